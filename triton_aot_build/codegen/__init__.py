@@ -1,0 +1,1 @@
+"""From a manifest to C. Nothing here imports Triton."""

@@ -1,0 +1,1 @@
+"""Loading kernels, planning their variants and compiling them."""

@@ -1,0 +1,1 @@
+"""The front ends: each turns its own input into a library spec."""

@@ -1,0 +1,1 @@
+"""What the user declared, typed and validated. Nothing here imports Triton."""

@@ -1,0 +1,120 @@
+"""GPU architectures, in the spellings of CMake, PyTorch, nvcc and Triton."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from ..errors import BuildError, choose_from, shorten
+
+DEFAULT = "80+PTX 90"
+FIRST_EXACT = 90  # from here on Triton compiles for the "a" target, which runs on that card alone
+
+_KIB = 1024
+# The most shared memory that one block can opt into.
+_SHARED_MEMORY = {
+    "75": 64 * _KIB,
+    "80": 163 * _KIB,
+    "86": 99 * _KIB,
+    "87": 163 * _KIB,
+    "89": 99 * _KIB,
+    "90": 227 * _KIB,
+    "100": 227 * _KIB,
+    "103": 227 * _KIB,
+    "110": 227 * _KIB,
+    "120": 99 * _KIB,
+    "121": 99 * _KIB,
+    "gfx90a": 64 * _KIB,
+    "gfx942": 64 * _KIB,
+    "gfx950": 160 * _KIB,
+    **{f"gfx{number}": 64 * _KIB for number in (1100, 1101, 1102, 1150, 1151, 1200, 1201)},
+}
+_GROUPS = {"all": "80+PTX 86 89 90 100 120", "all-major": "80+PTX 90 100 120"}
+_CUDA = re.compile(r"(sm_?|compute_|cuda:)?([0-9]{1,2})\.?([0-9])a?(?::32)?(-real|-virtual|\+ptx)?")
+_HIP = re.compile(r"(?:hip:)?(gfx\w+)(?::(32|64))?")
+
+
+@dataclass(frozen=True)
+class Arch:
+    name: str  # 90 or gfx942
+    native: bool = True  # embed machine code
+    ptx: bool = False  # embed PTX, which newer cards compile on first use
+
+    @property
+    def vendor(self) -> str:
+        return "hip" if self.name.startswith("gfx") else "cuda"
+
+    @property
+    def value(self) -> int | str:
+        """As Triton's GPUTarget has it, and as `arch` reads in an expression."""
+        return self.name if self.vendor == "hip" else int(self.name)
+
+    @property
+    def warp_size(self) -> int:
+        return 64 if self.name.startswith("gfx9") else 32
+
+    @property
+    def shared_memory(self) -> int:
+        return _SHARED_MEMORY[self.name]
+
+    @property
+    def label(self) -> str:
+        return self.name if self.vendor == "hip" else f"sm_{self.name}"
+
+    def __str__(self) -> str:
+        return self.name + ("-virtual" if not self.native else "+PTX" if self.ptx else "")
+
+
+def parse_arch(word: str) -> Arch:
+    """One architecture."""
+    lower = word.lower()
+    arch = Arch(lower)
+    if match := _CUDA.fullmatch(lower):
+        virtual = match[4] == "-virtual" or match[1] == "compute_"
+        arch = Arch(match[2] + match[3], native=not virtual, ptx=virtual or match[4] == "+ptx")
+    elif (match := _HIP.fullmatch(lower)) and match[2] in (None, str(Arch(match[1]).warp_size)):
+        arch = Arch(match[1])
+    if arch.name not in _SHARED_MEMORY:
+        raise BuildError(
+            f"unknown architecture '{shorten(word)}'.",
+            choose_from(arch.name, [*_SHARED_MEMORY, *_GROUPS, "native"], "Known"),
+        )
+    return arch
+
+
+def parse_archs(
+    text: str,
+    warn: Callable[[str], None] = lambda message: None,
+    installed_cards: Callable[[], Iterable[str]] = list,
+) -> tuple[Arch, ...]:
+    """A list of architectures, merged and in ascending order."""
+    merged: dict[str, Arch] = {}
+    for word in _words(text, installed_cards):
+        arch = parse_arch(word)
+        wanted = [arch]
+        if arch.ptx and int(arch.name) >= FIRST_EXACT:
+            warn(
+                f"Triton's PTX for {arch.label} runs on that card alone, so '{word}' would not serve "
+                f"newer cards. Building {arch.name} and 80+PTX instead."
+            )
+            wanted = [Arch(arch.name), Arch("80", ptx=True)]
+        for new in wanted:
+            old = merged.get(new.name, new)
+            merged[new.name] = replace(new, native=old.native or new.native, ptx=old.ptx or new.ptx)
+    if not merged:
+        raise BuildError("the list of architectures is empty.", f'Name some, such as "{DEFAULT}".')
+    if len({arch.vendor for arch in merged.values()}) > 1:
+        raise BuildError(f"'{shorten(text)}' mixes NVIDIA and AMD.", "Build one library for each vendor.")
+    return tuple(merged[name] for name in _SHARED_MEMORY if name in merged)
+
+
+def _words(text: str, installed_cards: Callable[[], Iterable[str]]) -> Iterable[str]:
+    for word in re.findall(r"[^\s,;]+", text):
+        if word.lower() != "native":
+            yield from _GROUPS.get(word.lower(), word).split()
+        elif cards := list(installed_cards()):
+            yield from cards
+        else:
+            raise BuildError(
+                "the architecture 'native' needs a GPU, and this machine shows none.",
+                f'Name the architectures, such as "{DEFAULT}".',
+            )

@@ -1,0 +1,230 @@
+"""Signatures: what each parameter of a kernel is. `str(entry)` is text that parses back."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import TypeAlias
+
+from ..errors import BuildError, about, choose_from, did_you_mean, shorten
+from . import dtypes
+from .constants import Layout, parse_constant, spell
+from .dtypes import DType
+from .text import split, split_list
+
+HINTS = ("16", "1", "16?", "1?", "any")
+MAX_RANK = 5
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """A run-time argument: a scalar, a pointer or a tensor descriptor."""
+
+    kind: str  # scalar, pointer or descriptor
+    element: str  # a type's name, or a type variable
+    const: bool = False
+    hint: str = ""
+    under_2gb: bool = False
+    optional: bool = False
+    block: tuple[str, ...] = ()  # of a descriptor: one expression a dimension
+    layout: str = ""  # of a Gluon descriptor
+
+    @property
+    def type(self) -> str:
+        """The entry without its hints and `|None`."""
+        if self.kind == "descriptor":
+            layout = f", {self.layout}" if self.layout else ""
+            return f"tensordesc<{self.element}[{', '.join(self.block)}]{layout}>"
+        return ("*k" if self.const else "*") + self.element if self.kind == "pointer" else self.element
+
+    @property
+    def dtype(self) -> DType | None:
+        """None for a type variable."""
+        return dtypes.BY_NAME.get(self.element)
+
+    @property
+    def is_integer(self) -> bool:
+        return self.kind == "scalar" and self.dtype is not None and self.dtype.is_integer
+
+    def __str__(self) -> str:
+        hints = (f":{self.hint}" if self.hint else "") + (":2gb" if self.under_2gb else "")
+        return self.type + hints + ("|None" if self.optional else "")
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """A compile-time constant, as `constants.spell` writes it."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Tuple:
+    items: tuple["Entry", ...]
+
+    def __str__(self) -> str:
+        return f"({', '.join(map(str, self.items))}{',' if len(self.items) == 1 else ''})"
+
+
+Entry: TypeAlias = Runtime | Fixed | Tuple
+
+
+@dataclass(frozen=True)
+class Signature:
+    positional: tuple[Entry, ...]
+    named: dict[str, Entry]  # by name or glob
+
+
+def leaves(name: str, entry: Entry) -> Iterator[tuple[str, Runtime | Fixed]]:
+    """Each argument of a parameter, depth first: `x`, or `ptrs[0]`, `ptrs[1]` for a tuple."""
+    if isinstance(entry, Tuple):
+        for index, item in enumerate(entry.items):
+            yield from leaves(f"{name}[{index}]", item)
+    else:
+        yield name, entry
+
+
+def runtime_arguments(entries: dict[str, Entry]) -> dict[str, Runtime]:
+    every = (leaf for name, entry in entries.items() for leaf in leaves(name, entry))
+    return {name: leaf for name, leaf in every if isinstance(leaf, Runtime)}
+
+
+def map_runtime(entries: dict[str, Entry], change: Callable[[str, Runtime], Entry]) -> dict[str, Entry]:
+    """The same entries with each run-time argument passed through `change`."""
+
+    def visit(name: str, entry: Entry) -> Entry:
+        if isinstance(entry, Tuple):
+            return Tuple(tuple(visit(f"{name}[{index}]", item) for index, item in enumerate(entry.items)))
+        return change(name, entry) if isinstance(entry, Runtime) else entry
+
+    return {name: visit(name, entry) for name, entry in entries.items()}
+
+
+def parse_entries(texts: dict[str, str]) -> dict[str, Entry]:
+    return {name: parse_entry(text) for name, text in texts.items()}
+
+
+def parse_signature(text: str, type_variables: Collection[str] = ()) -> Signature:
+    positional: list[Entry] = []
+    named: dict[str, Entry] = {}
+    for item in split_list(text):
+        name, *rest = split(item, "=")
+        if not rest:
+            if named:
+                raise BuildError(
+                    f"the positional entry '{shorten(item)}' follows a named one.",
+                    "Give it a name, or move it in front of the named entries.",
+                )
+            positional.append(parse_entry(item, tuple(type_variables)))
+        elif len(rest) > 1 or not rest[0] or not re.fullmatch(r"[\w*?\[\]!-]+", name):
+            raise BuildError(f"cannot read '{shorten(item)}'.", 'Write "name=entry", with commas between.')
+        elif name in named:
+            raise BuildError(f"'{name}' has two entries.", "Remove one.")
+        else:
+            with about(f"'{name}'"):
+                named[name] = parse_entry(rest[0], tuple(type_variables))
+    return Signature(tuple(positional), named)
+
+
+@lru_cache(maxsize=4096)
+def parse_entry(text: str, type_variables: tuple[str, ...] = ()) -> Entry:
+    body, *alternatives = split(text, "|")
+    if alternatives:
+        entry = parse_entry(body, type_variables) if body else None
+        if alternatives != ["None"] or not isinstance(entry, Runtime):
+            raise BuildError(
+                f"cannot read '{shorten(text)}': only a run-time type can be followed by '|None'.",
+                'For several types, write "*T" with CHOICES "T=fp16|bf16".',
+            )
+        return replace(entry, optional=True)
+    if body.startswith("(") and body.endswith(")"):
+        return Tuple(tuple(parse_entry(item, type_variables) for item in split_list(body[1:-1])))
+    base, *hints = split(body, ":")
+    typed = _parse_type(base, type_variables)
+    if typed is None:
+        constant = parse_constant(base)
+        if isinstance(constant, tuple):
+            return parse_entry(spell(constant))
+        # triton.tools lets a constant carry a hint that it satisfies.
+        for hint in hints:
+            if type(constant) is not int or not {"16": constant % 16 == 0, "1": constant == 1}.get(hint):
+                raise BuildError(f"the constant in '{shorten(text)}' has a hint.", f"Remove ':{hint}'.")
+        return Fixed(spell(constant))
+    for hint in hints:
+        typed = _add_hint(typed, hint.lower())
+    return typed
+
+
+def _parse_type(text: str, type_variables: tuple[str, ...]) -> Runtime | None:
+    def element(name: str) -> str | None:
+        dtype = dtypes.find(name)
+        return name if name in type_variables else dtype.name if dtype else None
+
+    if text.lower().startswith("tensordesc"):
+        return _parse_descriptor(text, element)
+    if text.startswith("*"):
+        name = text[1:].strip()
+        const = element(name) is None and name[:1] in ("k", "K")
+        pointee = element(name[1:] if const else name)
+        if pointee is None:
+            raise _unknown_type(name.removeprefix("k"), text)
+        return Runtime("pointer", pointee, const=const)
+    if scalar := element(text):
+        if scalar.startswith("fp8"):
+            raise BuildError(
+                f"Triton cannot pass an {scalar} scalar.", "Pass fp32, and convert it in the kernel."
+            )
+        return Runtime("scalar", scalar)
+    if text.isidentifier() and text.lower() not in ("true", "false", "none", "inf", "infinity", "nan"):
+        raise _unknown_type(text, text)
+    return None
+
+
+def _parse_descriptor(text: str, element: Callable[[str], str | None]) -> Runtime:
+    match = re.fullmatch(r"tensordesc\s*<(.*)>", text, re.DOTALL | re.IGNORECASE)
+    tile, *layouts = (split_list(match[1]) if match else None) or [""]
+    match = re.fullmatch(r"(\w+)\s*\[(.*)\]", tile, re.DOTALL)
+    layout = parse_constant(layouts[0]) if layouts else None
+    if match is None or len(layouts) > 1 or (layouts and not isinstance(layout, Layout)):
+        raise BuildError(f"cannot read '{shorten(text)}'.", "Write it like tensordesc<fp16[BLOCK_M, 64]>.")
+    name = element(match[1])
+    if name is None:
+        raise _unknown_type(match[1], text)
+    block = tuple(" ".join(extent.split()) for extent in split_list(match[2]))
+    if not 1 <= len(block) <= MAX_RANK:
+        raise BuildError(
+            f"'{shorten(text)}' has rank {len(block)}.", f"Descriptors have rank 1 to {MAX_RANK}."
+        )
+    return Runtime("descriptor", name, block=block, layout=spell(layout) if layouts else "")
+
+
+def _add_hint(entry: Runtime, hint: str) -> Runtime:
+    if hint == "2gb" and entry.kind == "pointer":
+        return replace(entry, under_2gb=True)
+    if hint not in HINTS:
+        known = [f":{name}" for name in HINTS] + [":2gb"] * (entry.kind == "pointer")
+        raise BuildError(
+            f"'{entry}' has the unknown hint ':{shorten(hint)}'.", choose_from(hint, known, "Hints")
+        )
+    if entry.hint:
+        raise BuildError(f"'{entry}' has a second hint, ':{hint}'.", "Keep one, or write two signatures.")
+    if not (entry.is_integer or hint == "any" or (entry.kind == "pointer" and hint.startswith("16"))):
+        raise BuildError(
+            f"'{entry}' cannot have the hint ':{hint}'.",
+            "':16' is for pointers and integers, and ':1' for integers. Remove it.",
+        )
+    return replace(entry, hint=hint)
+
+
+def _unknown_type(name: str, entry: str) -> BuildError:
+    c_names = {"float": "fp32", "double": "fp64", "half": "fp16", "int": "i32", "long": "i64", "bool": "i1"}
+    familiar = c_names | {dtype.triton_name: dtype.name for dtype in dtypes.ALL}
+    near = did_you_mean(familiar.get(name.lower(), name), dtypes.BY_NAME)
+    return BuildError(
+        f"unknown type '{shorten(name)}'" + (f" in '{shorten(entry)}'." if entry != name else "."),
+        f"{near}Types: {', '.join(dtypes.BY_NAME)}.\n"
+        f'A string constant needs quotes, and a type variable needs CHOICES "{shorten(name)}=fp16|bf16".',
+    )
