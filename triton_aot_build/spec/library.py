@@ -1,0 +1,84 @@
+"""A library of kernels: what every front end makes, and every step starts from."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from ..errors import BuildError, about
+from . import archs as architectures
+from .archs import Arch, parse_archs
+from .c_names import check_library_names
+from .declaration import Declaration, declare
+from .kernel import Kernel
+from .settings import Settings
+
+
+@dataclass(frozen=True)
+class Library:
+    target: str
+    prefix: str
+    kernels: tuple[tuple[Kernel, Path], ...]  # each with the folder that its relative paths start at
+    archs: tuple[Arch, ...]
+    settings: Settings
+    exported: bool  # the API is visible outside the binary that holds it
+
+    @property
+    def vendor(self) -> str:
+        return self.archs[0].vendor
+
+    def declarations(self) -> list[Declaration]:
+        declarations = [declare(kernel, folder) for kernel, folder in self.kernels]
+        with about(f"triton_link_kernels({self.target})"):
+            check_library_names(self.prefix, [declaration.name for declaration in declarations])
+        return declarations
+
+    def archs_of(self, declaration: Declaration) -> tuple[Arch, ...]:
+        wanted = {arch.name for arch in declaration.archs}
+        return tuple(arch for arch in self.archs if not wanted or arch.name in wanted)
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), default=os.fspath, indent=1)
+
+    @staticmethod
+    def from_json(text: bytes) -> "Library":
+        data = json.loads(text)
+        data["kernels"] = tuple((Kernel(**kernel), Path(folder)) for kernel, folder in data["kernels"])
+        data["archs"] = tuple(Arch(**arch) for arch in data["archs"])
+        data["settings"] = Settings(**data["settings"])
+        return Library(**data)
+
+
+def choose_archs(
+    written: Sequence[str],
+    settings: Settings,
+    cmake_cuda_architectures: str,
+    warn: Callable[[str], None],
+    installed_cards: Callable[[], Iterable[str]],
+) -> tuple[Arch, ...]:
+    """The architectures from the first place that names some."""
+    for origin, text in (("ARCHS", " ".join(written)), ("TRITON_AOT_ARCHS", settings.archs)):
+        if text:
+            with about(origin):
+                return parse_archs(text, warn, installed_cards)
+    for origin, text in (
+        ("CMAKE_CUDA_ARCHITECTURES", cmake_cuda_architectures),
+        ("TORCH_CUDA_ARCH_LIST", os.environ.get("TORCH_CUDA_ARCH_LIST", "").strip()),
+    ):
+        if text:
+            try:
+                return parse_archs(_without_old_cards(origin, text, warn), warn, installed_cards)
+            except BuildError as error:
+                fix = f"{error.fix}\nSet TRITON_AOT_ARCHS to give Triton kernels their own list."
+                raise BuildError(f"{origin}: {error.cause}", fix) from None
+    return parse_archs(architectures.DEFAULT)
+
+
+def _without_old_cards(origin: str, text: str, warn: Callable[[str], None]) -> str:
+    """A list written for nvcc may rightly name cards that Triton cannot compile for."""
+    too_old = re.compile(r"(?<![^\s,;])([3-6]\.?\d|7\.?[02])(?!\d)[^\s,;]*")
+    if old := [match[0] for match in too_old.finditer(text)]:
+        warn(f"{origin} has {', '.join(old)}, which Triton does not support: no kernels are built for them.")
+    return too_old.sub("", text)
