@@ -1,0 +1,126 @@
+"""Rewrites the few things that Python would decide about an unknown value without asking it."""
+
+import ast
+import builtins
+import sys
+from collections.abc import Callable
+
+from . import unknown
+from .mocks import MockedName
+from .unknown import Doubt, UnknownValue
+
+_INSPECTORS = ("hasattr", "isinstance", "issubclass", "callable", "type")
+
+MISUSED = Doubt(
+    "a value that the build cannot know, such as a mocked module's",
+    "Install that module and take it out of MOCK_IMPORTS, or write the value out.",
+)
+
+
+def _aot_inspected(value: object) -> object:
+    if isinstance(value, UnknownValue):
+        unknown.give_up(value._doubt)
+    return value
+
+
+def _aot_compared(value: object) -> object:
+    is_imported = isinstance(value, MockedName) and value.__spec__ is not None  # so it is not None
+    return value if is_imported else _aot_inspected(value)
+
+
+def _aot_caught() -> None:
+    """A handler must not supply a default because an unknown value was of the wrong type."""
+    if is_about_unknown(sys.exc_info()[1]):
+        unknown.give_up(MISUSED)
+
+
+def _aot_configs(make: Callable[[], object]) -> object:
+    """The kernel outlives a config list that cannot be known, since CONFIGS may replace it."""
+    earlier = len(unknown.doubts)
+    try:
+        configs = _aot_inspected(make())
+    except unknown.Undecidable:
+        configs = None
+    if len(unknown.doubts) == earlier:
+        return configs
+    caller = sys._getframe(1)
+    doubt = unknown.doubts[earlier].at(f"{caller.f_code.co_filename}:{caller.f_lineno}")
+    del unknown.doubts[earlier:]
+    return [UnknownValue(doubt)]
+
+
+def is_about_unknown(error: BaseException | None) -> bool:
+    return error is not None and any(
+        isinstance(part, UnknownValue)
+        or (isinstance(part, str) and (UnknownValue.__name__ in part or MockedName.__name__ in part))
+        for part in error.args
+    )
+
+
+def install() -> None:
+    for guard in (_aot_inspected, _aot_compared, _aot_caught, _aot_configs):
+        setattr(builtins, guard.__name__, guard)
+
+
+def _call(guard: Callable[..., object], at: ast.AST, *arguments: ast.expr) -> ast.Call:
+    name = ast.copy_location(ast.Name(guard.__name__, ast.Load()), at)
+    return ast.copy_location(ast.Call(name, list(arguments), []), at)
+
+
+class Guards(ast.NodeTransformer):
+    def __init__(self) -> None:
+        self._in_class = False
+
+    def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        self.generic_visit(node)
+        if isinstance(node.ops[0], ast.Is | ast.IsNot):
+            node.left = _call(_aot_compared, node.left, node.left)
+        return node
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        match node:
+            case ast.Call(ast.Name(name), [first, *_]) if name in _INSPECTORS:
+                if not isinstance(first, ast.Starred):
+                    node.args[0] = _call(_aot_inspected, first, first)
+        return node
+
+    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
+        self.generic_visit(node)
+        node.body.insert(0, ast.copy_location(ast.Expr(_call(_aot_caught, node)), node))
+        return node
+
+    def visit_Lambda(self, node: ast.Lambda) -> ast.expr:
+        return node  # its code is how its source is found again
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
+        outer, self._in_class = self._in_class, True
+        self.generic_visit(node)
+        self._in_class = outer
+        return node
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        for position, decorator in enumerate(node.decorator_list):
+            node.decorator_list[position] = self.visit(decorator)
+            if isinstance(decorator, ast.Call) and "autotune" in _last_name(decorator) and not self._in_class:
+                decorator.args[:1] = map(_deferred, decorator.args[:1])
+                for keyword in decorator.keywords:
+                    if keyword.arg == "configs":
+                        keyword.value = _deferred(keyword.value)
+        if not any(
+            _last_name(decorator) == "jit" for decorator in node.decorator_list
+        ):  # Python never runs those
+            node.body = [self.visit(statement) for statement in node.body]
+        return node
+
+
+def _last_name(node: ast.expr) -> str:
+    node = node.func if isinstance(node, ast.Call) else node
+    return str(getattr(node, "attr", None) or getattr(node, "id", ""))
+
+
+def _deferred(configs: ast.expr) -> ast.expr:
+    if isinstance(configs, ast.Starred):
+        return configs
+    make = ast.Lambda(ast.arguments([], [], None, [], [], None, []), configs)
+    return _call(_aot_configs, configs, ast.copy_location(make, configs))

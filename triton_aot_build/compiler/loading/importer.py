@@ -1,0 +1,206 @@
+"""Turns a forked process into one where the user's files can be imported with no GPU."""
+
+import importlib
+import linecache
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import triton
+import triton.testing
+
+from ...spec.archs import Arch
+from .. import standin, versions
+from ..capsule.libraries import LAST_RESORT, is_installed, is_library, is_library_file, top_level
+from . import child, guards, torch_answers, unknown
+from .location import Location, Surroundings, pinned_files
+from .mocks import MockLoader
+from .statements import ModuleRun
+
+# Each takes a second or more to import, so the parent imports it once for all its children.
+_SLOW_IMPORTS = ("torch", "torch._dynamo", "torch.distributed.tensor")
+_CARE = "care with installed packages"
+_NOT_INPUTS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/")
+
+
+class _StatementLoader(SourceFileLoader):
+    """Reads the source every time: a .pyc can miss an edit, and would have to be written."""
+
+    importer: "Importer"
+
+    def exec_module(self, module: ModuleType) -> None:
+        # A package above the kernel's file may import, say, the extension that this build is to make.
+        is_above = self.importer.wanted.startswith(f"{module.__name__}.")
+        ModuleRun(module, self.path, forgiving=is_above).run(self.get_data(self.path))
+
+
+class _InstalledLoader(SourceFileLoader):
+    """Python's own, with its .pyc files, for as long as a package meets nothing unknown."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        earlier = len(unknown.doubts)
+        try:
+            super().exec_module(module)
+        except ImportError:
+            raise
+        except Exception:
+            child.retry(_CARE)
+        finally:
+            if len(unknown.doubts) > earlier:
+                child.retry(_CARE)
+
+
+class Importer:
+    def __init__(self, surroundings: Surroundings, arch: Arch, needs: set[str]) -> None:
+        self.wanted = ""
+        self.fusion_before = versions.chosen_fp_fusion()
+        self._mocked = surroundings.mock_imports
+        self._needs = needs
+        self._pinned: dict[str, Path] = {}
+        self._opened: set[str] = set()
+        self._folders = [folder for folder in (surroundings.root, *surroundings.python_path) if folder]
+        self._stand_in_for_the_gpu(arch)
+        self._prepare_imports()
+        self._modules_before = set(sys.modules)
+        languages = (name for name in sys.modules if name == "triton" or ".language" in name)
+        self._unpatched = {n: dict(vars(sys.modules[n])) for n in languages if n.startswith("triton")}
+
+    def _stand_in_for_the_gpu(self, arch: Arch) -> None:
+        standin.set_target(arch)
+        standin.active().card_property = unknown.card_property
+        vars(triton.knobs.runtime)["interpret"] = False  # even if the file sets TRITON_INTERPRET
+        refuse = torch_answers.refuse_gpu_work
+        triton.runtime.JITFunction.run = triton.runtime.Autotuner.run = triton.testing.Mark.run = refuse
+        triton.testing.do_bench = triton.testing.do_bench_cudagraph = refuse
+        torch_answers.patch_real_torch()
+        guards.install()
+
+    def _prepare_imports(self) -> None:
+        sys.dont_write_bytecode = True
+        sys.path[:0] = [folder for folder in self._folders if not is_installed(folder + os.sep)]
+        sys.path += self._folders
+        importlib.invalidate_caches()
+        linecache.clearcache()
+        here = {entry.partition(".")[0] for folder in self._folders for entry in _entries(folder)}
+        for name, module in list(sys.modules.items()):
+            is_hidden = (
+                name.partition(".")[0] in here and not is_library(module) and not self._is_from_here(module)
+            )
+            if is_hidden or (self._mocked and self._is_mocked(name)):
+                del sys.modules[name]
+        sys.meta_path.insert(0, self)
+        sys.addaudithook(self._note_opened_file)
+
+    def _is_from_here(self, module: ModuleType) -> bool:
+        file = getattr(module, "__file__", None) or ""
+        return not file or (is_installed(file) and file.startswith(tuple(self._folders)))
+
+    def _is_mocked(self, name: str) -> bool:
+        return any(name == mocked or name.startswith(f"{mocked}.") for mocked in self._mocked)
+
+    def _note_opened_file(self, event: str, arguments: tuple[Any, ...]) -> None:
+        is_named = event == "open" and isinstance(arguments[0], str | os.PathLike)
+        if is_named and arguments[2] & os.O_ACCMODE == os.O_RDONLY:
+            with suppress(OSError):  # the working directory may be gone
+                self._opened.add(os.path.abspath(arguments[0]))
+
+    def import_module(self, location: Location) -> ModuleType:
+        self._aim_at(location)
+        sys.argv = [location.file or location.module]
+        if location.file:
+            sys.path.append(os.path.dirname(location.file))  # a script in a package may import its neighbours
+        return importlib.import_module(location.module)
+
+    def import_package_above(self, location: Location) -> None:
+        self._aim_at(location)
+        with suppress(Exception, SystemExit):  # each module then reports it
+            importlib.import_module(location.shared_package)
+
+    def _aim_at(self, location: Location) -> None:
+        self.wanted = location.module
+        self._pinned = pinned_files(location)
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if self._is_mocked(name):
+            return ModuleSpec(name, MockLoader(), is_package=True)
+        spec = self._pinned_spec(name) if name in self._pinned else self._ordinary_spec(name, path)
+        if spec is None and any(mocked.startswith(f"{name}.") for mocked in self._mocked):
+            return ModuleSpec(name, None, is_package=True)
+        if spec is None or type(spec.loader) is not SourceFileLoader or is_library_file(spec.loader.path):
+            return spec
+        file = spec.loader.path
+        if name.partition(".")[0] in LAST_RESORT and not file.startswith(self._own_folders()):
+            if name in _SLOW_IMPORTS and name not in self._needs:
+                child.retry(name)
+        elif is_installed(file) and not self._may_meet_unknowns(file):
+            pass
+        elif is_installed(file) and not self._mocked and _CARE not in self._needs:
+            spec.loader = _InstalledLoader(name, file)
+        else:
+            spec.loader = _StatementLoader(name, file)
+            spec.loader.importer = self
+        return spec
+
+    def _own_folders(self) -> tuple[str, ...]:
+        folders = (folder + os.sep for folder in self._folders)
+        return tuple(f + package for f in folders if not is_installed(f) for package in LAST_RESORT)
+
+    def _may_meet_unknowns(self, file: str) -> bool:
+        package = self.wanted.partition(".")[0]
+        if f"-packages/{package}/" in file:
+            return True
+        source = Path(file).read_bytes()
+        return any(word.partition(".")[0].encode() in source for word in ("triton", *self._mocked))
+
+    def _pinned_spec(self, name: str) -> ModuleSpec | None:
+        path = self._pinned[name]
+        file = path / "__init__.py" if path.is_dir() else path
+        if file.is_file():
+            return spec_from_file_location(name, file, loader=SourceFileLoader(name, str(file)))
+        spec = ModuleSpec(name, None, is_package=True)
+        spec.submodule_search_locations = [str(path)]
+        return spec
+
+    def _ordinary_spec(self, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
+        if path is None and name not in sys.stdlib_module_names:
+            spec = PathFinder.find_spec(name, self._folders)  # before any editable install's finder
+            if spec and spec.loader:
+                return spec
+        finders = (finder for finder in sys.meta_path if finder is not self)
+        return next(filter(None, (finder.find_spec(name, path) for finder in finders)), None)
+
+    def vet(self, value: object, where: str) -> None:
+        unknown.vet(value, where)
+
+    def is_patched(self, module: ModuleType, name: str) -> bool:
+        before, value = self._unpatched.get(module.__name__), vars(module).get(name)
+        is_submodule = isinstance(value, ModuleType) and value.__name__ == f"{module.__name__}.{name}"
+        return before is not None and value is not before.get(name) and not is_submodule
+
+    def files_read(self) -> set[str]:
+        """The modules and data files that the imports so far have read."""
+        files, huge = set(), set()
+        for name in sys.modules.keys() - self._modules_before:
+            module = sys.modules[name]
+            is_listed = isinstance(module, ModuleType) and name.partition(".")[0] not in LAST_RESORT
+            if is_listed and not is_library(module):
+                files.add(vars(module).get("__file__"))
+                imported = (value for value in vars(module).values() if type(value) is ModuleType)
+                huge |= {top_level(value) for value in imported}.intersection(LAST_RESORT)
+        files |= {getattr(sys.modules.get(package), "__file__", None) for package in huge}
+        data = (f for f in self._opened if not is_installed(f) and not f.startswith(_NOT_INPUTS))
+        files |= {file for file in data if not is_library_file(file) and not file.endswith(".pyc")}
+        return {file for file in files if isinstance(file, str) and os.path.isfile(file)}
+
+
+def _entries(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []

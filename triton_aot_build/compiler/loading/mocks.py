@@ -1,0 +1,35 @@
+"""The modules of MOCK_IMPORTS."""
+
+import sys
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+from . import torch_answers
+from .unknown import Doubt, UnknownValue
+
+
+class MockedName(UnknownValue, ModuleType):
+    """A mocked module or any dotted name in it, since nothing tells the one from the other."""
+
+    def __init__(self, name: str) -> None:
+        ModuleType.__init__(self, name)
+        fix = f"Install {name.partition('.')[0]} and take it out of MOCK_IMPORTS, or write the value out."
+        UnknownValue.__init__(self, Doubt(f"{name}, which MOCK_IMPORTS leaves unknown", fix))
+        vars(self).update(torch_answers.for_module(name))
+
+    def _attribute(self, name: str) -> object:
+        return vars(self).setdefault(name, MockedName(f"{self.__name__}.{name}"))
+
+    def __hash__(self) -> int:
+        return id(self)  # for tables such as {torch.float16: tl.float16}
+
+
+class MockLoader(Loader):
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        parent, _, name = spec.name.rpartition(".")
+        known = getattr(sys.modules.get(parent), name, None)
+        return known if isinstance(known, MockedName) else MockedName(spec.name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__all__"] = []

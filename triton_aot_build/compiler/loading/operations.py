@@ -1,0 +1,133 @@
+"""Python's operators and built-in functions, on terms as on ordinary objects."""
+
+import ast
+import functools
+import math
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import triton
+
+from ...errors import shorten
+from . import terms, unknown
+from .terms import Arguments, Quotient, Term, Untranslatable, is_known, syntax
+
+_BUILT_INS = (min, max, abs, bool, int, all, any, sum, len, math.ceil, math.floor, math.prod)
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.Invert: operator.invert,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Not: operator.not_,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Is: operator.is_,
+    ast.IsNot: operator.is_not,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.In: lambda item, items: item in items,
+    ast.NotIn: lambda item, items: item not in items,
+}
+
+
+def run(function: Callable[..., Any], /, *positional: Any, **named: Any) -> Any:
+    try:
+        return function(*positional, **named)
+    except Exception as error:
+        raise Untranslatable(f"it raises {type(error).__name__}: {shorten(str(error))}") from None
+
+
+def unary(op: ast.unaryop, operand: object) -> object:
+    if is_known(operand):
+        return run(_OPERATORS[type(op)], operand)
+    return Term(ast.UnaryOp(op, syntax(operand)))
+
+
+def binary(op: ast.operator, left: object, right: object) -> object:
+    if type(op) not in _OPERATORS:
+        raise Untranslatable("it uses '@'")
+    if is_known(left) and is_known(right):
+        return run(_OPERATORS[type(op)], left, right)
+    if isinstance(op, ast.Div):
+        return Quotient(left, right)
+    return Term(ast.BinOp(syntax(left), op, syntax(right)))
+
+
+def compare(left: Any, op: ast.cmpop, right: Any) -> object:
+    if isinstance(op, ast.In | ast.NotIn) and isinstance(right, Arguments):
+        return right.has(left) == isinstance(op, ast.In)
+    if is_known(left) and is_known(right):
+        for side in (left, right):
+            unknown.vet(side, "it")
+        return run(_OPERATORS[type(op)], left, right)
+    if isinstance(op, ast.In | ast.NotIn) and isinstance(right, tuple | list | set | frozenset | dict):
+        unknown.vet(right, "it")
+        items = [syntax(item) for item in right]
+        if isinstance(right, set | frozenset):
+            items.sort(key=ast.unparse)
+        return (
+            Term(ast.Compare(syntax(left), [op], [ast.Tuple(items)])) if items else isinstance(op, ast.NotIn)
+        )
+    if left is None:
+        left, right = right, left
+    if isinstance(op, ast.Is | ast.IsNot) and (
+        terms.torch_type(right) or isinstance(right, triton.language.dtype)
+    ):
+        op = ast.Eq() if isinstance(op, ast.Is) else ast.NotEq()
+    return Term(ast.Compare(syntax(left), [op], [syntax(right)]))
+
+
+def truth(value: object) -> Term | bool:
+    if isinstance(value, Term | Quotient | Arguments):
+        return Term(syntax(value))
+    unknown.vet(value, "it")
+    return bool(run(bool, value))
+
+
+def joined(op: ast.boolop, values: Iterator[Any]) -> object:
+    """`and` or `or`, which stops reading where Python would stop."""
+    kept: list[object] = []
+    for value in values:
+        if kept and not isinstance(kept[-1], Term):
+            kept.pop()  # it let the evaluation go on, so it is not the result
+        kept.append(value)
+        if truth(value) is isinstance(op, ast.Or):
+            break
+    return kept[0] if len(kept) == 1 else Term(ast.BoolOp(op, [syntax(value) for value in kept]))
+
+
+def built_in(function: object, given: list[Any], named: dict[str, Any]) -> object:
+    name = getattr(function, "__name__", type(function).__name__)
+    match name if not named and function in _BUILT_INS else "", given:
+        case "floor", [Quotient(dividend, divisor)]:
+            return binary(ast.FloorDiv(), dividend, divisor)
+        case "ceil", [Quotient(dividend, divisor)]:
+            return unary(ast.USub(), binary(ast.FloorDiv(), unary(ast.USub(), dividend), divisor))
+        case "min" | "max", [[*items]]:
+            return terms.called(name, *items) if len(items) > 1 else items[0]
+        case ("min" | "max", [_, _, *_]) | ("abs" | "bool" | "int", [_]):
+            return terms.called(name, *given)
+        case "all" | "any", [[*items]]:
+            result = joined(ast.And() if name == "all" else ast.Or(), iter(items))
+            return bool(result) if is_known(result) else terms.called("bool", result)
+        case "sum" | "prod", [[*items]]:
+            step = functools.partial(binary, ast.Add() if name == "sum" else ast.Mult())
+            start: object = 0 if name == "sum" else 1
+            return functools.reduce(step, items, start)
+        case "len", [[*items]]:
+            return len(items)
+    raise Untranslatable(f"it calls {name}() on a run-time value")
