@@ -1,0 +1,152 @@
+"""`triton-aot emulate`: runs a program against the stand-in driver."""
+
+import argparse
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TextIO
+
+from ..compiler.standin import capability
+from ..errors import BuildError
+from ..spec.archs import Arch, parse_arch
+from .catalog import Catalog, default_card, least_driver, read_catalog
+from .library import DRIVER_NAME, stand_in_folder
+from .server import serving
+from .session import Machine
+
+MAX_DEVICES = 16  # as in driver/emulator.h
+_CUDA_VERSION, _HIP_VERSION = 13000, 70100000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--build-dir", action="append", type=Path, required=True, metavar="DIR", help="may be repeated")
+    add(
+        "--arch", help="the card, or a comma list with one for each device (default: one that the build fits)"
+    )
+    add("--devices", type=int, metavar="N", help="how many cards (default: one for each --arch)")
+    add("--trace", type=Path, metavar="FILE", help="write each load, launch and unload as a line of JSON")
+    add("--trace-only", action="store_true", help="check and record launches, but do not run them")
+    add("--driver-version", type=int, metavar="N", help="the driver to be, such as 12080 for CUDA 12.8")
+    add("program", nargs=argparse.REMAINDER, metavar="-- COMMAND", help="the program and its arguments")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    program = arguments.program[arguments.program[:1] == ["--"] :]
+    if not program:
+        raise BuildError(
+            "there is no program to emulate.", "Write: triton-aot emulate --build-dir build -- ./app"
+        )
+    catalog = read_catalog(arguments.build_dir)
+    cards = _cards(arguments.arch, arguments.devices, catalog)
+    version = _driver_version(arguments.driver_version, cards[0], catalog)
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="triton-aot-")))
+        folder = stand_in_folder(version, scratch)
+        trace = sys.stderr if arguments.trace_only else None
+        if arguments.trace:
+            try:
+                trace = stack.enter_context(open(arguments.trace, "w", encoding="utf-8"))
+            except OSError as error:
+                raise BuildError(f"cannot write the trace '{arguments.trace}': {error.strerror}.") from None
+        machine = Machine(catalog, cards, version, _tracer(trace), arguments.trace_only)
+        socket_name = stack.enter_context(serving(machine))
+        return _run_program(program, _environment(machine, folder, socket_name))
+
+
+def _cards(archs: str | None, count: int | None, catalog: Catalog) -> list[Arch]:
+    cards = [Arch(parse_arch(word).name) for word in re.findall(r"[^\s,;]+", archs or "")]
+    cards = cards or [default_card(catalog)]
+    count = len(cards) if count is None else count
+    if not 1 <= count <= MAX_DEVICES:
+        raise BuildError(f"cannot emulate {count} devices.", f"Ask for 1 to {MAX_DEVICES}.")
+    if len(cards) not in (1, count):
+        raise BuildError(
+            f"--arch names {len(cards)} cards, but --devices is {count}.",
+            "Name one card, or one for each device.",
+        )
+    if len({card.vendor for card in cards}) > 1:
+        raise BuildError(f"--arch '{archs}' mixes NVIDIA and AMD.", "Emulate one vendor at a time.")
+    return cards * (count // len(cards))
+
+
+def _driver_version(chosen: int | None, card: Arch, catalog: Catalog) -> int:
+    if chosen is not None:
+        if not 1000 <= chosen < 2**31:
+            raise BuildError(
+                f"--driver-version is {chosen}.", "Write it as the driver does: 12080 for CUDA 12.8."
+            )
+        return chosen
+    if card.vendor == "hip":
+        return _HIP_VERSION
+    return max([_CUDA_VERSION, *(least_driver(origins[0]) for origins in catalog.values())])
+
+
+def _tracer(file: TextIO | None) -> Callable[[dict[str, object]], None]:
+    lock = threading.Lock()
+
+    def trace(record: dict[str, object]) -> None:
+        if file is not None:
+            with lock:
+                print(json.dumps(record), file=file, flush=True)
+
+    return trace
+
+
+def _environment(machine: Machine, folder: Path, socket_name: str) -> dict[str, str]:
+    def in_front(name: str, value: object) -> str:
+        return ":".join(filter(None, [str(value), os.environ.get(name)]))
+
+    def after(name: str, value: object) -> str:
+        return ":".join(filter(None, [os.environ.get(name), str(value)]))
+
+    devices = [(card.name, *capability(card), card.warp_size, card.shared_memory) for card in machine.cards]
+    return {
+        **os.environ,
+        "TRITON_AOT_EMULATED": "1",
+        "TRITON_AOT_EMULATOR_SOCKET": socket_name,
+        "TRITON_AOT_EMULATOR_VERSION": str(machine.driver_version),
+        "TRITON_AOT_EMULATOR_DEVICES": " ".join(str(field) for device in devices for field in device),
+        "LD_LIBRARY_PATH": in_front("LD_LIBRARY_PATH", folder),
+        # A program's DT_RPATH would beat the library path, but not a library that is loaded already.
+        "LD_PRELOAD": after("LD_PRELOAD", folder / DRIVER_NAME),
+        "ASAN_OPTIONS": in_front("ASAN_OPTIONS", "verify_asan_link_order=0"),
+    }
+
+
+def _run_program(program: Sequence[str], environment: dict[str, str]) -> int:
+    """Its exit status, or as in a shell 128 plus the signal that ended it."""
+    try:
+        process = subprocess.Popen(program, env=environment, close_fds=False)
+    except OSError as error:
+        raise BuildError(f"cannot run '{program[0]}': {error.strerror}.", "Check its path.") from None
+
+    def forward(number: int, frame: object) -> None:
+        if not (number == signal.SIGINT and _in_foreground()):  # the terminal has told it too
+            process.send_signal(number)
+
+    before = {
+        number: signal.signal(number, forward) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    }
+    try:
+        status = process.wait()
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    return 128 - status if status < 0 else status
+
+
+def _in_foreground() -> bool:
+    try:
+        with open("/dev/tty", "rb") as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False

@@ -1,0 +1,221 @@
+/* Device memory: one sparse file, shared with the interpreter.
+ *
+ * It is mapped twice. Device addresses lie in a mapping that faults, as they would on a host with a
+ * real card, and the driver works through the other.
+ */
+#include "emulator.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    GRANULE = 1 << 16,      /* a whole number of pages on every host */
+    GAP = 1 << 20,          /* between allocations, so that an overrun seldom lands in the next */
+    POISON_LIMIT = 4 << 20, /* filling more would make large, sparsely used buffers costly */
+};
+
+static int file;
+static char *window;
+static CUdeviceptr base, next_address;
+static Allocation *allocations; /* in address order */
+static bool changed;
+
+static size_t rounded(size_t size) { return (size + GRANULE - 1) / GRANULE * GRANULE; }
+
+CUresult open_memory(int *descriptor, CUdeviceptr *start) {
+    void *faulting;
+    if ((file = memfd_create("emulated device memory", MFD_CLOEXEC)) < 0 || ftruncate(file, MEMORY_SIZE) ||
+        (faulting = mmap(NULL, MEMORY_SIZE, PROT_NONE, MAP_SHARED, file, 0)) == MAP_FAILED ||
+        (window = mmap(NULL, MEMORY_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)) == MAP_FAILED)
+        return explain(CUDA_ERROR_OUT_OF_MEMORY, "cannot map device memory: %s. Is a ulimit set?",
+                       strerror(errno));
+    madvise(faulting, MEMORY_SIZE, MADV_DONTDUMP);
+    madvise(window, MEMORY_SIZE, MADV_DONTDUMP);
+    counts = memcpy(window, counts, sizeof *counts);
+    *descriptor = file;
+    *start = base = (uintptr_t)faulting;
+    return CUDA_SUCCESS;
+}
+
+static Allocation **find_room(size_t size, CUdeviceptr *address) {
+    Allocation **link = &allocations;
+    for (; *link && (*link)->address < *address + size + GAP; link = &(*link)->next) {
+        CUdeviceptr end = (*link)->address + rounded((*link)->size) + GAP;
+        if (end > *address) *address = end;
+    }
+    return *address + size + GAP <= base + MEMORY_SIZE ? link : NULL;
+}
+
+/* Addresses move on and wrap around, so that a freed one stays invalid for long. */
+CUresult reserve(size_t size, CUdevice device, Allocation **allocation) {
+    REQUIRE(size < MEMORY_SIZE, CUDA_ERROR_OUT_OF_MEMORY);
+    CUdeviceptr first = (base + 2 * GAP - 1) / GAP * GAP, address = next_address ? next_address : first;
+    Allocation **link = find_room(rounded(size), &address);
+    if (!link) {
+        address = first;
+        link = find_room(rounded(size), &address);
+    }
+    REQUIRE(link, CUDA_ERROR_OUT_OF_MEMORY);
+    *allocation = allocate_zeroed(sizeof **allocation);
+    **allocation = (Allocation){.next = *link, .address = address, .size = size, .device = device};
+    *link = *allocation;
+    next_address = address + rounded(size) + GAP;
+    return CUDA_SUCCESS;
+}
+
+void make_live(Allocation *allocation) {
+    /* All ones is NaN in the usual float types, so reading what was never written shows. */
+    size_t size = allocation->size < POISON_LIMIT ? allocation->size : POISON_LIMIT;
+    memset(window + (allocation->address - base), 0xff, size);
+    allocation->live = changed = true;
+    counts->allocations++;
+}
+
+void release(Allocation *allocation) {
+    size_t size = rounded(allocation->size);
+    fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, allocation->address - base, size);
+    if (allocation->host_visible) mprotect((void *)allocation->address, size, PROT_NONE);
+    counts->allocations -= allocation->live;
+    allocation->live = false;
+    changed = true;
+    if (allocation->in_graph) return;
+    Allocation **link = &allocations;
+    while (*link != allocation) link = &(*link)->next;
+    *link = allocation->next;
+    free(allocation);
+}
+
+void release_memory_of(const Context *context) {
+    for (Allocation *allocation = allocations, *next; allocation; allocation = next) {
+        next = allocation->next;
+        if (allocation->context == context) release(allocation);
+    }
+}
+
+Allocation *allocation_at(CUdeviceptr address) {
+    Allocation *allocation = allocations;
+    while (allocation && address - allocation->address >= allocation->size) allocation = allocation->next;
+    return allocation;
+}
+
+bool is_device_address(CUdeviceptr address) { return address - base < MEMORY_SIZE; }
+
+CUresult device_bytes(CUdeviceptr address, size_t size, char **bytes) {
+    Allocation *allocation = allocation_at(address);
+    if (!allocation || !(allocation->live || allocation->in_graph) ||
+        size > allocation->address + allocation->size - address)
+        return explain(CUDA_ERROR_INVALID_VALUE, "%zu bytes at 0x%llx are in no allocation.", size, address);
+    *bytes = window + (address - base);
+    return CUDA_SUCCESS;
+}
+
+/* Adds a field to the request, unless the emulate command has these already. */
+void describe_allocations(FILE *request) {
+    if (!changed) return;
+    changed = false;
+    const char *separator = "";
+    fputs("\"allocations\": [", request);
+    for (Allocation *each = allocations; each; each = each->next) {
+        if (!each->live) continue;
+        fprintf(request, "%s[%llu, %zu, %d]", separator, each->address, each->size,
+                each->host_visible ? -1 : each->device);
+        separator = ", ";
+    }
+    fputs("], ", request);
+}
+
+static CUresult allocate(CUdeviceptr *address, size_t size, bool host_visible) {
+    Context *context;
+    Allocation *allocation;
+    TRY(current_context(&context));
+    VALID(address && size);
+    TRY(check_unsafe_call());
+    TRY(reserve(size, context->device, &allocation));
+    allocation->context = context;
+    allocation->host_visible = host_visible;
+    if (host_visible) mprotect((void *)allocation->address, rounded(size), PROT_READ | PROT_WRITE);
+    make_live(allocation);
+    *address = allocation->address;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size) {
+    ENTER();
+    return allocate(address, size, false);
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags) {
+    ENTER();
+    VALID(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST);
+    return allocate(address, size, true);
+}
+
+CUresult cuMemAllocHost_v2(void **address, size_t size) {
+    ENTER();
+    return allocate((CUdeviceptr *)address, size, true);
+}
+
+CUresult cuMemHostAlloc(void **address, size_t size, unsigned flags) {
+    ENTER();
+    (void)flags;
+    return allocate((CUdeviceptr *)address, size, true);
+}
+
+CUresult cuMemFree_v2(CUdeviceptr address) {
+    ENTER();
+    if (!address) return CUDA_SUCCESS;
+    Allocation *allocation = allocation_at(address);
+    VALID(allocation && allocation->live && allocation->address == address);
+    if (allocation->context) TRY(allocation->context->fault);
+    TRY(check_unsafe_call());
+    release(allocation);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemFreeHost(void *address) {
+    ENTER();
+    return cuMemFree_v2((uintptr_t)address);
+}
+
+CUresult cuMemGetInfo_v2(size_t *available, size_t *total) {
+    ENTER();
+    Context *context;
+    TRY(current_context(&context));
+    size_t used = 0;
+    for (Allocation *each = allocations; each; each = each->next)
+        if (each->live && each->device == context->device) used += each->size;
+    if (available) *available = MEMORY_SIZE - used;
+    if (total) *total = MEMORY_SIZE;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemGetAddressRange_v2(CUdeviceptr *start, size_t *size, CUdeviceptr address) {
+    ENTER();
+    Allocation *allocation = allocation_at(address);
+    REQUIRE(allocation && allocation->live, CUDA_ERROR_NOT_FOUND);
+    if (start) *start = allocation->address;
+    if (size) *size = allocation->size;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr address) {
+    ENTER();
+    Allocation *allocation = allocation_at(address);
+    VALID(value && allocation && allocation->live);
+#define ANSWER(name, type, answer)    \
+    case CU_POINTER_ATTRIBUTE_##name: \
+        *(type *)value = (answer);    \
+        return CUDA_SUCCESS
+    switch (attribute) {
+        ANSWER(CONTEXT, void *, allocation->context);
+        ANSWER(MEMORY_TYPE, unsigned, allocation->host_visible ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
+        ANSWER(DEVICE_POINTER, CUdeviceptr, address);
+        ANSWER(DEVICE_ORDINAL, int, allocation->device);
+        ANSWER(RANGE_START_ADDR, CUdeviceptr, allocation->address);
+        ANSWER(RANGE_SIZE, size_t, allocation->size);
+    default:
+        return explain(CUDA_ERROR_NOT_SUPPORTED, "attribute %d is not supported.", attribute);
+    }
+}

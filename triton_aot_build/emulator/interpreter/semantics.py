@@ -1,0 +1,206 @@
+"""What Python's own constructs mean inside a kernel. `rewriting` routes them all through here.
+
+Left to Python, a loop's counter would divide by flooring, and `and` would pick one of two masks.
+"""
+
+import builtins
+import functools
+import importlib
+import inspect
+import operator
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import triton
+import triton.language as tl
+from triton.runtime.interpreter import TensorHandle
+from triton.runtime.interpreter import interpreter_semantic as semantic
+
+from ...compiler import standin
+from ..status import unsupported
+from .arithmetic import values_of
+from .builder import builder
+from .floats import storage_type
+
+Thunk = Callable[[], Any]
+
+_RETURNS_TENSORS = triton.__version__.startswith("3.6.")  # later compilers keep a constant constant
+_COMPARISONS = {"LtE": "le", "GtE": "ge", "NotEq": "ne", "Is": "is_", "IsNot": "is_not"}
+
+
+class BranchOnBlock(Exception):
+    """A function of scalars was tried on whole blocks, and it branches."""
+
+
+def plain(value: Any) -> Any:
+    return plain(value.value) if isinstance(value, tl.constexpr) else value
+
+
+def assigned(value: Any) -> Any:
+    """A number becomes a tensor when it is given a name, also inside a tuple."""
+    if type(value) is tl.tensor:
+        return value
+    value = plain(value)
+    if isinstance(value, bool | int | float):
+        return semantic.to_tensor(value)
+    if isinstance(value, tuple | list):
+        return (
+            type(value)(*map(assigned, value)) if hasattr(value, "_fields") else tuple(map(assigned, value))
+        )
+    if isinstance(value, tl.tuple) and value.type.fields is None:
+        return tuple(map(assigned, value))
+    return value
+
+
+def returned(value: Any) -> Any:
+    return assigned(value) if _RETURNS_TENSORS else value
+
+
+def truth(value: Any) -> bool:
+    value = plain(value)
+    if isinstance(value, tl.condition):
+        return truth(value.condition)
+    if not isinstance(value, tl.tensor):
+        return bool(value)
+    if value.handle.data.size > 1:
+        raise BranchOnBlock
+    return bool(values_of(value.handle).item())
+
+
+def choose(condition: Any, if_true: Thunk, if_false: Thunk) -> Any:
+    value = (if_true if truth(condition) else if_false)()
+    return assigned(value) if isinstance(plain(condition), tl.tensor) else value
+
+
+def negate(value: Any) -> Any:
+    return value.__not__() if isinstance(value, tl.tensor) else not plain(value)
+
+
+def connect(decisive: bool, *operands: Thunk) -> Any:
+    """`or` if `decisive` is True, else `and`. Only a constant cuts it short."""
+    tensors = []
+    for operand in operands:
+        value = plain(operand())
+        if isinstance(value, tl.tensor):
+            tensors.append(value)
+        elif bool(value) == decisive:
+            return value
+    combine = tl.tensor.logical_or if decisive else tl.tensor.logical_and
+    return functools.reduce(combine, tensors) if tensors else value
+
+
+def compare(names: tuple[str, ...], *operands: Thunk) -> Any:
+    once = [functools.cache(operand) for operand in operands]
+
+    def pair(at: int) -> Any:
+        function = getattr(operator, _COMPARISONS.get(names[at], names[at].lower()))
+        return function(plain(once[at]()), plain(once[at + 1]()))
+
+    return connect(False, *(functools.partial(pair, at) for at in range(len(names))))
+
+
+def count(
+    arg1: Any, arg2: Any = None, step: Any = None, *hints: object, **named_hints: object
+) -> Iterator[Any]:
+    """`range` and `tl.range`, whose counter is a tensor."""
+    start, end = (0, arg1) if plain(arg2) is None else (arg1, arg2)
+    bounds = [semantic.to_tensor(bound) for bound in (start, end, 1 if plain(step) is None else step)]
+    dtype = functools.reduce(semantic.integer_promote_impl, [bound.dtype for bound in bounds])
+    first, limit, stride = (int(bound.handle.data.item()) for bound in bounds)
+    if stride <= 0 and isinstance(step, tl.tensor) and first != limit:
+        raise unsupported(f"a loop with the run-time step {stride}, which Triton leaves undefined,")
+    for number in range(first, limit, stride or 1):
+        yield tl.tensor(TensorHandle(np.array([number], storage_type(dtype)), dtype), dtype)
+
+
+def repeat(condition: Thunk) -> Iterator[None]:
+    """`while`. A round that polls memory and changes none of it is waiting for another program."""
+    memory = builder.memory
+    while True:
+        polls, changes = memory.polls, memory.changes
+        if not truth(condition()):
+            return
+        yield
+        if memory.polls != polls and memory.changes == changes:
+            builder.programs.wait()
+
+
+def check(condition: Any, message: Any = "") -> None:
+    if builder.options.debug:
+        tl.device_assert(condition, message)
+
+
+def attribute(owner: Any, name: str) -> Any:
+    if type(owner) is tl.tensor:
+        return getattr(owner, name)
+    if isinstance(owner, ModuleType):
+        return getattr(_for_target(owner), name)
+    if name == "value" and not hasattr(owner, name):  # constants are not wrapped here
+        return owner
+    return getattr(owner if name in ("value", "type") else plain(owner), name)
+
+
+def callee(function: Any) -> Any:
+    function = plain(function)
+    if getattr(function, "__module__", None) == "builtins":
+        return _BUILTINS.get(function) or functools.partial(_call_plain, function)
+    if getattr(function, "__module__", None) == "triton.language.extra.libdevice":
+        function = attribute(importlib.import_module(function.__module__), function.__name__)
+    return functools.partial(_call_builtin, function) if tl.core.is_builtin(function) else function
+
+
+def refuse(what: str) -> None:
+    raise unsupported(what)
+
+
+def _for_target(module: ModuleType) -> ModuleType:
+    if module.__name__ != "triton.language.extra.libdevice":
+        return module
+    return importlib.import_module(f"triton.language.extra.{standin.active().arch.vendor}.libdevice")
+
+
+def _call_plain(function: Any, *arguments: Any, **keywords: Any) -> Any:
+    return function(*map(plain, arguments), **keywords)
+
+
+def _call_builtin(function: Any, *arguments: Any, **keywords: Any) -> Any:
+    """One that the interpreter does not know: from libdevice, an aggregate, or the user's own."""
+
+    def wrapped(value: Any) -> Any:
+        if isinstance(value, tuple | list):
+            return tl.tuple([wrapped(item) for item in value])
+        return value if isinstance(value, tl.core.base_value) else tl.constexpr(value)
+
+    keywords = {name: wrapped(value) for name, value in keywords.items()}
+    if isinstance(function, type) or _takes_semantic(getattr(function, "__func__", function)):
+        keywords["_semantic"] = semantic
+    return function(*map(wrapped, arguments), **keywords)
+
+
+@functools.cache
+def _takes_semantic(function: Any) -> bool:
+    return "_semantic" in inspect.signature(function).parameters
+
+
+def _extreme(of_constants: Any, name: str, *operands: Any, **keywords: Any) -> Any:
+    values = [plain(operand) for operand in operands]
+    if not any(isinstance(value, tl.tensor) for value in values):
+        return of_constants(*values)
+    return functools.reduce(functools.partial(getattr(tl, name), **keywords), values)
+
+
+def _is_instance(value: Any, kind: Any) -> bool:
+    if kind is tl.tuple:
+        return isinstance(value, tuple | list | tl.tuple)
+    return isinstance(plain(value), plain(kind))
+
+
+_BUILTINS: dict[object, Callable[..., Any]] = {
+    builtins.range: count,
+    builtins.min: functools.partial(_extreme, min, "minimum"),
+    builtins.max: functools.partial(_extreme, max, "maximum"),
+    builtins.print: lambda *arguments, **keywords: tl.device_print(*arguments, **keywords),
+    builtins.isinstance: _is_instance,
+}

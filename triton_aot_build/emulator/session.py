@@ -1,0 +1,239 @@
+"""Answers the requests of one emulated process: see driver/link.c for the other side."""
+
+import json
+import os
+import socket
+import struct
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from math import prod
+from typing import Any
+
+from ..compiler.images import parameter_sizes
+from ..files import digest, file_digest
+from ..manifest import capsule_path
+from ..spec.archs import Arch
+from .arguments import Arguments, decode, for_trace
+from .catalog import Catalog, Origin, fit
+from .process import Allocation, Interpreter, Job
+from .status import DriverError, Status
+
+# The fields of Counts in driver/emulator.h.
+_COUNTS = (
+    "calls",
+    "allocations",
+    "libraries",
+    "modules",
+    "streams",
+    "events",
+    "pools",
+    "graphs",
+    "graph_execs",
+)
+_Request = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Machine:
+    """What all the processes of one run share."""
+
+    catalog: Catalog
+    cards: Sequence[Arch]
+    driver_version: int
+    trace: Callable[[dict[str, object]], None]
+    trace_only: bool
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    origins: list[Origin]
+    parameter_sizes: list[int]
+
+
+class Session:
+    def __init__(self, machine: Machine, connection: socket.socket, pid: int) -> None:
+        self._machine, self._connection, self._pid = machine, connection, pid
+        self._loaded: dict[int, _Loaded] = {}
+        self._loads = 0
+        self._allocations: list[Allocation] = []
+
+    def serve(self) -> None:
+        requests = self._requests()
+        hello = next(requests, None)
+        if hello is None:
+            return
+        self._memory, self._base = hello["file"], hello["base"]
+        self._interpreter = Interpreter(self._memory, self._base, self._connection)
+        try:
+            self._reply([Status.SUCCESS])
+            for request in requests:
+                self._reply(self._answer(request))
+        finally:
+            self._interpreter.stop()
+            counts = struct.unpack(f"{len(_COUNTS)}q", os.pread(self._memory, 8 * len(_COUNTS), 0))
+            self._trace("exit", dict(zip(_COUNTS, counts, strict=True)))
+            os.close(self._memory)
+
+    def _requests(self) -> Iterator[_Request]:
+        line, files = b"", list[int]()
+        with suppress(ConnectionError):
+            while (received := socket.recv_fds(self._connection, 1 << 16, 1))[0]:
+                line, files = line + received[0], files + received[1]
+                if line.endswith(b"\n"):
+                    yield json.loads(line) | {"file": files[0] if files else None}
+                    line, files = b"", []
+
+    def _reply(self, words: Sequence[int | str]) -> None:
+        line = " ".join(word if isinstance(word, str) else str(int(word)) for word in words)
+        with suppress(ConnectionError):
+            self._connection.sendall(f"{line}\n".encode(), socket.MSG_NOSIGNAL)
+
+    def _answer(self, request: _Request) -> Sequence[int | str]:
+        try:
+            if request["request"] == "load":
+                return [Status.SUCCESS, *self._load(request["file"])]
+            if request["request"] == "unload":
+                self._trace("unload", _describe(self._loaded.pop(request["image"]).origins[0]))
+            else:
+                self._launch(request)
+            return [Status.SUCCESS]
+        except DriverError as error:
+            print(f"triton-aot emulate: {error}", file=sys.stderr, flush=True)
+            self._trace("error", {"status": int(error.status), "message": str(error)})
+            return [error.status]
+
+    def _trace(self, event: str, fields: dict[str, Any]) -> None:
+        self._machine.trace({"event": event, **fields, "pid": self._pid})
+
+    def _load(self, file: int) -> list[int | str]:
+        with open(file, "rb") as opened:
+            opened.seek(0)
+            image = opened.read()
+        origins = self._machine.catalog.get(digest(image))
+        if not origins:
+            raise DriverError(
+                Status.INVALID_PTX if b".version" in image[:4096] else Status.INVALID_IMAGE,
+                f"the program loads an image of {len(image)} bytes that is in none of the build's manifests.",
+                "Pass each of the program's builds with --build-dir, and build again if one is out of date.",
+            )
+        binary = origins[0].variant.binary
+        sizes = parameter_sizes(image, binary.symbol)
+        self._loads += 1
+        self._loaded[self._loads] = _Loaded(origins, sizes)
+        self._trace("load", _describe(origins[0]))
+        if not self._machine.trace_only:
+            self._interpreter.start()
+        fits = fit(origins[0], image, self._machine.cards, self._machine.driver_version)
+        traits = (binary.threads, binary.num_ctas, binary.registers)
+        return [self._loads, *traits, len(sizes), *sizes, *fits, binary.symbol]
+
+    def _launch(self, request: _Request) -> None:
+        self._allocations = request.get("allocations", self._allocations)
+        loaded = self._loaded[request["image"]]
+        origin = loaded.origins[0]
+        try:
+            matches = _matching_variants(loaded, request)
+            origin, arguments = matches[0]
+            self._trace("launch", self._describe_launch(request, matches))
+            reachable = [
+                (at, size) for at, size, owner in self._allocations if owner in (-1, request["device"])
+            ]
+            self._use_scratch(origin, arguments.scratch, prod(request["grid"]), reachable)
+            if self._machine.trace_only:
+                return
+            _check_unchanged(*origin.kernel.sources.items())
+            x, y, z = request["grid"]
+            job = Job(
+                capsule=capsule_path(origin.folder, origin.build.capsule),
+                arch=origin.build.arch,
+                entries=origin.variant.entries,
+                options=origin.instance.options,
+                values=arguments.values,
+                grid=(x // origin.variant.binary.num_ctas, y, z),
+                allocations=reachable,
+            )
+            self._interpreter.run(job)
+        except DriverError as error:
+            cause = f"kernel '{origin.kernel.interface.name}': {error.cause}"
+            raise DriverError(error.status, cause, error.fix) from None
+
+    def _describe_launch(self, request: _Request, matches: list[tuple[Origin, Arguments]]) -> dict[str, Any]:
+        origin, arguments = matches[0]
+        return {
+            **_describe(origin),
+            "algo": origin.instance.algo,
+            "algos": sorted({other.instance.algo for other, _ in matches if other.build is origin.build}),
+            "entries": origin.variant.entries,
+            "constants": origin.instance.constants,
+            "options": origin.instance.options,
+            "fallback": origin.variant.fallback,
+            **{key: request[key] for key in ("grid", "block", "shared", "device", "stream", "graph")},
+            "card": self._machine.cards[request["device"]].name,
+            "attributes": request["attributes"],
+            "arguments": {name: for_trace(value) for name, value in arguments.values.items()},
+            "scratch": arguments.scratch,
+        }
+
+    def _use_scratch(self, origin: Origin, address: int, blocks: int, memory: list[tuple[int, int]]) -> None:
+        binary = origin.variant.binary
+        size = blocks * binary.scratch_size
+        if not size:
+            return
+        inside = any(start <= address and address + size <= start + length for start, length in memory)
+        if not inside or address % binary.scratch_align:
+            raise DriverError(
+                Status.ILLEGAL_ADDRESS,
+                f"it needs {size} bytes of scratch memory aligned to {binary.scratch_align}, "
+                f"and {address:#x} has no such room on this device.",
+                "Allocate the full size, and keep it until the launch has run.",
+            )
+        # The interpreter has no use for it, but a GPU would overwrite it.
+        os.pwrite(self._memory, b"\xa5" * min(size, 1 << 24), address - self._base)
+
+
+def _describe(origin: Origin) -> dict[str, Any]:
+    return {
+        "kernel": origin.kernel.interface.name,
+        "library": origin.prefix,
+        "arch": origin.arch.name,
+        "format": origin.image.format,
+        "sha256": origin.image.sha256,
+    }
+
+
+def _matching_variants(loaded: _Loaded, request: _Request) -> list[tuple[Origin, Arguments]]:
+    """Those that the launch is valid for, the closest first."""
+    matches, errors = [], []
+    attributes = request["attributes"]
+    for origin in loaded.origins:
+        binary = origin.variant.binary
+        try:
+            if request["shared"] < binary.shared:
+                cause = f"it uses {binary.shared} bytes of shared memory, and was given {request['shared']}."
+                raise DriverError(Status.ILLEGAL_ADDRESS, cause)
+            if binary.cooperative and not attributes["cooperative"]:
+                raise DriverError(
+                    Status.INVALID_VALUE, "it was built for a cooperative launch, and this is not."
+                )
+            raw = bytes.fromhex(request["parameters"])
+            matches.append((origin, decode(origin.variant, loaded.parameter_sizes, raw)))
+        except DriverError as error:
+            errors.append(error)
+    if not matches:
+        raise errors[0]
+
+    def differences(match: tuple[Origin, Arguments]) -> int:
+        binary = match[0].variant.binary
+        return int(binary.cooperative != attributes["cooperative"]) + int(binary.pdl != attributes["pdl"])
+
+    return sorted(matches, key=differences)
+
+
+@cache
+def _check_unchanged(*sources: tuple[str, str]) -> None:
+    for path, built in sources:
+        if file_digest(path) not in (None, built):
+            raise DriverError(Status.INVALID_IMAGE, f"'{path}' was edited after the build.", "Build again.")
