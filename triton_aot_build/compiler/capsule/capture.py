@@ -1,6 +1,5 @@
 """Writing a capsule: the walk from a kernel to every value that it can reach."""
 
-import enum
 import functools
 import json
 import sys
@@ -32,6 +31,9 @@ class Importer(Protocol):
 
     def is_patched(self, module: types.ModuleType, name: str) -> bool:
         """Whether the user's code assigned this attribute of one of Triton's modules."""
+
+    def files_holding(self, name: str, value: object) -> set[str]:
+        """The user's modules in which `name` is this very object."""
 
 
 def capture(kernel: object, named: Mapping[str, object], importer: Importer) -> tuple[Capsule, set[str]]:
@@ -134,7 +136,7 @@ class Capture:
                     return ["import", "triton.language", name]
         if kind is type and value in _TYPES_WITHOUT_A_NAME:
             return ["import", "types", _TYPES_WITHOUT_A_NAME[value]]
-        if isinstance(value, enum.Enum) or hasattr(kind, "__members__"):  # pybind11's enums are no Enum
+        if hasattr(kind, "__members__") and not isinstance(value, type):  # an Enum, or one from C++
             if value.name in kind.__members__:
                 return self.call(getattr, kind, value.name)
             return self.call(kind, value.value)
@@ -192,6 +194,8 @@ class Capture:
     def bind(self, names: Entry, chain: Chain, value: object) -> None:
         """Puts `value` in `names` as `chain[0]`. Of a module, that takes only what the chain leads to."""
         name, rest = chain[0], chain[1:]
+        if type(value) is tl.constexpr:
+            self.files |= self.importer.files_holding(name, value)
         if not isinstance(value, types.ModuleType) or not rest:
             if names.get(name, ["blank"]) == ["blank"] or isinstance(value, types.ModuleType):
                 names[name] = self.value(value)

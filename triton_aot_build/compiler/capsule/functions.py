@@ -32,6 +32,9 @@ def capture_jit(walk: "Capture", function: Any) -> list[Any]:
     walk.locations[index] = (*place, versions.definition_indent(function))
     with walk.reading(f"the definition of {python.__name__} ({place[0]}:{place[1]})"):
         _describe(walk, entry, python, function.src)
+        for parameter in function.signature.parameters.values():
+            if not str(getattr(parameter.annotation, "__name__", "")).startswith("torch."):
+                walk.importer.vet(parameter.annotation, walk.where)  # it might have been tl.constexpr
         entry["annotations"] = {p.name: p.annotation for p in function.params if p.annotation}
         entry["flags"] = walk.values(versions.jit_flags(function))
     # Triton reads closure cells as it reads globals, so they go in one scope, private if there are any.

@@ -1,6 +1,7 @@
 """Running the user's code in a forked process, so that nothing it does can reach the caller."""
 
 import faulthandler
+import gc
 import os
 import pickle
 import re
@@ -84,9 +85,13 @@ def _be_child(work: Callable[[], object], outcome: IO[bytes], stack: IO[bytes], 
     try:
         _channels = outcome, stack
         pid = os.getpid()
+        # Imports make little garbage, and a full collection would copy every page of the parent's.
+        gc.freeze()
+        gc.set_threshold(100_000)
         # So that the traceback can name the line.
         os._exit = lambda status: sys.exit(status) if os.getpid() == pid else _real_exit(status)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        sys.stdin = os.fdopen(0, closefd=False)
         faulthandler.enable(stack, all_threads=False)
         faulthandler.dump_traceback_later(limit, exit=True, file=stack)
         try:

@@ -22,6 +22,8 @@ _MUTATORS = {
 }
 _OWN_SCOPE = (ast.ClassDef, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
+module_scopes: list[dict[str, Any]] = []  # of every module that is run a statement at a time
+
 
 def _executed(nodes: Iterable[ast.AST], *, nested_scopes: bool = True) -> Iterator[ast.AST]:
     """Every node but the bodies of functions, which defining them does not run."""
@@ -67,9 +69,15 @@ class Spoiler:
                         self._changes.append(found)
         for home, name, value in self._changes:
             if value is not None:
-                unknown.spoil(value, self._doubt)
+                self._spoil_object(value)
             if home is not None:
                 home[name] = UnknownValue(self._doubt)
+
+    def _spoil_object(self, value: object) -> None:
+        unknown.spoil(value, self._doubt)
+        for scope in module_scopes:
+            for alias in [name for name, held in scope.items() if held is value]:
+                scope[alias] = UnknownValue(self._doubt)
 
     def _read(self, nodes: list[ast.AST], scope: dict[str, Any], local: tuple[str, ...]) -> None:
         def resolve(node: ast.expr, changed: bool = False) -> tuple[dict[str, Any] | None, str, object]:

@@ -17,8 +17,11 @@ def translate(
     """`earlier` and `later` are what decorators supply before and after it. Adds to `files` what it read."""
     interpreter = Interpreter(files)
     defaults = {parameter.name: parameter.default for parameter in kernel.params}
+    doubts_before = len(unknown.doubts)
     try:
         text = ast.unparse(syntax(interpreter.call(rule, [Arguments(defaults, earlier, later)], {})))
+        if len(unknown.doubts) > doubts_before:  # a bare `except` swallowed it
+            unknown.give_up(unknown.doubts[-1])
         expressions.parse(text)
         return Heuristic(name, text, "")
     except Untranslatable as error:

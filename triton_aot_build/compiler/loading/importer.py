@@ -3,6 +3,7 @@
 import importlib
 import linecache
 import os
+import pkgutil
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,13 +19,13 @@ import triton.testing
 from ...spec.archs import Arch
 from .. import standin, versions
 from ..capsule.libraries import LAST_RESORT, is_installed, is_library, is_library_file, top_level
-from . import child, guards, torch_answers, unknown
+from . import child, effects, guards, torch_answers, unknown
 from .location import Location, Surroundings, pinned_files
 from .mocks import MockLoader
 from .statements import ModuleRun
 
 # Each takes a second or more to import, so the parent imports it once for all its children.
-_SLOW_IMPORTS = ("torch", "torch._dynamo", "torch.distributed.tensor")
+SLOW_IMPORTS = ("torch", "torch._dynamo", "torch._inductor.compile_fx", "torch.distributed.tensor")
 _CARE = "care with installed packages"
 _NOT_INPUTS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/")
 
@@ -32,12 +33,24 @@ _NOT_INPUTS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/")
 class _StatementLoader(SourceFileLoader):
     """Reads the source every time: a .pyc can miss an edit, and would have to be written."""
 
-    importer: "Importer"
+    forgiving = False
 
     def exec_module(self, module: ModuleType) -> None:
-        # A package above the kernel's file may import, say, the extension that this build is to make.
-        is_above = self.importer.wanted.startswith(f"{module.__name__}.")
-        ModuleRun(module, self.path, forgiving=is_above).run(self.get_data(self.path))
+        ModuleRun(module, self.path, forgiving=self.forgiving).run(self.get_data(self.path))
+
+
+class _PackageAboveLoader(_StatementLoader):
+    """A package above the kernel's file may import, say, the extension that this build is to make."""
+
+    forgiving = True
+
+
+class _TorchLoader(SourceFileLoader):
+    """For a torch that only this process can find, through PYTHON_PATH."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        torch_answers.patch_real_torch()
 
 
 class _InstalledLoader(SourceFileLoader):
@@ -58,7 +71,7 @@ class _InstalledLoader(SourceFileLoader):
 
 class Importer:
     def __init__(self, surroundings: Surroundings, arch: Arch, needs: set[str]) -> None:
-        self.wanted = ""
+        self._wanted = ""
         self.fusion_before = versions.chosen_fp_fusion()
         self._mocked = surroundings.mock_imports
         self._needs = needs
@@ -83,23 +96,17 @@ class Importer:
 
     def _prepare_imports(self) -> None:
         sys.dont_write_bytecode = True
-        sys.path[:0] = [folder for folder in self._folders if not is_installed(folder + os.sep)]
+        own_folders = [folder for folder in self._folders if not is_installed(folder + os.sep)]
+        sys.path[:0] = own_folders
         sys.path += self._folders
         importlib.invalidate_caches()
         linecache.clearcache()
-        here = {entry.partition(".")[0] for folder in self._folders for entry in _entries(folder)}
+        here = {found.name for found in pkgutil.iter_modules(own_folders)}
         for name, module in list(sys.modules.items()):
-            is_hidden = (
-                name.partition(".")[0] in here and not is_library(module) and not self._is_from_here(module)
-            )
-            if is_hidden or (self._mocked and self._is_mocked(name)):
+            if (name.partition(".")[0] in here and not is_library(module)) or self._is_mocked(name):
                 del sys.modules[name]
         sys.meta_path.insert(0, self)
         sys.addaudithook(self._note_opened_file)
-
-    def _is_from_here(self, module: ModuleType) -> bool:
-        file = getattr(module, "__file__", None) or ""
-        return not file or (is_installed(file) and file.startswith(tuple(self._folders)))
 
     def _is_mocked(self, name: str) -> bool:
         return any(name == mocked or name.startswith(f"{mocked}.") for mocked in self._mocked)
@@ -123,7 +130,7 @@ class Importer:
             importlib.import_module(location.shared_package)
 
     def _aim_at(self, location: Location) -> None:
-        self.wanted = location.module
+        self._wanted = location.module
         self._pinned = pinned_files(location)
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
@@ -134,25 +141,24 @@ class Importer:
             return ModuleSpec(name, None, is_package=True)
         if spec is None or type(spec.loader) is not SourceFileLoader or is_library_file(spec.loader.path):
             return spec
-        file = spec.loader.path
-        if name.partition(".")[0] in LAST_RESORT and not file.startswith(self._own_folders()):
-            if name in _SLOW_IMPORTS and name not in self._needs:
-                child.retry(name)
-        elif is_installed(file) and not self._may_meet_unknowns(file):
-            pass
-        elif is_installed(file) and not self._mocked and _CARE not in self._needs:
-            spec.loader = _InstalledLoader(name, file)
-        else:
-            spec.loader = _StatementLoader(name, file)
-            spec.loader.importer = self
+        spec.loader = self._loader(name, spec.loader.path)
         return spec
 
-    def _own_folders(self) -> tuple[str, ...]:
-        folders = (folder + os.sep for folder in self._folders)
-        return tuple(f + package for f in folders if not is_installed(f) for package in LAST_RESORT)
+    def _loader(self, name: str, file: str) -> SourceFileLoader:
+        if name.partition(".")[0] in LAST_RESORT:
+            if name in SLOW_IMPORTS and name not in self._needs:
+                child.retry(name)
+            return _TorchLoader(name, file) if name == "torch" else SourceFileLoader(name, file)
+        if self._wanted.startswith(f"{name}."):
+            return _PackageAboveLoader(name, file)
+        if is_installed(file) and not self._may_meet_unknowns(file):
+            return SourceFileLoader(name, file)
+        if is_installed(file) and not self._mocked and _CARE not in self._needs:
+            return _InstalledLoader(name, file)
+        return _StatementLoader(name, file)
 
     def _may_meet_unknowns(self, file: str) -> bool:
-        package = self.wanted.partition(".")[0]
+        package = self._wanted.partition(".")[0]
         if f"-packages/{package}/" in file:
             return True
         source = Path(file).read_bytes()
@@ -183,6 +189,9 @@ class Importer:
         is_submodule = isinstance(value, ModuleType) and value.__name__ == f"{module.__name__}.{name}"
         return before is not None and value is not before.get(name) and not is_submodule
 
+    def files_holding(self, name: str, value: object) -> set[str]:
+        return {scope["__file__"] for scope in effects.module_scopes if scope.get(name) is value}
+
     def files_read(self) -> set[str]:
         """The modules and data files that the imports so far have read."""
         files, huge = set(), set()
@@ -197,10 +206,3 @@ class Importer:
         data = (f for f in self._opened if not is_installed(f) and not f.startswith(_NOT_INPUTS))
         files |= {file for file in data if not is_library_file(file) and not file.endswith(".pyc")}
         return {file for file in files if isinstance(file, str) and os.path.isfile(file)}
-
-
-def _entries(folder: str) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except OSError:
-        return []

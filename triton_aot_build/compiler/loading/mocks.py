@@ -21,6 +21,9 @@ class MockedName(UnknownValue, ModuleType):
     def _attribute(self, name: str) -> object:
         return vars(self).setdefault(name, MockedName(f"{self.__name__}.{name}"))
 
+    def __or__(self, other: object) -> object:
+        return self if other is None else self._derive()  # the annotation `torch.Tensor | None`
+
     def __hash__(self) -> int:
         return id(self)  # for tables such as {torch.float16: tl.float16}
 

@@ -68,6 +68,8 @@ def binary(op: ast.operator, left: object, right: object) -> object:
 
 
 def compare(left: Any, op: ast.cmpop, right: Any) -> object:
+    if isinstance(right, triton.language.constexpr) and not is_known(left):
+        right = right.value
     if isinstance(op, ast.In | ast.NotIn) and isinstance(right, Arguments):
         return right.has(left) == isinstance(op, ast.In)
     if is_known(left) and is_known(right):

@@ -32,6 +32,7 @@ class _DeadEnd(Exception):
 class ModuleRun:
     def __init__(self, module: ModuleType, file: str, *, forgiving: bool) -> None:
         self._scope = vars(module)
+        effects.module_scopes.append(self._scope)
         self._file = file
         self._flags = 0
         self._forgiving = forgiving  # whether to carry on past any error

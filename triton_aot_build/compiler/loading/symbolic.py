@@ -169,7 +169,7 @@ class Interpreter:
             case ast.Constant(value):
                 return value
             case ast.Name(name) if name in scope:
-                return _unwrapped(scope[name])
+                return scope[name]
             case ast.Tuple(items) | ast.Set(items):
                 return tuple(self._values(items, scope))
             case ast.List(items):
@@ -210,9 +210,7 @@ class Interpreter:
                 for keyword in keywords:
                     value = self._value(keyword.value, scope)
                     named |= {keyword.arg: value} if keyword.arg else run(dict, value)
-                return _unwrapped(
-                    self.call(self._value(function, scope), self._values(positional, scope), named)
-                )
+                return self.call(self._value(function, scope), self._values(positional, scope), named)
             case ast.JoinedStr(parts):
                 return run("".join, self._values(parts, scope))
             case ast.FormattedValue(value, -1, None) if is_known(known := self._value(value, scope)):
@@ -237,7 +235,7 @@ class Interpreter:
             unknown.vet(owner, "it")
         if isinstance(file := inspect.getattr_static(owner, "__file__", None), str) and is_users_file(file):
             self._files.add(file)
-        return _unwrapped(run(getattr, owner, name))
+        return run(getattr, owner, name)
 
     def _item(self, owner: Any, index: object) -> object:
         if isinstance(owner, Arguments):
@@ -247,11 +245,7 @@ class Interpreter:
         if isinstance(owner, Term | Quotient):
             return Term(ast.Subscript(syntax(owner), syntax(index)))
         unknown.vet(owner, "it")
-        return _unwrapped(run(operator.getitem, owner, index))
-
-
-def _unwrapped(value: object) -> object:
-    return value.value if isinstance(value, triton.language.constexpr) else value
+        return run(operator.getitem, owner, index)
 
 
 def _bounded(value: Any) -> Any:

@@ -37,7 +37,15 @@ doubts: list[Doubt] = []  # each one raised, until the statement that raised it 
 _spoiled: dict[int, tuple[object, Doubt]] = {}
 
 # These compare and test the objects in annotations and attributes, and decide nothing for the user.
-_BOOKKEEPERS = ("typing", "typing_extensions", "dataclasses", "inspect", "functools", "abc")
+_BOOKKEEPERS = (
+    "typing",
+    "typing_extensions",
+    "dataclasses",
+    "inspect",
+    "functools",
+    "abc",
+    "triton.runtime.jit",
+)
 
 
 def give_up(doubt: Doubt) -> NoReturn:
@@ -120,6 +128,10 @@ class UnknownValue:
     def __eq__(self, other: object) -> Any:
         return self is other if _for_bookkeeping() else self._derive()
 
+    def __str__(self) -> str:
+        name: str = vars(self).get("__name__", "")
+        return name.rpartition(".")[2] if _for_bookkeeping() else self._give_up()
+
     def __deepcopy__(self, memo: object) -> "UnknownValue":
         return self
 
@@ -140,7 +152,7 @@ _UNARY = "neg pos abs invert round floor ceil trunc"
 for _name in f"{_BINARY} r{_BINARY.replace(' ', ' r')} {_UNARY} ne lt le gt ge call getitem".split():
     setattr(UnknownValue, f"__{_name}__", UnknownValue._derive)
 for _name in (
-    *("int", "float", "complex", "index", "str", "format", "bytes", "fspath", "len", "iter", "contains"),
+    *("int", "float", "complex", "index", "format", "bytes", "fspath", "len", "iter", "contains"),
     *("setitem", "delitem", "enter", "exit", "instancecheck", "subclasscheck"),
 ):
     setattr(UnknownValue, f"__{_name}__", UnknownValue._give_up)

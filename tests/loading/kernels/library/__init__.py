@@ -1,0 +1,1 @@
+"""Kernels that reach their helpers and constants in every way that Triton allows."""
