@@ -7,7 +7,6 @@ import re
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -49,8 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
     cards = _cards(arguments.arch, arguments.devices, catalog)
     version = _driver_version(arguments.driver_version, cards[0], catalog)
     with ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="triton-aot-")))
-        folder = stand_in_folder(version, scratch)
+        folder = stack.enter_context(stand_in_folder(version))
         trace = sys.stderr if arguments.trace_only else None
         if arguments.trace:
             try:

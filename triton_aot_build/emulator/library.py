@@ -8,8 +8,8 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..errors import BuildError
@@ -45,22 +45,29 @@ _FIRST_DRIVER = {
     "cuTensorMapEncodeTiled": 12000,
     "cuLaunchKernelEx": 11080,
 }
+_UNQUOTABLE = r"[\s:;]"  # in LD_PRELOAD and LD_LIBRARY_PATH
 # What nvcc's generated code calls, which no public header declares.
 _NVCC_CALLS = ("PushCallConfiguration", "PopCallConfiguration", "GetKernel", "LaunchKernel")
 
 
-def stand_in_folder(driver_version: int, scratch: Path) -> Path:
-    """The folder to put on the library path. It is in `scratch` when there is no cache to use."""
+@contextmanager
+def stand_in_folder(driver_version: int) -> Iterator[Path]:
+    """The folder to put on the library path. It is temporary when there is no cache to use."""
     hidden = sorted(name for name, first in _FIRST_DRIVER.items() if first > driver_version)
     inputs = [path.read_text() for path in (*sorted(SOURCE_DIR.iterdir()), Path(__file__))]
     headers = (_backends_dir() / "nvidia/include/cuda.h").stat().st_size
     host = (_compiler(), platform.machine(), os.confstr("CS_GNU_LIBC_VERSION"))
     name = digest(repr((inputs, hidden, headers, host)))[:20]
-    # LD_PRELOAD has no way to quote these characters.
-    if (cache := cache_dir()) and not re.search(r"[\s:;]", str(cache)):
+    folder = None
+    if (cache := cache_dir()) and not re.search(_UNQUOTABLE, str(cache)):
         with suppress(OSError):
-            return _cached(cache / "emulator" / name, hidden)
-    return _cached(scratch / name, hidden)
+            folder = _cached(cache / "emulator" / name, hidden)
+    if folder:
+        yield folder
+        return
+    parent = "/tmp" if re.search(_UNQUOTABLE, tempfile.gettempdir()) else None
+    with tempfile.TemporaryDirectory(prefix="triton-aot-", dir=parent) as scratch:
+        yield _cached(Path(scratch), hidden)
 
 
 def _cached(folder: Path, hidden: list[str]) -> Path:

@@ -42,7 +42,8 @@ class Interpreter:
         self._channel, theirs = socket.socketpair()
         inherited = (theirs.fileno(), self._memory)
         environment = {name: value for name, value in os.environ.items() if not name.startswith("TRITON_")}
-        environment |= {"TRITON_INTERPRET": "1", "PYTHONOPTIMIZE": "", "OPENBLAS_NUM_THREADS": "1"}
+        environment |= {"TRITON_INTERPRET": "1", "PYTHONOPTIMIZE": "", "PYTHONUNBUFFERED": "1"}
+        environment.setdefault("OPENBLAS_NUM_THREADS", "1")  # tiles are too small to share out
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, LAUNCHER, "emulator.interpreter.main", *map(str, (*inherited, self._base))],

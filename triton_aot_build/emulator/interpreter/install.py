@@ -15,6 +15,7 @@ _OPERATORS = "add sub mul truediv floordiv mod and or xor lshift rshift lt le gt
 
 
 def install() -> None:
+    dot_scaled = tl.dot_scaled  # left as the compiler's, since Triton 3.6 wants its constants wrapped
     # The interpreter would do this again for each call of a jit function, at great cost.
     interpreter._patch_lang(SimpleNamespace(__globals__={"tl": tl, "core": tl.core}))
     setattr(builtins, SEMANTICS, semantics)
@@ -31,6 +32,7 @@ def install() -> None:
         namespace.associative_scan = reductions.associative_scan
     for module in (tl, tl.core):
         module.map_elementwise = reductions.map_elementwise
+        module.dot_scaled = dot_scaled
         module.range = semantics.count
         module.static_print = module.static_assert = _done_by_the_compiler
     tl.dtype.to_ir = lambda self, builder: self

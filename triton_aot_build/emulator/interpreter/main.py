@@ -26,7 +26,6 @@ def main(channel: int, memory: int, base: int) -> None:
                 launch.run(pickle.load(jobs))
             except DriverError as error:
                 outcome = error
-            print(end="", flush=True)  # what the kernel printed
             connection.sendall(pickle.dumps(outcome))
 
 

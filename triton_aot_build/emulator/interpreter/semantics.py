@@ -9,7 +9,7 @@ import importlib
 import inspect
 import operator
 from collections.abc import Callable, Iterator
-from types import ModuleType
+from types import MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -148,7 +148,9 @@ def callee(function: Any) -> Any:
         return _BUILTINS.get(function) or functools.partial(_call_plain, function)
     if getattr(function, "__module__", None) == "triton.language.extra.libdevice":
         function = attribute(importlib.import_module(function.__module__), function.__name__)
-    return functools.partial(_call_builtin, function) if tl.core.is_builtin(function) else function
+    if tl.core.is_builtin(function) or (type(function) is MethodType and _takes_semantic(function.__func__)):
+        return functools.partial(_call_builtin, function)
+    return function
 
 
 def refuse(what: str) -> None:
@@ -181,7 +183,7 @@ def _call_builtin(function: Any, *arguments: Any, **keywords: Any) -> Any:
 
 @functools.cache
 def _takes_semantic(function: Any) -> bool:
-    return "_semantic" in inspect.signature(function).parameters
+    return inspect.isfunction(function) and "_semantic" in inspect.signature(function).parameters
 
 
 def _extreme(of_constants: Any, name: str, *operands: Any, **keywords: Any) -> Any:
