@@ -28,6 +28,7 @@ from triton_aot_build.compiler.loading import load_each
 from triton_aot_build.compiler.loading.child import run_in_child
 from triton_aot_build.compiler.loading.location import Surroundings
 from triton_aot_build.errors import BuildError
+from triton_aot_build.files import digest
 from triton_aot_build.spec.archs import Arch
 
 # Kernels for Huawei's NPUs need another Triton and torch_npu.
@@ -81,6 +82,8 @@ def survey(requests: list[LoadRequest], title: str) -> dict[LoadRequest, Facts]:
         f"{len(heuristics) - problems.total()} of {len(heuristics)} heuristics translate; "
         f"{time.monotonic() - start:.0f} s"
     )
+    content = [(f.capsule.code, f.parameters, f.configs, f.heuristics) for f in loaded.values()]
+    print(f"  digest of all that was read, which --mock must not change: {digest(repr(content))[:16]}")
     for kind, count in (failures + problems).most_common():
         print(f"  {count:4} {kind}")
     return loaded

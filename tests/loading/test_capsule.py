@@ -217,3 +217,27 @@ def test_an_import_at_compile_time_is_refused(project):
     message = project.error(function + STORE.format("size()"))
     assert "imports 'sizes' (kernels.py:4)" in message
     assert "Move that import to the top" in message
+
+
+def test_objects_behave_as_their_originals():
+    questions = {
+        "level": (lambda v: v + 1, 3),
+        "access": (lambda v: v.value, 3),
+        "shape": (lambda v: (v.columns, v.name), (8, "WIDE")),
+        "size": (lambda v: (v == type(v)(3), repr(v)), (True, "Size(rows=3)")),
+        "scaled": (lambda v: (v.scaled, type(v)().scaled), (14, 7)),
+        "private": (lambda v: v._read(), 4),
+        "Single": (lambda v: (v.ONE.factor, isinstance(v.ONE, v)), (7, True)),
+        "factorial": (lambda v: v(4), 24),
+        "increment": (lambda v: v(2), 3),
+        "pattern": (lambda v: v.match("aab")[0], "aa"),
+        "lowest": (repr, "-inf"),
+        "ordered": (list, ["b", "a"]),
+        "pointer": (lambda v: v.element_ty is tl.float16, True),
+        "block": (lambda v: v.numel, 4),
+        "nan_rule": (lambda v: v == tl.PropagateNan.ALL, True),
+    }
+    request = LoadRequest("k", "kernel", str(SAMPLES / "objects.py"), "", ("90",), named=tuple(questions))
+    restored = restore(load_kernels([request])[0]["90"].capsule)
+    for name, (ask, expected) in questions.items():
+        assert ask(restored.constant(f"@{name}")) == expected, name

@@ -9,7 +9,7 @@ DEFAULTS = {"num_warps": "4", "num_ctas": "1", "num_stages": "3"}
 
 
 def tuned(configs, more=""):
-    return f"@triton.autotune([{configs}], key=['n', 'gone']{more})\n{KERNEL}"
+    return f"@triton.autotune([{configs}], key=['n']{more})\n{KERNEL}"
 
 
 def test_configs(project):

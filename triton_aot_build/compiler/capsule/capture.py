@@ -1,5 +1,6 @@
 """Writing a capsule: the walk from a kernel to every value that it can reach."""
 
+import copyreg
 import functools
 import json
 import sys
@@ -147,6 +148,8 @@ class Capture:
         kind = type(value)
         if kind is tl.constexpr:
             return self.call(kind, value.value)
+        if kind is tl.tuple:
+            return self.call(kind, value.values, value.type)
         if kind in (staticmethod, classmethod):
             return self.call(kind, value.__func__)
         if kind is property:
@@ -169,7 +172,8 @@ class Capture:
         if isinstance(value, type):
             return classes.capture_class(self, value)
         try:
-            recipe = value.__reduce_ex__(4)
+            registered: Any = copyreg.dispatch_table.get(type(value))
+            recipe = registered(value) if registered else value.__reduce_ex__(4)
         except Exception as error:
             raise self.cannot_copy(value, str(error)) from None
         if isinstance(recipe, str):

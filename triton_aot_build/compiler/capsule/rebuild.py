@@ -7,6 +7,7 @@ import dataclasses
 import importlib
 import json
 import linecache
+import re
 import sys
 import textwrap
 import types
@@ -141,6 +142,8 @@ class Rebuilder:
 
     def _make_scope(self, index: int, entry: Entry) -> Entry:
         scope = {"__name__": entry["name"], "__builtins__": builtins}
+        if self._interpret:  # the interpreter patches the language module that it finds among the globals
+            scope["__language__"] = _imported("triton.language", "")
         self._fill_later(scope.__setitem__, entry["names"])
         return scope
 
@@ -159,7 +162,7 @@ class Rebuilder:
 
     def _make_function(self, index: int, entry: Entry) -> types.FunctionType:
         file, line, _ = self._locations[str(index)]
-        code = _compiled(entry["source"], file, line, entry.get("free", []))
+        code = _compiled(entry, file, line)
         cells = {name: types.CellType() for name in (*entry.get("free", []), *code.co_freevars)}
         scope = vars(_imported(entry["home"], "")) if "home" in entry else self._object(entry["scope"])
         closure = tuple(cells[name] for name in code.co_freevars)
@@ -219,7 +222,7 @@ class Rebuilder:
     def _running_user_code(self, step: Callable[[], Any]) -> Any:
         try:
             return step()
-        except NameError:  # a constructor reads globals that are not there yet
+        except (NameError, RuntimeError):  # a constructor reads globals or cells that are not filled yet
             self._fill()
             return step()
 
@@ -269,18 +272,18 @@ def _imported(module: str, path: str) -> Any:
     return found
 
 
-def _compiled(source: str, file: str, line: int, free: list[str]) -> types.CodeType:
-    """The code of a definition, compiled inside a function so that `free` become closure cells."""
-    node = sources.parse_definition(source, line)
+def _compiled(entry: Entry, file: str, line: int) -> types.CodeType:
+    """The code of a definition. A function round it gives it closure cells, and a class mangles `__names`."""
+    node = sources.parse_definition(entry["source"], line)
     node.args.defaults, node.args.kw_defaults = [], [None] * len(node.args.kwonlyargs)
-    outer: Any = ast.parse(f"def outer({', '.join(free)}): pass")
-    if isinstance(node, ast.Lambda):
-        outer.body[0].body = [ast.Expr(node)]
-    else:
-        own_name = [] if node.name in free else [ast.Global([node.name])]
-        outer.body[0].body = [*own_name, node]
+    owners = re.findall(r"(\w+)\.(?!<locals>)", entry["qualname"])
+    owner = owners[-1] if owners else "_"  # a class of that name mangles nothing
+    free = entry.get("free", [])
+    unbound = "pass" if owner in free else f"global {owner}"
+    outer: Any = ast.parse(f"def outer({', '.join(free)}):\n {unbound}\n class {owner}: pass")
+    outer.body[0].body[1].body = [ast.Expr(node) if isinstance(node, ast.Lambda) else node]
     code = compile(ast.fix_missing_locations(outer), file, "exec", dont_inherit=True)
-    for name in ("outer", getattr(node, "name", "<lambda>")):
+    for name in ("outer", owner, getattr(node, "name", "<lambda>")):
         code = [c for c in code.co_consts if isinstance(c, types.CodeType) and c.co_name == name][-1]
     return code
 

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import sys
+import traceback
 from collections.abc import Callable
 
 from . import unknown
@@ -11,7 +12,7 @@ from .unknown import Doubt, UnknownValue
 
 _INSPECTORS = ("hasattr", "isinstance", "issubclass", "callable", "type")
 
-MISUSED = Doubt(
+_MISUSED = Doubt(
     "a value that the build cannot know, such as a mocked module's",
     "Install that module and take it out of MOCK_IMPORTS, or write the value out.",
 )
@@ -30,8 +31,9 @@ def _aot_compared(value: object) -> object:
 
 def _aot_caught() -> None:
     """A handler must not supply a default because an unknown value was of the wrong type."""
-    if is_about_unknown(sys.exc_info()[1]):
-        unknown.give_up(MISUSED)
+    error = sys.exc_info()[1]
+    if error and not isinstance(error, ImportError) and (doubt := doubt_behind(error)):
+        unknown.give_up(doubt)
 
 
 def _aot_configs(make: Callable[[], object]) -> object:
@@ -49,12 +51,15 @@ def _aot_configs(make: Callable[[], object]) -> object:
     return [UnknownValue(doubt)]
 
 
-def is_about_unknown(error: BaseException | None) -> bool:
-    return error is not None and any(
-        isinstance(part, UnknownValue)
-        or (isinstance(part, str) and (UnknownValue.__name__ in part or MockedName.__name__ in part))
-        for part in error.args
-    )
+def doubt_behind(error: BaseException) -> Doubt | None:
+    """The unknown value that an ordinary exception came of, judging by its frames and its message."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][1:]  # less the one that caught it
+    held = [value for f in frames if f.f_code.co_name != "<module>" for value in f.f_locals.values()]
+    for value in (*error.args, *held):
+        if isinstance(value, UnknownValue):
+            return value._doubt
+    words = " ".join(part for part in error.args if isinstance(part, str))
+    return _MISUSED if UnknownValue.__name__ in words or MockedName.__name__ in words else None
 
 
 def install() -> None:

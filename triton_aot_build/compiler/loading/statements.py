@@ -9,7 +9,6 @@ import __future__
 import ast
 import dis
 import re
-import traceback
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -89,16 +88,8 @@ class ModuleRun:
     def _excuse(self, statement: ast.stmt, error: BaseException) -> Doubt | None:
         """Why an error is not the user's fault, if it is not."""
         if not isinstance(error, ImportError | SyntaxError):
-            frames = [
-                frame
-                for frame, _ in traceback.walk_tb(error.__traceback__)
-                if frame.f_code.co_name != "<module>"
-            ]
-            held = (unknown.doubt_about(value) for frame in frames[1:] for value in frame.f_locals.values())
-            if doubt := effects.doubt_among_inputs(statement, self._scope) or next(filter(None, held), None):
+            if doubt := effects.doubt_among_inputs(statement, self._scope) or guards.doubt_behind(error):
                 return doubt
-            if guards.is_about_unknown(error):
-                return guards.MISUSED
             if _GPU_WORDS.search(str(error)) and _is_from_a_library(error):
                 return unknown.GPU_WORK
         if self._guessing or not self._forgiving:
