@@ -74,7 +74,8 @@ class Binary:
     pdl: bool
     registers: int
     spill_bytes: int
-    least_driver: str
+    least_driver: str  # for the machine code: a CUDA or ROCm release
+    least_driver_for_ptx: str = ""
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Variant:
 
     entries: dict[str, str]  # every parameter, in Python order: `*fp32:16`, `i32:1`, `1024`
     binary: Binary
-    fallback: bool  # it assumes only what was promised, and a faster variant exists
+    fallback: bool  # it lacks a hint that matters, which another variant has
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,18 @@ class Build:
     cases: tuple[Case, ...]
     notices: tuple[str, ...]
 
+    def variants(self) -> list[Variant]:
+        return [variant for case in self.cases for instance in case.instances for variant in instance.variants]
+
+    def least_drivers(self) -> tuple[str, str]:
+        """The releases that its machine code and its PTX need."""
+
+        def newest(releases: set[str]) -> str:
+            return max(releases, key=lambda release: [int(part) for part in release.split(".") if part])
+
+        binaries = [variant.binary for variant in self.variants()]
+        return newest({b.least_driver for b in binaries}), newest({b.least_driver_for_ptx for b in binaries})
+
 
 @dataclass(frozen=True)
 class Argument:
@@ -146,6 +159,7 @@ class Argument:
     optional: bool = False
     values: tuple[str, ...] = ()  # of a selector: a choice's values, or `None` and `given`
     promise: str = ""  # a hint that every signature promises
+    type_variables: tuple[str, ...] = ()  # in `type`
 
 
 @dataclass(frozen=True)
@@ -159,6 +173,7 @@ class Interface:
     interchangeable: bool  # else only `_algo` launches
     tune_key: tuple[str, ...]
     updated_in_place: tuple[str, ...]
+    algos: tuple[str, ...] = ()  # a description of each; empty where the architectures disagree
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ noreturn offsetof stderr stdin stdout unix va_arg va_copy va_end va_list va_star
 """
 _RESERVED = frozenset(_KEYWORDS.split() + _MACROS.split())
 _RESERVED_PATTERN = re.compile(
-    r"__.*|_[A-Z].*|(?i:triton_aot).*|pthread_.*|u?int\w*_t|(size|ssize|wchar|ptrdiff|time|char\d+)_t"
+    r"__.*|_[A-Z].*|(?i:triton_aot|taot_).*|pthread_.*|u?int\w*_t|(size|ssize|wchar|ptrdiff|time|char\d+)_t"
     r"|(U?INT\w*|U?L?LONG|SIZE|RAND|PATH|FLT|DBL|CHAR)_(MIN|MAX|WIDTH)|M_(PI|E|LN2|LOG2E|SQRT2)"
 )
 
@@ -45,9 +45,7 @@ def check_library_names(prefix: str, kernels: Iterable[str]) -> None:
             if symbol.startswith(f"{prefix}_aot_") or is_reserved(symbol):
                 raise BuildError(f"kernel '{kernel}' needs the C name '{symbol}', which is reserved.", fix)
             if symbol in owners:
-                raise BuildError(
-                    f"kernel '{kernel}' and {owners[symbol]} both need the C name '{symbol}'.", fix
-                )
+                raise BuildError(f"kernel '{kernel}' and {owners[symbol]} both need the C name '{symbol}'.", fix)
             owners[symbol] = f"kernel '{kernel}'"
 
 

@@ -83,9 +83,7 @@ def declare(kernel: Kernel, folder: Path) -> Declaration:
             name=kernel.name,
             python_name=_one("KERNEL", kernel.kernel or kernel.name, _dotted_name),
             folder=folder,
-            source=_one("SOURCE", kernel.source, lambda path: existing_file(folder, path))
-            if kernel.source
-            else "",
+            source=_one("SOURCE", kernel.source, lambda path: existing_file(folder, path)) if kernel.source else "",
             module=_one("MODULE", kernel.module, _dotted_name) if kernel.module else "",
             signatures=signatures or (Signature((), {}),),
             grid=_one("GRID", kernel.grid, _grid) if kernel.grid is not None else (),
@@ -102,9 +100,7 @@ def declare(kernel: Kernel, folder: Path) -> Declaration:
             python_path=_each("PYTHON_PATH", kernel.python_path, lambda path: _existing_folder(folder, path)),
             mock_imports=_each("MOCK_IMPORTS", kernel.mock_imports, _dotted_name),
             depends=tuple(os.path.abspath(folder / path) for path in strings(kernel.depends)),
-            named=tuple(
-                sorted(set(re.findall(r"@([\w.]+)", re.sub(r"""'[^']*'|"[^"]*\"""", "", mentioned))))
-            ),
+            named=tuple(sorted(set(re.findall(r"@([\w.]+)", re.sub(r"""'[^']*'|"[^"]*\"""", "", mentioned))))),
         )
 
 
@@ -178,9 +174,7 @@ def _grid(text: str) -> tuple[str, ...]:
     if len(axes) == 1 and isinstance(tree := parse_python(axes[0]), ast.Tuple):
         axes = [ast.unparse(axis) for axis in tree.elts]  # pasted from Python with its brackets
     if not 1 <= len(axes) <= 3:
-        raise BuildError(
-            f"'{shorten(text)}' has {len(axes)} axes.", "Give one to three, separated by commas."
-        )
+        raise BuildError(f"'{shorten(text)}' has {len(axes)} axes.", "Give one to three, separated by commas.")
     return tuple(map(_expression, axes))
 
 

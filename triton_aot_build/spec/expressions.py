@@ -224,9 +224,7 @@ def _fold_connective(op: ast.boolop, values: list[ast.expr], truth: bool = False
     return _join(op, kept)
 
 
-def _fold_comparison(
-    left: ast.expr, op: ast.cmpop, right: ast.expr, known: Mapping[str, Constant]
-) -> ast.expr:
+def _fold_comparison(left: ast.expr, op: ast.cmpop, right: ast.expr, known: Mapping[str, Constant]) -> ast.expr:
     if isinstance(left, ast.IfExp) and isinstance(right, ast.Constant) and type(right.value) is not int:
         # C has no value for a string or a type, but can run the test that picks one.
         body, orelse = (_fold_comparison(side, op, right, known) for side in (left.body, left.orelse))

@@ -61,15 +61,11 @@ def read_table(pyproject: Path) -> dict[str, object]:
             raise BuildError(f"{pyproject}: unknown table [tool.{name}].", f"Did you mean [tool.{TABLE}]?")
     table = tools.get(TABLE, {})
     if not isinstance(table, dict):
-        raise BuildError(
-            f"{pyproject}: tool.{TABLE} is not a table.", f"Write [tool.{TABLE}], then its keys."
-        )
+        raise BuildError(f"{pyproject}: tool.{TABLE} is not a table.", f"Write [tool.{TABLE}], then its keys.")
     known = {field.name.replace("_", "-"): field.name for field in fields(Settings)}
     for key in table:
         if key not in known:
-            raise BuildError(
-                f"{pyproject}: unknown key '{key}' in [tool.{TABLE}].", choose_from(key, known, "Keys")
-            )
+            raise BuildError(f"{pyproject}: unknown key '{key}' in [tool.{TABLE}].", choose_from(key, known, "Keys"))
     return {known[key]: value for key, value in table.items()}
 
 

@@ -174,9 +174,7 @@ def _parse_type(text: str, type_variables: tuple[str, ...]) -> Runtime | None:
         return Runtime("pointer", pointee, const=const)
     if scalar := element(text):
         if scalar.startswith("fp8"):
-            raise BuildError(
-                f"Triton cannot pass an {scalar} scalar.", "Pass fp32, and convert it in the kernel."
-            )
+            raise BuildError(f"Triton cannot pass an {scalar} scalar.", "Pass fp32, and convert it in the kernel.")
         return Runtime("scalar", scalar)
     if text.isidentifier() and text.lower() not in ("true", "false", "none", "inf", "infinity", "nan"):
         raise _unknown_type(text, text)
@@ -195,9 +193,7 @@ def _parse_descriptor(text: str, element: Callable[[str], str | None]) -> Runtim
         raise _unknown_type(match[1], text)
     block = tuple(" ".join(extent.split()) for extent in split_list(match[2]))
     if not 1 <= len(block) <= MAX_RANK:
-        raise BuildError(
-            f"'{shorten(text)}' has rank {len(block)}.", f"Descriptors have rank 1 to {MAX_RANK}."
-        )
+        raise BuildError(f"'{shorten(text)}' has rank {len(block)}.", f"Descriptors have rank 1 to {MAX_RANK}.")
     return Runtime("descriptor", name, block=block, layout=spell(layout) if layouts else "")
 
 
@@ -206,9 +202,7 @@ def _add_hint(entry: Runtime, hint: str) -> Runtime:
         return replace(entry, under_2gb=True)
     if hint not in HINTS:
         known = [f":{name}" for name in HINTS] + [":2gb"] * (entry.kind == "pointer")
-        raise BuildError(
-            f"'{entry}' has the unknown hint ':{shorten(hint)}'.", choose_from(hint, known, "Hints")
-        )
+        raise BuildError(f"'{entry}' has the unknown hint ':{shorten(hint)}'.", choose_from(hint, known, "Hints"))
     if entry.hint:
         raise BuildError(f"'{entry}' has a second hint, ':{hint}'.", "Keep one, or write two signatures.")
     if not (entry.is_integer or hint == "any" or (entry.kind == "pointer" and hint.startswith("16"))):

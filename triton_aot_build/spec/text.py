@@ -42,9 +42,7 @@ def split_list(text: str) -> list[str]:
     if not items[-1]:
         items.pop()
     if "" in items:
-        raise BuildError(
-            f"item {items.index('') + 1} of '{shorten(text)}' is empty.", "Remove the extra comma."
-        )
+        raise BuildError(f"item {items.index('') + 1} of '{shorten(text)}' is empty.", "Remove the extra comma.")
     return items
 
 

@@ -1,0 +1,39 @@
+# triton_add_kernel(<name>
+#   SOURCE <file.py> | MODULE <dotted.name>
+#   [KERNEL <python name>] [SIGNATURE <signature>...] [GRID <expression>]
+#   [NUM_WARPS <n>] [NUM_STAGES <n>] [NUM_CTAS <n>] [OPTIONS <key=value>...]
+#   [CONFIGS <config>...] [CHOICES <NAME=a|b>...] [HEURISTICS <NAME=expression>...]
+#   [WHERE <expression>...] [EXTRA_ARGS <name=type>...] [PROFILE <file.json>]
+#   [IGNORE_HOOKS] [MAX_VARIANTS <n>] [ARCHS <arch>...]
+#   [PYTHON_PATH <dir>...] [MOCK_IMPORTS <module>...] [DEPENDS <file>...])
+#
+# Declares a kernel. Nothing is built until triton_link_kernels puts it in a library.
+function(triton_add_kernel name)
+  if(NOT name MATCHES "^[A-Za-z0-9_]+$")
+    message(FATAL_ERROR " triton_add_kernel(${name}): the name becomes part of a C identifier, so it may have only "
+                        "ASCII letters, digits and '_'.\n   Rename it, and give the Python name with KERNEL.")
+  endif()
+  set(key "${PROJECT_NAME}::${name}")
+  get_property(names GLOBAL PROPERTY _TRITON_AOT_KERNELS)
+  if(key IN_LIST names)
+    message(FATAL_ERROR " triton_add_kernel(${name}): project ${PROJECT_NAME} has a kernel of that name already.\n"
+                        "   Rename one, and give the Python name with KERNEL.")
+  elseif(NOT names)
+    cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _triton_aot_check_unlinked_kernels)
+  endif()
+
+  _triton_aot_json_arguments(members ${ARGC})
+  _triton_aot_json_member(members project "${PROJECT_NAME}")
+  _triton_aot_json_member(members source_dir "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_property(GLOBAL PROPERTY "_TRITON_AOT_KERNEL_${key}" "{${members}}")
+  set_property(GLOBAL APPEND PROPERTY _TRITON_AOT_KERNELS "${key}")
+endfunction()
+
+# A library checks its own kernels. This catches mistakes in those that no library took.
+function(_triton_aot_check_unlinked_kernels)
+  get_property(linked GLOBAL PROPERTY _TRITON_AOT_LINKED_KERNELS)
+  _triton_aot_json_kernels(kernels ${linked})
+  if(NOT kernels STREQUAL "[]")
+    _triton_aot_ask(unused check "${kernels}")
+  endif()
+endfunction()

@@ -1,0 +1,26 @@
+# TritonAOT::driver: device memory, copies and streams with no GPU toolkit. It is built only if it is linked.
+
+function(_triton_aot_add_driver)
+  _triton_aot_language(language)
+  if(TARGET TritonAOT::driver OR NOT language)
+    return()
+  endif()
+  _triton_aot_package_dir(package)
+  add_library(triton_aot_driver STATIC EXCLUDE_FROM_ALL)
+  add_library(TritonAOT::driver ALIAS triton_aot_driver)
+  set_target_properties(triton_aot_driver PROPERTIES ${language}_VISIBILITY_PRESET hidden)
+  target_include_directories(triton_aot_driver PUBLIC "$<BUILD_INTERFACE:${package}/runtime/include>")
+  _triton_aot_add_sources(triton_aot_driver ${language} "${package}/runtime/triton_aot_driver.c")
+endfunction()
+
+# The driver library is for the vendor of the project's first kernel library.
+function(_triton_aot_note_vendor vendor)
+  _triton_aot_add_driver()
+  get_target_property(known triton_aot_driver _TRITON_AOT_VENDOR)
+  if(NOT known)
+    set_target_properties(triton_aot_driver PROPERTIES _TRITON_AOT_VENDOR ${vendor})
+    if(vendor STREQUAL "hip")
+      target_compile_definitions(triton_aot_driver PRIVATE TRITON_AOT_HIP)
+    endif()
+  endif()
+endfunction()

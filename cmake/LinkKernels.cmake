@@ -1,0 +1,91 @@
+# triton_link_kernels(<target> [SHARED | STATIC]
+#   KERNELS <name>... [ARCHS <arch>...] [PREFIX <C identifier>])
+#
+# Makes a library of the kernels, or adds them to <target> if it exists. Its header is <prefix>.triton.h.
+function(triton_link_kernels target)
+  _triton_aot_language(language)
+  if(NOT language)
+    message(FATAL_ERROR " triton_link_kernels(${target}): neither C nor CXX is enabled.\n   Add one to project().")
+  endif()
+
+  _triton_aot_json_arguments(arguments ${ARGC})
+  _triton_aot_json_library(request "${target}" "${arguments}")
+  _triton_aot_ask(answer configure "${request}")
+  foreach(key kind prefix vendor archs folder jobs depends linked warnings)
+    string(JSON ${key} GET "${answer}" ${key})
+  endforeach()
+  if(warnings)
+    message(WARNING "triton_link_kernels(${target}): ${warnings}")
+  endif()
+  message(STATUS "Triton kernels in ${target}: ${archs}")
+  set_property(GLOBAL APPEND PROPERTY _TRITON_AOT_LINKED_KERNELS ${linked})
+  _triton_aot_note_vendor(${vendor})
+
+  set(rules "${target}_triton_${prefix}")
+  if(TARGET "${rules}")
+    message(FATAL_ERROR " triton_link_kernels(${target}): it has kernels with the prefix '${prefix}' already.\n"
+                        "   List them all in one call, or give another PREFIX.")
+  endif()
+  set(header "${folder}/include/${prefix}.triton.h")
+  _triton_aot_add_rules("${rules}" "${folder}" "${header}" ${jobs} "${depends}")
+
+  if(NOT TARGET "${target}")
+    add_library("${target}" ${kind})
+    set_target_properties("${target}" PROPERTIES PUBLIC_HEADER "${header}")
+    if(kind STREQUAL "SHARED")
+      target_link_options("${target}" PRIVATE "LINKER:--as-needed") # no libstdc++ in a CXX-only project
+    endif()
+  endif()
+  add_dependencies("${target}" "${rules}")
+  target_include_directories("${target}" PUBLIC "$<BUILD_INTERFACE:${folder}/include>")
+  _triton_aot_add_sources("${target}" ${language} "${folder}/kernels.c" "${folder}/runtime.c")
+endfunction()
+
+# One target owns all the rules: under Make, two that listed the same output would both run its rule.
+function(_triton_aot_add_rules rules folder header jobs depends)
+  _triton_aot_command(step integrations.cmake_bridge)
+  set(generator make)
+  if(CMAKE_GENERATOR MATCHES "Ninja")
+    set(generator ninja)
+  endif()
+  if(jobs EQUAL 0)
+    cmake_host_system_information(RESULT jobs QUERY NUMBER_OF_LOGICAL_CORES)
+  endif()
+  # The runtime is copied at configure time, so an upgrade of this package must configure again.
+  _triton_aot_package_dir(package)
+  file(GLOB_RECURSE runtime_files "${package}/runtime/*.[ch]")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${runtime_files} "${folder}/library.json")
+
+  add_custom_command(
+    OUTPUT "${folder}/loaded.json"
+    COMMAND ${step} load "${folder}" ${generator}
+    DEPENDS "${folder}/library.json" ${depends}
+    DEPFILE "${folder}/loaded.d"
+    COMMENT "Loading Triton kernels"
+    VERBATIM
+  )
+  # These share the jobs out among themselves, so the build tool's -j decides how many cores are used.
+  set(stamps "")
+  set(shows_progress USES_TERMINAL)
+  foreach(number RANGE 1 ${jobs})
+    add_custom_command(
+      OUTPUT "${folder}/compiled.${number}"
+      COMMAND ${step} compile "${folder}" ${number}
+      DEPENDS "${folder}/loaded.json"
+      COMMENT "Compiling Triton kernels (${number} of ${jobs})"
+      VERBATIM
+      ${shows_progress}
+    )
+    list(APPEND stamps "${folder}/compiled.${number}")
+    set(shows_progress "")
+  endforeach()
+  add_custom_command(
+    OUTPUT "${folder}/kernels.c" "${header}"
+    BYPRODUCTS "${folder}/images.bin" "${folder}/manifest.json"
+    COMMAND ${step} generate "${folder}" ${generator}
+    DEPENDS ${stamps}
+    COMMENT "Generating C for Triton kernels"
+    VERBATIM
+  )
+  add_custom_target("${rules}" DEPENDS "${folder}/kernels.c")
+endfunction()

@@ -1,0 +1,42 @@
+# Compiling our C as part of the user's target.
+
+# Our sources are valid as both, and a function cannot enable a language.
+function(_triton_aot_language out)
+  foreach(language C CXX)
+    if(CMAKE_${language}_COMPILER_LOADED)
+      set(${out} ${language} PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+  set(${out} "" PARENT_SCOPE)
+endfunction()
+
+function(_triton_aot_add_sources target language)
+  # Optimised in every configuration, as each launch runs through it. Link-time optimisation would lose the
+  # embedded images, and debug information would tie the library to its build folder.
+  set(options -O2 -g0 -fPIC -fno-lto -fno-exceptions -fno-fast-math)
+  if(TRITON_AOT_STRICT_C)
+    list(APPEND options -Wall -Wextra -Werror)
+  else()
+    list(APPEND options -w) # the target's own warning flags are meant for its own code
+  endif()
+  target_sources("${target}" PRIVATE ${ARGN})
+  set_source_files_properties(
+    ${ARGN}
+    TARGET_DIRECTORY "${target}"
+    PROPERTIES
+      LANGUAGE ${language}
+      COMPILE_OPTIONS "${options}"
+      SKIP_PRECOMPILE_HEADERS ON
+      SKIP_UNITY_BUILD_INCLUSION ON
+      SKIP_LINTING ON
+      SKIP_AUTOGEN ON
+      CXX_SCAN_FOR_MODULES OFF
+  )
+  # As properties, because target_link_libraries would fix which of its two forms the user may call.
+  set_property(TARGET "${target}" APPEND PROPERTY LINK_LIBRARIES ${CMAKE_DL_LIBS} pthread)
+  get_target_property(type "${target}" TYPE)
+  if(type MATCHES "STATIC|OBJECT")
+    set_property(TARGET "${target}" APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${CMAKE_DL_LIBS} pthread)
+  endif()
+endfunction()

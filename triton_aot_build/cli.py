@@ -1,0 +1,45 @@
+"""The `triton-aot` command."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from . import __version__
+from .errors import BuildError
+from .locations import cmake_dir, cmake_modules_dir
+
+# Each module has add_arguments(parser) and run(arguments), and is imported only when its command is used.
+_COMMANDS = {
+    "emulate": (".emulator.command", "run a built program with no GPU"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if words == ["--locate"]:  # for cmake/prefix
+        print(sys.executable, cmake_modules_dir(), sep="\n")
+        return 0
+    parser = argparse.ArgumentParser(prog="triton-aot", description="Build Triton kernels into C libraries.")
+    parser.add_argument("--version", action="version", version=f"triton-aot-build {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="command")
+    commands.add_parser("cmake-dir", help="print the value for TritonAOT_DIR").set_defaults(run_command=_cmake_dir)
+    for name, (module_name, summary) in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if words[:1] == [name]:
+            module = importlib.import_module(module_name, __package__)
+            module.add_arguments(command)
+            command.set_defaults(run_command=module.run)
+    arguments = parser.parse_args(words)
+    try:
+        return int(arguments.run_command(arguments))
+    except (BuildError, OSError) as error:
+        print(f"triton-aot {words[0]}: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _cmake_dir(arguments: argparse.Namespace) -> int:
+    print(cmake_dir())
+    return 0

@@ -1,0 +1,42 @@
+"""Users' text as C: in string literals and in comments, it stays text."""
+
+import math
+import re
+
+from ..spec.expressions import INT64
+
+
+def string(text: str | None) -> str:
+    if text is None:
+        return "NULL"
+    # Octal escapes end after three digits, and '?' could start a trigraph.
+    data = text.encode(errors="surrogateescape")
+    return '"' + "".join(chr(b) if 32 <= b < 127 and b not in b'"\\?' else f"\\{b:03o}" for b in data) + '"'
+
+
+def comment(text: str) -> str:
+    """A block comment. No line of `text` can end it, open another or join the next line."""
+    lines = ["".join(c if c.isprintable() else " " for c in line) for line in text.expandtabs(4).strip().splitlines()]
+    safe = [re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", line).rstrip() for line in lines]
+    if len(safe) == 1:
+        return f"/** {safe[0]} */"
+    return "\n".join(["/**", *(f" * {line}".rstrip() for line in safe), " */"])
+
+
+def integer(value: int) -> str:
+    if value == INT64.start:
+        return "INT64_MIN"
+    return str(value) if abs(value) < 1 << 31 else f"INT64_C({value})"
+
+
+def double(value: float) -> str:
+    if math.isinf(value):
+        return "-__builtin_inf()" if value < 0 else "__builtin_inf()"
+    return repr(float(value))
+
+
+def initializer(value: object) -> str:
+    """Strings are C already."""
+    if isinstance(value, tuple | list):
+        return "{" + ", ".join(map(initializer, value)) + "}"
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,83 @@
+"""The files that make up a library: its header, its tables and entry points, and its copy of the runtime."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import jinja2
+
+from ..locations import RUNTIME_DIR
+from ..manifest import Interface, Manifest
+from . import c_text, documentation
+from .arguments import CArgument, c_arguments
+from .tables import KernelTables
+
+
+def header_name(prefix: str) -> str:
+    return f"{prefix}.triton.h"
+
+
+def header(prefix: str, interfaces: Sequence[Interface]) -> str:
+    kernels = []
+    for interface in interfaces:
+        symbol, (arguments, _) = f"{prefix}_{interface.name}", c_arguments(interface)
+        kernels.append(
+            {
+                "symbol": symbol,
+                "parameters": _parameters(interface, arguments),
+                "launch_doc": documentation.of_launch(interface, arguments, symbol),
+                "algo_doc": documentation.of_algos(interface.algos, symbol),
+                "tune_doc": documentation.of_tune(interface, symbol),
+            }
+        )
+    shared_types = (RUNTIME_DIR / "include" / "triton_aot_types.h").read_text()
+    return _render("header.h.j2", prefix=prefix, kernels=kernels, shared_types=shared_types)
+
+
+def kernels_source(manifest: Manifest, exported: bool, images_path: str, images_digest: str) -> str:
+    """`images_path` is as the assembler will look for it."""
+    return _render(
+        "kernels.c.j2",
+        prefix=manifest.prefix,
+        kernels=[KernelTables(manifest.prefix, *each, manifest.extents) for each in enumerate(manifest.kernels)],
+        visibility="default" if exported else "hidden",
+        include_images=f".incbin {c_text.string(images_path)}\n",
+        images_digest=images_digest,
+        parameters=_parameters,
+    )
+
+
+def runtime_source(prefix: str, vendor: str) -> str:
+    return _render("runtime.c.j2", prefix=prefix, vendor=vendor)
+
+
+def runtime_files() -> dict[str, bytes]:
+    """By their path under runtime/."""
+    paths = sorted(RUNTIME_DIR.rglob("*.[ch]"))
+    return {str(path.relative_to(RUNTIME_DIR)): path.read_bytes() for path in paths}
+
+
+def _parameters(interface: Interface, arguments: Sequence[CArgument]) -> str:
+    grid = [] if interface.grid else ["triton_aot_grid grid"]
+    return ", ".join(["void *stream", *grid, *(argument.c_type + argument.name for argument in arguments)])
+
+
+def _render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(**values)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "comment": c_text.comment,
+        "c_string": c_text.string,
+        "initializer": c_text.initializer,
+    }
+    return environment

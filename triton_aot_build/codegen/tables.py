@@ -1,0 +1,279 @@
+"""A kernel's manifest as the rows of the runtime's tables. runtime/tables.h gives each row's fields."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+
+from ..manifest import Binary, Build, Case, Check, Extent, Instance, KernelManifest, Slot, Variant
+from ..spec import dtypes
+from ..spec.archs import parse_arch
+from ..spec.constants import parse_constant
+from ..spec.dtypes import DType
+from ..spec.signature import Runtime, parse_entries, runtime_arguments
+from . import c_text
+from .arguments import CArgument, c_arguments
+from .c_expressions import ExpressionWriter
+
+_SLOT_KINDS = {"global_scratch": "SCRATCH", "profile_scratch": "ZERO"}
+_ARGUMENTS_PER_WORD = 32
+
+
+class Table:
+    """A static array."""
+
+    def __init__(self, name: str, c_type: str) -> None:
+        self.name = name
+        self.c_type = c_type
+        self.rows: list[str] = []
+        self._positions: dict[Hashable, int] = {}
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __str__(self) -> str:
+        return self.name if self.rows else "NULL"
+
+    def add(self, rows: Sequence[object]) -> tuple[int, int]:
+        """Returns their range."""
+        self.rows += map(c_text.initializer, rows)
+        return len(self.rows) - len(rows), len(rows)
+
+    def share(self, rows: Sequence[object]) -> tuple[int, int]:
+        """As `add`, but the same rows are stored once."""
+        key = tuple(rows)
+        if key not in self._positions:
+            self._positions[key] = self.add(rows)[0]
+        return self._positions[key], len(rows)
+
+    def pointer_to(self, rows: Sequence[object]) -> str:
+        return f"{self.name} + {self.share(rows)[0]}" if rows else "NULL"
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    source: tuple[str, ...]  # one expression, or one for each axis of a grid
+    code: tuple[str, ...]
+
+
+class KernelTables:
+    def __init__(self, prefix: str, number: int, kernel: KernelManifest, extents: Mapping[str, Extent]) -> None:
+        self.interface = kernel.interface
+        self.symbol = f"{prefix}_{kernel.interface.name}"
+        self.private = f"{prefix}_aot_{number}_"
+        self.arguments, self.num_values = c_arguments(kernel.interface)
+        self.num_algos = len(kernel.interface.algos)
+        self.tests: dict[tuple[str, ...], Function] = {}
+        self.grids: dict[tuple[str, ...], Function] = {}
+        self.tables: list[Table] = []
+        self._extents = extents
+        self._index = {argument.declared.name: argument.index for argument in self.arguments}
+        self._selectors = [argument for argument in self.arguments if argument.declared.values]
+        self._writer = ExpressionWriter(self.arguments)
+        self._mask_words = max(1, -(-len(self.arguments) // _ARGUMENTS_PER_WORD))
+
+        self._integers = self._table("integers", "int64_t")
+        self._doubles = self._table("doubles", "double")
+        self._strings = self._table("strings", "char *const")
+        self._slots = self._table("slots", "taot_slot")
+        self._descriptors = self._table("descriptors", "taot_descriptor")
+        self._layouts = self._table("layouts", "taot_layout")
+        self._binaries = self._table("binaries", "taot_binary")
+        self._masks = self._table("masks", "uint64_t")
+        self.variants = self._table("variants", "taot_variant")
+        self._checks = self._table("checks", "taot_check")
+        self._instances = self._table("instances", "taot_instance")
+        self._winners = self._table("winners", "int64_t")
+        self._cases = self._table("cases", "taot_case")
+        self.fields = self._kernel_fields(prefix, kernel)
+
+    def _table(self, name: str, c_type: str, rows: Sequence[object] = ()) -> Table:
+        self.tables.append(Table(self.private + name, c_type))
+        self.tables[-1].add(rows)
+        return self.tables[-1]
+
+    def _kernel_fields(self, prefix: str, kernel: KernelManifest) -> dict[str, object]:
+        """In the order of taot_kernel."""
+        interface = kernel.interface
+        described = [
+            (
+                c_text.string(each.declared.name),
+                c_text.string(each.declared.type),
+                each.rank,
+                each.declared.optional,
+            )
+            for each in self.arguments
+        ]
+        return {
+            "name": c_text.string(self.symbol),
+            "grid": c_text.string(interface.grid),
+            "built_for": c_text.string(", ".join(build.arch for build in kernel.builds) or "no architecture"),
+            "blob": f"{prefix}_aot_images",
+            "arguments": self._table("arguments", "taot_argument", described),
+            "selectors": self._table("selectors", "taot_selector", list(map(self._selector, self._selectors))),
+            "key_arguments": self._table("key", "uint32_t", [self._index[name] for name in interface.tune_key]),
+            "builds": self._table("builds", "taot_build", list(map(self._build, kernel.builds))),
+            "cases": self._cases,
+            "winners": self._winners,
+            "instances": self._instances,
+            "checks": self._checks,
+            "variants": self.variants,
+            "masks": self._masks,
+            "binaries": self._binaries,
+            "layouts": self._layouts,
+            "num_arguments": len(self.arguments),
+            "num_selectors": len(self._selectors),
+            "num_key_arguments": len(interface.tune_key),
+            "num_builds": len(kernel.builds),
+            "num_binaries": len(self._binaries),
+            "mask_words": self._mask_words,
+            "num_algos": self.num_algos,
+            "interchangeable": interface.interchangeable,
+            "has_descriptors": any(argument.rank for argument in self.arguments),
+            "uses_occupancy": self._writer.uses_occupancy,
+            "state": f"&{self.private}state",
+            "logged": f"{self.private}logged",
+        }
+
+    def _selector(self, argument: CArgument) -> object:
+        texts, kind = argument.declared.values, argument.declared.type
+        listing = ", ".join(texts)
+        if argument.entry:
+            return (
+                argument.selector_index,
+                "TAOT_SELECT_GIVEN",
+                2,
+                "NULL",
+                c_text.string(argument.declared.name),
+                "NULL",
+            )
+        values = [parse_constant(text) for text in texts]
+        if kind == "str":
+            table, name, rows = (
+                self._strings,
+                "STRING",
+                [c_text.string(v if isinstance(v, str) else None) for v in values],
+            )
+        elif kind == "fp64":
+            table, name, rows = self._doubles, "DOUBLE", [c_text.double(float(text)) for text in texts]
+        else:
+            table, name, rows = self._integers, "INTEGER", list(map(choice_in_c, texts))
+        if kind == "dtype":
+            listing = ", ".join(
+                f"{choice_in_c(text)} ({dtypes.ALL.index(v)})"
+                for text, v in zip(texts, values, strict=True)
+                if isinstance(v, DType)
+            )
+        label = c_text.string(argument.declared.name)
+        return (
+            argument.index,
+            f"TAOT_SELECT_{name}",
+            len(rows),
+            table.pointer_to(rows),
+            label,
+            c_text.string(listing),
+        )
+
+    def _build(self, build: Build) -> object:
+        arch = parse_arch(build.arch)
+        cases = self._cases.add([self._case(case) for case in build.cases])
+        is_cuda = arch.vendor == "cuda"
+        drivers = [_driver_number(version) if is_cuda else 0 for version in build.least_drivers()]
+        return c_text.string(arch.label), arch.value if is_cuda else 0, arch.native, arch.ptx, *drivers, cases
+
+    def _case(self, case: Case) -> object:
+        selection = 0
+        for selector, value in zip(self._selectors, case.selection, strict=True):
+            selection = selection * len(selector.declared.values) + selector.declared.values.index(value)
+        instances = self._instances.add([self._instance(instance) for instance in case.instances])
+        first_winner = len(self._winners) // (len(self.interface.tune_key) + 1)
+        for winner in case.winners:
+            self._winners.add([c_text.integer(value) for value in (instances[0] + winner.instance, *winner.key)])
+        return c_text.integer(selection), instances, (first_winner, len(case.winners))
+
+    def _instance(self, instance: Instance) -> object:
+        settings = {
+            name: text for name, text in (instance.constants | instance.options).items() if name != "extern_libs"
+        }
+        return (
+            instance.algo,
+            self._checks.share([self._check(check) for check in instance.checks]),
+            self.variants.add([self._variant(variant) for variant in instance.variants]),
+            self._function(self.grids, "grid", instance.grid) if instance.grid else "NULL",
+            c_text.string(", ".join(f"{name}={text}" for name, text in settings.items())[:1000]),
+        )
+
+    def _check(self, check: Check) -> object:
+        test = self._function(self.tests, "test", (check.expression,))
+        return (
+            test,
+            c_text.integer(check.value),
+            c_text.string(check.name or None),
+            c_text.string(check.written),
+        )
+
+    def _function(self, functions: dict[tuple[str, ...], Function], kind: str, source: tuple[str, ...]) -> str:
+        if source not in functions:
+            code = tuple(map(self._writer.write, source))
+            functions[source] = Function(f"{self.private}{kind}{len(functions)}", source, code)
+        return functions[source].name
+
+    def _variant(self, variant: Variant) -> object:
+        arguments = runtime_arguments(parse_entries(variant.entries))
+        mask = sum({"16": 1, "1": 2}.get(entry.hint, 0) << 2 * self._index[name] for name, entry in arguments.items())
+        words = [f"0x{mask >> 64 * word & (1 << 64) - 1:x}u" for word in range(self._mask_words)]
+        binary = self._binaries.share([self._binary(variant.binary, arguments)])[0]
+        return binary, self._masks.share(words)[0], variant.fallback
+
+    def _binary(self, binary: Binary, arguments: dict[str, Runtime]) -> object:
+        images = {"native": (0, 0, 0), "ptx": (0, 0, 0)}
+        for image in binary.images:
+            extent = self._extents[image.sha256]
+            images["ptx" if image.format == "ptx" else "native"] = (extent.offset, extent.size, image.size)
+        slots = [self._slot(slot) for slot in binary.slots]
+        descriptors = [self._descriptor(name, entry, binary) for name, entry in arguments.items() if entry.block]
+        layout = (
+            c_text.string(binary.symbol),
+            self._slots.pointer_to(slots),
+            self._descriptors.pointer_to(descriptors),
+            len(slots),
+            len(descriptors),
+        )
+        return (
+            *images.values(),
+            self._layouts.share([layout])[0],
+            binary.threads,
+            binary.shared,
+            binary.num_ctas,
+            binary.scratch_size,
+            binary.scratch_align,
+            binary.cooperative,
+            binary.pdl,
+        )
+
+    def _slot(self, slot: Slot) -> object:
+        return (
+            self._index.get(slot.argument, 0),
+            f"TAOT_{_SLOT_KINDS.get(slot.kind, slot.kind.upper())}",
+            slot.dim,
+        )
+
+    def _descriptor(self, name: str, entry: Runtime, binary: Binary) -> object:
+        dtype = dtypes.BY_NAME[entry.element]
+        for each in binary.tensor_maps:
+            if each.argument == name:
+                encoding = (each.fp4_padded, each.data_type, each.swizzle, each.box[::-1])
+                return self._index[name], each.element_size, dtype.is_float, True, *encoding
+        return self._index[name], dtype.size, dtype.is_float, False, False, 0, 0, (0,)
+
+
+def choice_in_c(text: str) -> str:
+    """How a C caller writes a choice's value."""
+    value = parse_constant(text)
+    if isinstance(value, DType):
+        return f"TRITON_AOT_{value.name.upper()}"
+    return c_text.string(value) if value is None or isinstance(value, str) else c_text.initializer(value)
+
+
+def _driver_number(release: str) -> int:
+    major, _, minor = (release or "0.0").partition(".")
+    return 1000 * int(major) + 10 * int(minor)

@@ -1,0 +1,186 @@
+"""Follows the kernel's arguments to its memory accesses, seeing each integer or address as a sum of terms."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
+
+from .ir_text import Operation
+
+_MAX_TERMS = 200
+_MAX_LOOP_PASSES = 4
+_MASK_POSITION = {"tt.load": 1, "tt.store": 2, "tt.atomic_rmw": 2, "tt.atomic_cas": 3}
+_SUMS = re.compile(
+    r"arith\.(addi|subi|andi|ori|xori|select|m(in|ax)[su]i|ext[su]i|trunci|index_cast\w*)"
+    r"|tt\.(addptr|splat|broadcast|bitcast|int_to_ptr|ptr_to_int)|ttg\.convert_layout|gluon\.set_auto_layout"
+)
+
+
+class Term(NamedTuple):
+    """A product of arguments, and perhaps of an index range, a constant and values that we cannot know."""
+
+    factors: frozenset[str] = frozenset()
+    axis: int | None = None  # along which its range runs; in a mask, the axis that it bounds
+    multiple_of: int = 1  # up to 16
+    exact: bool = False  # it has no constant and no unknown value
+
+
+class Value(NamedTuple):
+    terms: frozenset[Term] = frozenset([Term()])
+    loads: frozenset[int] = frozenset()  # the accesses whose data it holds
+
+
+@dataclass(frozen=True)
+class Access:
+    is_load: bool
+    vector_width: int  # elements in 16 bytes
+    address: frozenset[Term]
+    mask: frozenset[Term]
+
+
+class Dataflow:
+    def __init__(self, function: Operation, arguments: Sequence[str | None]) -> None:
+        """`arguments` names each parameter of `function` that is one of ours."""
+        self.accesses: dict[int, Access] = {}
+        self.second_operands: set[int] = set()  # loads that are B in a product of two loaded matrices
+        self.escaped: set[str] = set()  # arguments that go where we cannot follow
+        self.multiplies_matrices = False
+        self._read: set[str] = set()
+        named = {value: name for value, name in zip(function.operands, arguments, strict=False) if name}
+        self._values = {value: Value(frozenset([Term(frozenset([name]), exact=True)])) for value, name in named.items()}
+        self._run(function.regions[0])
+        self.used = {name for value, name in named.items() if value in self._read}
+
+    def _run(self, region: list[Operation]) -> list[Value]:
+        """Returns what the region yields."""
+        yielded: list[Value] = []
+        for op in region:
+            self._read.update(op.operands)
+            operands = [self._values.get(name, Value()) for name in op.operands]
+            if op.name in ("scf.yield", "scf.condition"):
+                yielded = operands[op.name == "scf.condition" :]
+            elif op.name in ("scf.for", "scf.while"):
+                self._bind(op.results, self._loop(op, operands))
+            elif op.name == "scf.if":
+                self._bind(op.results, map(_merge, zip(*map(self._run, op.regions), strict=False)))
+            else:
+                for inner in op.regions:
+                    self._run(inner)
+                self._bind(op.results, [_with_user_hints(op, self._evaluate(op, operands))] * len(op.results))
+        return yielded
+
+    def _bind(self, names: Iterable[str], values: Iterable[Value]) -> None:
+        self._values.update(zip(names, values, strict=False))
+
+    def _loop(self, op: Operation, operands: list[Value]) -> list[Value]:
+        first_carried = 4 if op.name == "scf.for" else 0
+        if first_carried:  # the counter is its start plus a number of steps
+            self._bind(op.operands, [Value(_inexact(operands[1].terms | operands[3].terms))])
+        names, carried = op.operands[first_carried::2], operands[first_carried + 1 :: 2]
+        results = carried
+        for _ in range(_MAX_LOOP_PASSES):
+            self._bind(names, carried)
+            results = yielded = self._run(op.regions[0])
+            if op.name == "scf.while" and len(op.regions) > 1:
+                self._bind(next((inner.operands for inner in op.regions[1] if inner.name == "block"), []), results)
+                yielded = self._run(op.regions[1])
+            merged = list(map(_merge, zip(carried, yielded, strict=False)))
+            if merged == carried:
+                break
+            carried = merged
+        return results
+
+    def _evaluate(self, op: Operation, operands: list[Value]) -> Value:
+        loads = frozenset().union(*(operand.loads for operand in operands))
+        if op.name in _MASK_POSITION or op.name.endswith("async_copy_global_to_local"):
+            return self._access(op, operands)
+        if re.search(r"\.(dot|dot_scaled|warp_group_dot|tc_gen5_mma)$", op.name) and len(operands) > 1:
+            self.multiplies_matrices = True
+            self.second_operands |= operands[1].loads - operands[0].loads if operands[0].loads else set()
+            return Value()
+        if op.name in ("tt.call", "ttg.warp_specialize", "cf.br", "cf.cond_br", "tt.make_tensor_ptr"):
+            self.escaped.update(name for operand in operands for term in operand.terms for name in term.factors)
+        return Value(_limit(_terms(op, [operand.terms for operand in operands])), loads)
+
+    def _access(self, op: Operation, operands: list[Value]) -> Value:
+        position = _MASK_POSITION.get(op.name, 2)
+        bits = re.search(r"!tt\.ptr<[a-z]+(\d+)", op.text)
+        self.accesses[id(op)] = Access(
+            is_load=op.name == "tt.load" or op.name not in _MASK_POSITION,
+            vector_width=128 // max(int(bits[1]), 8) if bits else 16,
+            address=operands[0].terms,
+            mask=operands[position].terms if position < len(operands) else frozenset(),
+        )
+        return Value(loads=frozenset([id(op)]))
+
+
+def _terms(op: Operation, operands: list[frozenset[Term]]) -> Iterable[Term]:
+    if _SUMS.fullmatch(op.name):
+        return frozenset().union(*operands)
+    if op.name == "tt.make_range":
+        return [Term(axis=0, exact=True)]
+    if op.name == "arith.constant":
+        number = re.match(r" (?:dense<)?(-?\d+)>? :", op.text)
+        return [Term(multiple_of=math.gcd(int(number[1]), 16) if number else 1)]
+    if op.name == "arith.muli":
+        return [_multiply(left, right) for left, right in product(*operands)]
+    if op.name in ("arith.remsi", "arith.remui"):  # wrapping keeps runs whole only if the modulus is aligned
+        return operands[0] | _inexact(operands[1])
+    if op.name in ("arith.divsi", "arith.divui") and all(
+        not term.factors and 1 < term.multiple_of < 16 for term in operands[1]
+    ):  # half of an aligned size is still fairly aligned
+        return [Term(term.factors) for term in operands[0]]
+    if op.name == "arith.cmpi":
+        both = operands[0] | operands[1]
+        axes = {term.axis for term in both} - {None}
+        return [term._replace(axis=axis, exact=False) for term in both for axis in axes]
+    if op.name == "tt.expand_dims" and (new := re.search(r"axis = (\d+)", op.text)):
+        return _move_axes(operands[0], lambda axis: axis + (axis >= int(new[1])))
+    if op.name == "tt.trans" and (listed := re.search(r"array<i32: ([\d, ]+)>", op.text)):
+        order = [int(axis) for axis in listed[1].split(",")]
+        return _move_axes(operands[0], lambda axis: order.index(axis) if axis in order else axis)
+    return [Term()]
+
+
+def _with_user_hints(op: Operation, value: Value) -> Value:
+    """tl.multiple_of leaves nothing for the arguments to prove."""
+    if "tt.divisibility" not in op.text:
+        return value
+    return value._replace(
+        terms=frozenset(term if term.exact and term.axis is not None else Term(multiple_of=16) for term in value.terms)
+    )
+
+
+def _multiply(left: Term, right: Term) -> Term:
+    return Term(
+        left.factors | right.factors,
+        right.axis if left.axis is None else left.axis,
+        min(left.multiple_of * right.multiple_of, 16),
+        left.exact and right.exact and None in (left.axis, right.axis),
+    )
+
+
+def _move_axes(terms: Iterable[Term], move: Callable[[int], int]) -> list[Term]:
+    return [term if term.axis is None else term._replace(axis=move(term.axis)) for term in terms]
+
+
+def _inexact(terms: Iterable[Term]) -> frozenset[Term]:
+    return frozenset(term._replace(exact=False) for term in terms)
+
+
+def _merge(values: Sequence[Value]) -> Value:
+    return Value(
+        _limit(term for value in values for term in value.terms),
+        frozenset(load for value in values for load in value.loads),
+    )
+
+
+def _limit(terms: Iterable[Term]) -> frozenset[Term]:
+    """A sum too long to follow keeps its ranges, and needs each of its arguments aligned."""
+    distinct = frozenset(terms)
+    if len(distinct) <= _MAX_TERMS:
+        return distinct
+    ranges = [term for term in distinct if term.exact and term.axis is not None]
+    return frozenset([*ranges, *(Term(frozenset([name])) for term in distinct for name in term.factors)])

@@ -1,0 +1,215 @@
+"""Gives each parameter of the kernel its entry, and numbers the algos."""
+
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+from ...errors import BuildError, about, choose_from
+from ...spec.declaration import Declaration
+from ...spec.signature import (
+    Entry,
+    Fixed,
+    Runtime,
+    Signature,
+    leaves,
+    map_runtime,
+    parse_entry,
+    runtime_arguments,
+)
+from ..facts import Facts, Parameter
+from ..jobs import Option
+
+MAX_ARGUMENTS = 512
+
+
+@dataclass(frozen=True)
+class Algo:
+    """One set of constants and options. Parameters that a choice, heuristic or option sets have no entry yet."""
+
+    signatures: tuple[dict[str, Entry], ...]  # they differ only in hints
+    options: dict[str, str]  # spelled
+    family: int  # algos of one family differ only in their config
+    description: str
+
+
+def place_of(facts: Facts) -> str:
+    return f"{os.path.basename(facts.file)}:{facts.line}"
+
+
+def computed_names(declaration: Declaration, facts: Facts) -> list[str]:
+    """The heuristics in the order they are evaluated; an override keeps the place of the original."""
+    return list(dict.fromkeys([*(heuristic.name for heuristic in facts.heuristics), *declaration.heuristics]))
+
+
+def bind(declaration: Declaration, facts: Facts, backend_options: Mapping[str, Option]) -> list[Algo]:
+    parameters = {parameter.name: parameter for parameter in facts.parameters}
+    set_later = {*declaration.choices, *computed_names(declaration, facts), *declaration.options}
+    configs = declaration.configs or facts.configs or ({},)
+    for name in {name for config in configs for name in config} - parameters.keys() - backend_options.keys():
+        origin = "CONFIGS" if declaration.configs else "a config of @triton.autotune"
+        raise BuildError(
+            f"{origin} sets '{name}', which is neither a parameter ({place_of(facts)}) nor an option of this back end.",
+            choose_from(name, [*parameters, *backend_options], "Known"),
+        )
+    supplied = set_later.union(*configs)
+    with about("SIGNATURE"):
+        written = [_written_entries(signature, facts, supplied) for signature in declaration.signatures]
+    _check_no_conflict(declaration, written)
+
+    families: dict[str, list[dict[str, Entry]]] = {}
+    for entries in written:
+        families.setdefault(_constants_of(_with_defaults(entries, facts, supplied)), []).append(entries)
+    algos: dict[tuple[int, str], Algo] = {}
+    for family, members in enumerate(families.values()):
+        for config in configs:
+            # The declaration outranks the kernel file.
+            outranked = {*members[0], *set_later} - (declaration.options.keys() if declaration.configs else set())
+            config = {name: value for name, value in config.items() if name not in outranked}
+            signatures = tuple(_complete(entries, config, facts, set_later) for entries in members)
+            constants = {name: str(entry) for name, entry in members[0].items() if isinstance(entry, Fixed)}
+            options = {name: value for name, value in (constants | config).items() if name in backend_options}
+            shown = (constants if len(families) > 1 else {}) | config
+            description = ", ".join(f"{name}={value}" for name, value in shown.items())
+            algos.setdefault((family, repr(sorted(config.items()))), Algo(signatures, options, family, description))
+    return list(algos.values())
+
+
+def _written_entries(signature: Signature, facts: Facts, supplied: Collection[str]) -> dict[str, Entry]:
+    names = [parameter.name for parameter in facts.parameters]
+    if len(signature.positional) > len(names):
+        raise BuildError(
+            f"there are {len(signature.positional)} entries for {len(names)} parameters ({place_of(facts)}).",
+            f"The parameters are: {', '.join(names)}.",
+        )
+    entries = dict(zip(names, signature.positional, strict=False))
+    globs = {}
+    for pattern, entry in signature.named.items():
+        if pattern in entries:
+            raise BuildError(f"'{pattern}' has both a positional and a named entry.", "Remove one.")
+        if pattern in names:
+            entries[pattern] = entry
+        elif any(fnmatchcase(name, pattern) for name in names):
+            globs[pattern] = entry
+        else:
+            raise BuildError(
+                f"'{pattern}' matches no parameter ({place_of(facts)}).",
+                choose_from(pattern, names, "Parameters"),
+            )
+    for parameter in facts.parameters:
+        if parameter.name not in entries and parameter.name not in supplied:
+            entries |= _from_globs(parameter, globs)
+        elif parameter.name in entries and parameter.constexpr and _runtime_leaves(entries[parameter.name]):
+            raise BuildError(
+                f"'{parameter.name}' is a tl.constexpr ({place_of(facts)}), but its entry is the run-time type "
+                f"'{entries[parameter.name]}'.",
+                f'Give it a value, such as 128, or leave it out and list values with CHOICES "{parameter.name}=64|128".',
+            )
+    return {name: entries[name] for name in names if name in entries}
+
+
+def _runtime_leaves(entry: Entry) -> list[Runtime]:
+    return list(runtime_arguments({"": entry}).values())
+
+
+def _from_globs(parameter: Parameter, globs: dict[str, Entry]) -> dict[str, Entry]:
+    """The glob with the most fixed characters wins. A run-time type never goes to a constexpr."""
+    matches = {
+        pattern: entry
+        for pattern, entry in globs.items()
+        if fnmatchcase(parameter.name, pattern) and not (parameter.constexpr and _runtime_leaves(entry))
+    }
+    ranked = sorted(matches, key=lambda pattern: -len(pattern.replace("*", "")))
+    if not ranked:
+        return {}
+    best = matches[ranked[0]]
+    for rival in ranked[1:]:
+        if len(rival.replace("*", "")) == len(ranked[0].replace("*", "")) and matches[rival] != best:
+            raise BuildError(f"'{parameter.name}' matches both '{ranked[0]}' and '{rival}'.", "Give it its own entry.")
+    if parameter.annotation and isinstance(best, Runtime) and best.kind == "scalar":
+        annotated = parse_entry(parameter.annotation)
+        same_kind = isinstance(annotated, Runtime) and annotated.is_integer == best.is_integer
+        best = replace(best, element=annotated.element) if same_kind and isinstance(annotated, Runtime) else annotated
+    return {parameter.name: best}
+
+
+def _check_no_conflict(declaration: Declaration, written: list[dict[str, Entry]]) -> None:
+    in_signature = {name for entries in written for name in entries}
+    in_configs = {name for config in declaration.configs for name in config}
+    for first, first_names, second, second_names in (
+        ("SIGNATURE", in_signature, "CHOICES", declaration.choices),
+        ("SIGNATURE", in_signature, "CONFIGS", in_configs),
+        ("CONFIGS", in_configs, "CHOICES", declaration.choices),
+        ("CONFIGS", in_configs, "HEURISTICS", declaration.heuristics),
+        ("SIGNATURE", in_signature, "an option", declaration.options),
+        ("an option", set(declaration.options), "CHOICES", declaration.choices),
+        ("an option", set(declaration.options), "HEURISTICS", declaration.heuristics),
+    ):
+        for name in sorted(first_names.intersection(second_names)):
+            raise BuildError(f"'{name}' is set by both {first} and {second}.", "Remove one.")
+
+
+def _with_defaults(entries: dict[str, Entry], facts: Facts, supplied: Collection[str]) -> dict[str, Entry]:
+    defaults = {
+        parameter.name: parse_entry(parameter.annotation or parameter.default or "None")
+        for parameter in facts.parameters
+        if parameter.name not in supplied
+    }
+    return dict(sorted((defaults | entries).items()))
+
+
+def _constants_of(entries: dict[str, Entry]) -> str:
+    """What is fixed at compile time, a descriptor's block shape included."""
+    every = (leaf for name, entry in entries.items() for leaf in leaves(name, entry))
+    return repr([(name, leaf if isinstance(leaf, Fixed) else (leaf.block, leaf.layout)) for name, leaf in every])
+
+
+def _complete(
+    written: dict[str, Entry], config: dict[str, str], facts: Facts, set_later: Collection[str]
+) -> dict[str, Entry]:
+    entries: dict[str, Entry] = {}
+    missing = []
+    for parameter in facts.parameters:
+        name = parameter.name
+        if name in written:
+            entries[name] = written[name]
+        elif name in config:
+            entries[name] = parse_entry(config[name])
+        elif name in set_later:
+            continue
+        elif text := parameter.annotation or parameter.default:
+            entries[name] = parse_entry(text)
+        else:
+            missing.append(parameter)
+            continue
+        entries |= map_runtime({name: entries[name]}, lambda _, leaf, p=parameter: _as_annotated(leaf, p))  # type: ignore[misc]
+    if missing:
+        raise _no_entry(missing, facts)
+    if (count := len(runtime_arguments(entries))) > MAX_ARGUMENTS:
+        raise BuildError(f"it has {count} arguments; the limit is {MAX_ARGUMENTS}.", "Pass some in device memory.")
+    return entries
+
+
+def _as_annotated(entry: Runtime, parameter: Parameter) -> Runtime:
+    """Follows the kernel's annotations and do_not_specialize, as the JIT does."""
+    if parameter.annotation:
+        annotated = parse_entry(parameter.annotation)
+        assert isinstance(annotated, Runtime)
+        widens = entry.kind == "scalar" and (entry.element, annotated.type) == ("i32", "i64")
+        if not widens and (entry.kind, entry.element) != (annotated.kind, annotated.element):
+            raise BuildError(
+                f"SIGNATURE gives '{parameter.name}' the type {entry.type}, but it is annotated {annotated.type}.",
+                f"Write {annotated.type}, or leave it out.",
+            )
+    if parameter.const and entry.kind == "pointer":
+        entry = replace(entry, const=True)
+    return entry if parameter.specialize or entry.hint else replace(entry, hint="any")
+
+
+def _no_entry(missing: list[Parameter], facts: Facts) -> BuildError:
+    first = missing[0].name
+    fix = f'Add one, e.g. "{first}={128 if missing[0].constexpr else "*fp32" if "ptr" in first.lower() else "i32"}"'
+    if first.startswith("stride") and not missing[0].constexpr:
+        fix += ', or cover all strides with "stride*=i32"'
+    names = ", ".join(f"'{parameter.name}'" for parameter in missing)
+    return BuildError(f"SIGNATURE has no entry for {names} ({place_of(facts)}).", fix + ".")

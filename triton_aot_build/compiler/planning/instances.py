@@ -1,0 +1,289 @@
+"""Goes through every choice, optional argument, algo and heuristic value that the rules leave possible."""
+
+import ast
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ...errors import BuildError, about, shorten
+from ...manifest import Check, Interface
+from ...spec import expressions
+from ...spec.archs import Arch
+from ...spec.constants import Constant, parse_constant, spell
+from ...spec.declaration import Declaration
+from ...spec.dtypes import DType
+from ...spec.expressions import fold, fold_condition
+from ...spec.signature import (
+    Entry,
+    Fixed,
+    Runtime,
+    Tuple,
+    leaves,
+    map_runtime,
+    parse_entry,
+    runtime_arguments,
+)
+from ..facts import Facts
+from ..jobs import Option
+from . import options as backend
+from .binding import Algo
+from .interface import ABSENT
+from .rules import Rules
+from .scope import with_items
+
+Known = dict[str, Constant]
+
+_MAX_SELECTIONS_TRIED = 100_000
+
+
+@dataclass(frozen=True)
+class Draft:
+    """An instance before its variants are chosen."""
+
+    selection: tuple[str, ...]
+    algo: int
+    signatures: tuple[dict[str, Entry], ...]  # every parameter, with the hints as written
+    constants: dict[str, str]
+    options: dict[str, str]
+    checks: tuple[Check, ...]
+    grid: tuple[str, ...]
+    guessable_strides: frozenset[str]
+    never_aligned: frozenset[str]
+
+
+class Enumeration:
+    def __init__(
+        self,
+        declaration: Declaration,
+        facts: Facts,
+        arch: Arch,
+        algos: Sequence[Algo],
+        interface: Interface,
+        backend_options: Mapping[str, Option],
+    ) -> None:
+        self._declaration = declaration
+        self._facts = facts
+        self._parameters = {parameter.name: parameter for parameter in facts.parameters}
+        self._algos = algos
+        self._selectors = [argument for argument in interface.arguments if argument.values]
+        self._backend_options = backend_options
+        self._rules = Rules(declaration, facts, arch, interface, backend_options)
+        self._selections_tried = 0
+
+    def drafts(self) -> Iterator[Draft]:
+        """In the order of the selectors' values, then of the algos."""
+        arguments = runtime_arguments(self._algos[0].signatures[0]) | self._declaration.extra_args
+        known: Known = dict(self._rules.scope.built_in)
+        known |= {expressions.given(name): True for name, entry in arguments.items() if not entry.optional}
+        for selection, selected in self._selections((), known):
+            for number, algo in enumerate(self._algos):
+                for complete, checks in self._heuristic_values(0, self._algo_values(algo, selected), ()):
+                    if draft := self._draft(selection, number, complete, checks):
+                        yield draft
+
+    def _selections(self, selection: tuple[str, ...], known: Known) -> Iterator[tuple[tuple[str, ...], Known]]:
+        self._selections_tried += 1
+        if self._selections_tried > _MAX_SELECTIONS_TRIED:
+            raise BuildError(
+                f"WHERE leaves more than {_MAX_SELECTIONS_TRIED} combinations of choices to go through.",
+                "Fix some choices or optional arguments in the signature.",
+            )
+        if any(_is_false(fold_condition(condition, known)) for _, condition in self._rules.where):
+            return
+        if len(selection) == len(self._selectors):
+            yield selection, known
+            return
+        selector = self._selectors[len(selection)]
+        for value in selector.values:
+            if selector.role == "choice" or value == ABSENT:
+                yield from self._selections((*selection, value), known | {selector.name: parse_constant(value)})
+            else:
+                yield from self._selections((*selection, value), known | {expressions.given(selector.name): True})
+
+    def _algo_values(self, algo: Algo, selected: Known) -> Known:
+        known = dict(selected)
+        known |= {name: parse_constant(text) for name, text in algo.options.items() if self._reads_as_option(name)}
+        for name, entry in algo.signatures[0].items():
+            known |= _values_in(name, entry)
+        known |= _element_types(algo, known)
+        for name, value in self._rules.options.items():
+            if name not in known and isinstance(folded := fold(value, known), ast.Constant):
+                known |= {name: folded.value} if self._reads_as_option(name) else {}
+        return known
+
+    def _reads_as_option(self, name: str) -> bool:
+        """A parameter may share an option's name and be a run-time argument."""
+        return not isinstance(self._algos[0].signatures[0].get(name), Runtime)
+
+    def _heuristic_values(
+        self, position: int, known: Known, checks: tuple[Check, ...]
+    ) -> Iterator[tuple[Known, tuple[Check, ...]]]:
+        if position == len(self._rules.heuristics):
+            yield known, checks
+            return
+        name, written, expression = self._rules.heuristics[position]
+        with about(f"the heuristic for '{name}'"):
+            left = fold(expression, known)
+            outcomes = self._outcomes(name, written, left, known)
+            for _, condition, _ in outcomes:
+                self._rules.scope.check_run_time(condition)
+        for value, condition, expected in outcomes:
+            if (more := _with_check(checks, name, written, condition, expected)) is not None:
+                yield from self._heuristic_values(position + 1, known | value, more)
+
+    def _outcomes(self, name: str, written: str, left: ast.expr, known: Known) -> list[tuple[Known, ast.expr, int]]:
+        """Each value to build, with the run-time expression and the result of it that select the value."""
+        if expressions.given(name) in known:  # the caller passes it, and must pass what the JIT would compute
+            return [({}, ast.Compare(ast.Name(name), [ast.Eq()], [left]), 1)]
+        choice = self._declaration.choices.get(name)
+        values = [known[name]] if name in known else list(choice.values) if choice else _possible_values(left)
+        if values is None:
+            raise BuildError(
+                f"'{shorten(written)}' depends on the arguments and is not a boolean.",
+                f'List the values to build, as in CHOICES "{name}=256|1024|4096".',
+            )
+        if isinstance(left, ast.Constant) or not all(isinstance(value, int) for value in values):
+            tests = [fold(ast.Compare(left, [_same(value)], [expressions.constant(value)]), known) for value in values]
+            return [(with_items(name, value), test, 1) for value, test in zip(values, tests, strict=True)]
+        return [({name: value}, left, int(value)) for value in values if isinstance(value, int)]
+
+    def _draft(self, selection: tuple[str, ...], number: int, known: Known, checks: tuple[Check, ...]) -> Draft | None:
+        algo = self._algos[number]
+        known = known | _element_types(algo, known)
+        options = self._options(algo, known)
+        defaults = {name: parse_constant(option.default) for name, option in self._rules.visible_options.items()}
+        known = defaults | {name: value for name, value in options.items() if self._reads_as_option(name)} | known
+        for written, condition in self._rules.where:
+            with about(f"WHERE '{shorten(written)}'"):
+                left = fold_condition(condition, known)
+                self._rules.scope.check_run_time(left)
+            for term in left.values if isinstance(left, ast.BoolOp) and isinstance(left.op, ast.And) else [left]:
+                truth = term if expressions.is_boolean(term) else ast.Call(ast.Name("bool"), [term], [])
+                more = _with_check(checks, "", written, truth, 1)
+                if more is None:
+                    return None
+                checks = more
+        with about("SIGNATURE"):
+            signatures = tuple(self._entries(entries, known) for entries in algo.signatures)
+        with about("GRID"):
+            grid = [fold(axis, known) for axis in self._rules.grid]
+            for axis in grid:
+                self._rules.scope.check_run_time(axis)
+        constants = {name: str(entry) for name, entry in signatures[0].items() if not runtime_arguments({"": entry})}
+        constants |= {name: spell(known[name]) for name in self._declaration.choices if name not in options}
+        arguments = {name: self._parameters[name.partition("[")[0]] for name in runtime_arguments(signatures[0])}
+        return Draft(
+            selection=selection,
+            algo=number,
+            signatures=signatures,
+            constants=constants,
+            options={
+                name: backend.checked(name, value, self._backend_options[name])
+                for name, value in sorted(options.items())
+                if value is not None
+            },
+            checks=checks,
+            grid=tuple(map(ast.unparse, grid)),
+            # The JIT keeps an annotated integer's type, so never turns it into the constant 1.
+            guessable_strides=frozenset(name for name, parameter in arguments.items() if not parameter.annotation),
+            never_aligned=frozenset(
+                name for name, parameter in arguments.items() if not parameter.specialize_alignment
+            ),
+        )
+
+    def _options(self, algo: Algo, known: Known) -> Known:
+        options: Known = {name: parse_constant(text) for name, text in self._facts.options.items()}
+        for name, value in self._rules.options.items():
+            with about(f"the option {name}"):
+                options[name] = self._constant(value, known)
+        options |= {name: parse_constant(text) for name, text in algo.options.items()}
+        chosen = [*self._declaration.choices, *(name for name, _, _ in self._rules.heuristics)]
+        options |= {name: known[name] for name in chosen if name in self._backend_options and name in known}
+        for name in options:
+            backend.check_name(name, self._backend_options)
+        return options
+
+    def _constant(self, expression: ast.expr, known: Known) -> Constant:
+        folded = fold(expression, known)
+        if isinstance(folded, ast.Constant):
+            return folded.value  # type: ignore[return-value]
+        self._rules.scope.check_names(folded)
+        raise BuildError(
+            f"'{shorten(ast.unparse(folded))}' cannot be worked out at build time.",
+            "Use constants, choices and arch; for a value that follows the arguments, use HEURISTICS with CHOICES.",
+        )
+
+    def _entries(self, bound: dict[str, Entry], known: Known) -> dict[str, Entry]:
+        def settle(name: str, entry: Runtime) -> Entry:
+            if name in known:
+                return Fixed(ABSENT)
+            element = entry.dtype or known[entry.element]
+            block = [self._constant(expressions.parse(extent), known) for extent in entry.block]
+            if not all(type(extent) is int and extent > 0 and extent & (extent - 1) == 0 for extent in block):
+                raise BuildError(f"'{name}' has the block shape {block}.", "Each extent must be a power of 2.")
+            assert isinstance(element, DType)
+            annotation = self._parameters[name.partition("[")[0]].annotation
+            wider = annotation if entry.kind == "scalar" else ""
+            return replace(entry, element=wider or element.name, optional=False, block=tuple(map(str, block)))
+
+        settled = map_runtime(bound, settle)
+        return {name: settled[name] if name in bound else parse_entry(spell(known[name])) for name in self._parameters}
+
+
+def _values_in(name: str, entry: Entry) -> Known:
+    known: Known = {path: parse_constant(leaf.text) for path, leaf in leaves(name, entry) if isinstance(leaf, Fixed)}
+    if isinstance(entry, Tuple) and not runtime_arguments({name: entry}):
+        known |= with_items(name, tuple(_values_in("", item)[""] for item in entry.items))
+    return known
+
+
+def _element_types(algo: Algo, known: Known) -> Known:
+    types = {
+        name: entry.dtype or known.get(entry.element) for name, entry in runtime_arguments(algo.signatures[0]).items()
+    }
+    return {f"{name}.dtype": dtype for name, dtype in types.items() if dtype and name not in known}
+
+
+def _possible_values(node: ast.expr) -> list[Constant] | None:
+    if isinstance(node, ast.Constant):
+        return [node.value]  # type: ignore[list-item]
+    if expressions.is_boolean(node):
+        return [True, False]
+    if (
+        isinstance(node, ast.IfExp)
+        and (body := _possible_values(node.body))
+        and (orelse := _possible_values(node.orelse))
+    ):
+        return list(dict.fromkeys(body + orelse))
+    return None
+
+
+def _same(value: Constant) -> ast.cmpop:
+    return ast.Is() if value is None else ast.Eq()
+
+
+def _is_false(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and not node.value
+
+
+def _with_check(
+    checks: tuple[Check, ...], name: str, written: str, condition: ast.expr, value: int
+) -> tuple[Check, ...] | None:
+    """None if the condition can never hold together with the others."""
+    if isinstance(condition, ast.Constant):
+        return checks if condition.value == value else None
+    text, wanted = _canonical(condition, value)
+    for check in checks:
+        other_text, other_wanted = _canonical(expressions.parse(check.expression), check.value)
+        if other_text == text:
+            return checks if other_wanted == wanted else None
+    return (*checks, Check(name, " ".join(written.split()), ast.unparse(condition), value))
+
+
+def _canonical(condition: ast.expr, value: int) -> tuple[str, int]:
+    """So that a test and its opposite are seen to be one."""
+    match condition:
+        case ast.UnaryOp(ast.Not(), operand) if expressions.is_boolean(operand):
+            return _canonical(operand, 1 - value)
+        case ast.Compare(left, [ast.NotEq()], rights):
+            return ast.unparse(ast.Compare(left, [ast.Eq()], rights)), 1 - value
+    return ast.unparse(condition), value

@@ -1,0 +1,111 @@
+"""All that can be checked and counted about a kernel before anything is compiled."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from ...errors import BuildError
+from ...manifest import Interface
+from ...spec.archs import Arch
+from ...spec.declaration import Declaration, about_kernel
+from ..facts import Facts
+from ..jobs import Option
+from .binding import Algo, bind
+from .instances import Draft, Enumeration
+from .interface import interface_of
+from .ladder import least_rungs
+from .options import OUR_OPTIONS
+
+
+@dataclass(frozen=True)
+class ArchOutline:
+    arch: Arch
+    facts: Facts
+    algos: Sequence[Algo]
+    drafts: Sequence[Draft]
+
+
+@dataclass(frozen=True)
+class Outline:
+    declaration: Declaration
+    interface: Interface
+    facts: Facts  # of any one architecture
+    archs: tuple[ArchOutline, ...]
+    notices: tuple[str, ...]
+
+
+def outline_of(
+    declaration: Declaration,
+    archs: Sequence[Arch],
+    facts: Mapping[str, Facts],
+    backend_options: Mapping[str, Option],
+) -> Outline:
+    """`facts` has an entry even if `archs` is empty: the C interface does not depend on them."""
+    options = {**backend_options, **OUR_OPTIONS}
+    with about_kernel(declaration.name):
+        notices = [notice for each in facts.values() for notice in (*each.notices, *_check_hooks(declaration, each))]
+        algos = {name: bind(declaration, each, options) for name, each in facts.items()}
+        interface = _common([interface_of(declaration, each, algos[name], options) for name, each in facts.items()])
+        outlines = []
+        for arch in archs:
+            enumeration = Enumeration(declaration, facts[arch.name], arch, algos[arch.name], interface, options)
+            drafts = list(islice(enumeration.drafts(), declaration.max_variants + 1))
+            outline = ArchOutline(arch, facts[arch.name], algos[arch.name], drafts)
+            check_count(sum(map(least_rungs, drafts)), declaration, interface, outline, exact=False)
+            outlines += [outline] if drafts else []
+            notices += [] if drafts else [f"nothing is built for {arch.label}: WHERE and the heuristics rule it out."]
+        if archs and not outlines:
+            raise BuildError(
+                "WHERE and the heuristics rule out every variant.",
+                "Loosen WHERE, or add the missing values to CHOICES.",
+            )
+        notices += [] if archs else ["nothing is built: the library has none of its ARCHS."]
+    return Outline(declaration, interface, next(iter(facts.values())), tuple(outlines), tuple(dict.fromkeys(notices)))
+
+
+def check_count(count: int, declaration: Declaration, interface: Interface, outline: ArchOutline, exact: bool) -> None:
+    if count <= declaration.max_variants:
+        return
+    factors = {"algos": len(outline.algos)}
+    factors |= {argument.name: len(argument.values) for argument in interface.arguments}
+    for name in dict.fromkeys(check.name for draft in outline.drafts for check in draft.checks if check.name):
+        choice = declaration.choices.get(name)
+        factors[name] = len(choice.values) if choice else 2
+    product = [f"{size} ({name})" for name, size in factors.items() if size > 1]
+    product.append(f"{'' if exact else 'at least '}{-(-count // len(outline.drafts))} (specialisations)")
+    raise BuildError(
+        f"it needs {'' if exact else 'at least '}{count} variants for {outline.arch.label}, over the limit of "
+        f"{declaration.max_variants}: {' x '.join(product)}.",
+        "Keep fewer with CONFIGS, PROFILE, WHERE or hints, or raise the limit with MAX_VARIANTS.",
+    )
+
+
+def _common(interfaces: list[Interface]) -> Interface:
+    interchangeable = all(interface.interchangeable for interface in interfaces)
+    if len({interface.arguments for interface in interfaces}) > 1:
+        raise BuildError(
+            "its file gives it different arguments on different architectures, so there is no one C prototype.",
+            "Declare it once for each, with ARCHS.",
+        )
+    algos = max((interface.algos for interface in interfaces), key=len)
+    if any(interface.algos != algos for interface in interfaces):
+        algos = ("",) * len(algos)
+    return replace(interfaces[0], interchangeable=interchangeable, algos=algos)
+
+
+def _check_hooks(declaration: Declaration, facts: Facts) -> list[str]:
+    notices = []
+    for hook in facts.hooks if not declaration.ignore_hooks else ():
+        if hook.kind == "block_shape":
+            notices.append(f"the block shapes in SIGNATURE stand in for {hook.description}.")
+        elif hook.kind != "prune":
+            raise BuildError(
+                f"the JIT runs Python around each launch, which C cannot: {hook.description}.",
+                "Do the same in your program (zero the output, say), then add IGNORE_HOOKS.",
+            )
+        elif not declaration.where:
+            raise BuildError(
+                f"the JIT prunes its configs in Python, which may be what keeps it correct: {hook.description}.",
+                'Write the rule as WHERE, such as WHERE "BLOCK_M >= BLOCK_N". If every config is safe, add IGNORE_HOOKS.',
+            )
+    return notices

@@ -1,0 +1,117 @@
+"""Turns an outline into compile jobs. Every process of a build works out the same plan."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ...errors import BuildError
+from ...spec.declaration import about_kernel
+from ...spec.settings import Settings
+from ...spec.signature import Entry
+from ..jobs import Job, Usage, capsule_digest
+from ..runner import Runner
+from . import ladder
+from .instances import Draft
+from .outline import ArchOutline, Outline, check_count
+
+_MAX_ANALYSIS_ATTEMPTS = 4
+
+
+@dataclass(frozen=True)
+class Rung:
+    hints: ladder.Hints
+    fast: bool  # it has every hint that matters
+    promised_only: bool  # the last resort of its signature
+    job: Job
+
+
+@dataclass(frozen=True)
+class Ladder:
+    draft: Draft
+    rungs: tuple[Rung, ...]  # most specific first
+    slow_to_compile: bool
+
+
+@dataclass(frozen=True)
+class Plan:
+    outline: Outline
+    ladders: tuple[list[Ladder], ...]  # for each of `outline.archs`
+
+
+def plan_library(outlines: Sequence[Outline], settings: Settings, runner: Runner) -> list[Plan]:
+    candidates = [_analysis_jobs(outline) for outline in outlines]
+    runner.help_with([jobs[0] for groups in candidates for jobs in groups.values()])
+    plans = []
+    for outline, groups in zip(outlines, candidates, strict=True):
+        usages = {group: _first_usage(jobs, runner) for group, jobs in groups.items()}
+        ladders = []
+        for part in outline.archs:
+            ladders.append([_ladder(outline, part, draft, usages, settings) for draft in part.drafts])
+            with about_kernel(outline.declaration.name):
+                count = sum(len(each.rungs) for each in ladders[-1])
+                check_count(count, outline.declaration, outline.interface, part, exact=True)
+        plans.append(Plan(outline, tuple(ladders)))
+    return plans
+
+
+def jobs_of(plans: Sequence[Plan]) -> list[Job]:
+    """The slow ones first, so that no core is left with one at the end."""
+    ladders = [each for plan in plans for ladders in plan.ladders for each in ladders]
+    return [rung.job for each in sorted(ladders, key=lambda each: not each.slow_to_compile) for rung in each.rungs]
+
+
+def _group(part: ArchOutline, draft: Draft, entries: dict[str, Entry]) -> str:
+    """Instances that differ only in sizes, types and options use their arguments alike, and share an analysis."""
+    switches = {
+        name: text for name, text in draft.constants.items() if not text[-1].isdigit() and not text.startswith("tl.")
+    }
+    hints = [text.partition(":")[2] for text in ladder.analysed_entries(draft, entries).values()]
+    family = part.algos[draft.algo].family
+    return repr((capsule_digest(part.facts.capsule), family, switches, hints))
+
+
+def _analysis_jobs(outline: Outline) -> dict[str, list[Job]]:
+    """For each group, the instances to try in turn, since a config may not compile."""
+    members: dict[str, list[tuple[ArchOutline, Draft, dict[str, Entry]]]] = {}
+    for part in outline.archs:
+        for draft in part.drafts:
+            for entries in filter(ladder.needs_analysis, draft.signatures):
+                members.setdefault(_group(part, draft, entries), []).append((part, draft, entries))
+
+    def attempts(group: list[tuple[ArchOutline, Draft, dict[str, Entry]]]) -> Iterator[Job]:
+        step = max(1, (len(group) - 1) // (_MAX_ANALYSIS_ATTEMPTS - 1))
+        for part, draft, entries in group[::step]:
+            texts = ladder.analysed_entries(draft, entries)
+            yield Job("usage", part.facts.capsule, part.arch.name, texts, draft.options, outline.declaration.name)
+
+    return {name: list(attempts(group)) for name, group in members.items()}
+
+
+def _first_usage(jobs: list[Job], runner: Runner) -> Usage | None:
+    for job in jobs:
+        outcome = runner.result(job).outcome
+        if outcome.failure is None:
+            return outcome.usage
+        if not outcome.failure.lasting:  # going on without it would make the library depend on luck
+            runner.forget(job)
+            with about_kernel(job.label):
+                raise BuildError(f"analysing it failed: {outcome.failure.reason}.", outcome.failure.detail)
+    return None
+
+
+def _ladder(
+    outline: Outline, part: ArchOutline, draft: Draft, usages: dict[str, Usage | None], settings: Settings
+) -> Ladder:
+    options = ({"line_info": "True"} if settings.line_info else {}) | draft.options
+    rungs: dict[str, Rung] = {}
+    slow = False
+    for entries in draft.signatures:
+        usage = usages[_group(part, draft, entries)] if ladder.needs_analysis(entries) else None
+        slow = slow or bool(usage and usage.multiplies_matrices)
+        for hints, fast in ladder.rungs(draft, entries, usage):
+            texts = ladder.with_hints(entries, hints)
+            job = Job("binary", part.facts.capsule, part.arch.name, texts, options, outline.declaration.name)
+            promised_only = hints == ladder.promises(entries)
+            if promised_only or repr(texts) not in rungs:
+                rungs[repr(texts)] = Rung(hints, fast, promised_only, job)
+    ordered = sorted(rungs.values(), key=lambda rung: ladder.specificity(rung.hints), reverse=True)
+    return Ladder(draft, tuple(ordered), slow)

@@ -1,0 +1,69 @@
+"""A kernel's expressions, parsed and with their names checked."""
+
+import ast
+from collections.abc import Mapping
+
+from ...errors import BuildError, about, shorten
+from ...manifest import Interface
+from ...spec import expressions
+from ...spec.archs import Arch
+from ...spec.declaration import Declaration
+from ..facts import Facts
+from ..jobs import Option
+from . import options
+from .binding import computed_names
+from .scope import Scope
+
+
+class Rules:
+    def __init__(
+        self,
+        declaration: Declaration,
+        facts: Facts,
+        arch: Arch,
+        interface: Interface,
+        backend_options: Mapping[str, Option],
+    ) -> None:
+        own = [
+            *(parameter.name for parameter in facts.parameters),
+            *declaration.extra_args,
+            *declaration.choices,
+        ]
+        launch_options = [name for name in ("num_warps", "num_stages", "num_ctas") if name not in own]
+        self.visible_options = {name: backend_options[name] for name in launch_options}
+        self.scope = Scope(interface, [*own, *launch_options], arch)
+        self.grid = [self._parse("GRID", axis) for axis in declaration.grid]
+        self.where = [(text, self._parse("WHERE", text)) for text in declaration.where]
+        self.heuristics = [
+            (
+                name,
+                text := _heuristic_text(name, declaration, facts),
+                self._parse(f"the heuristic for '{name}'", text),
+            )
+            for name in computed_names(declaration, facts)
+        ]
+        self.options = {}
+        for name, text in declaration.options.items():
+            options.check_name(name, backend_options)
+            with about(f"the option {name}"):
+                value = options.read_written(name, text, backend_options[name], self.scope.names, declaration.folder)
+                self.scope.check_names(value)
+            self.options[name] = value
+
+    def _parse(self, keyword: str, text: str) -> ast.expr:
+        with about(f"{keyword} '{shorten(text)}'"):
+            expression = expressions.parse(text)
+            self.scope.check_names(expression, in_grid=keyword == "GRID")
+        return expression
+
+
+def _heuristic_text(name: str, declaration: Declaration, facts: Facts) -> str:
+    if name in declaration.heuristics:
+        return declaration.heuristics[name]
+    heuristic = [heuristic for heuristic in facts.heuristics if heuristic.name == name][-1]
+    if heuristic.expression is None:
+        raise BuildError(
+            f"the heuristic for '{name}' cannot be evaluated in C: {heuristic.problem.rstrip('.')}.",
+            f'Override it with HEURISTICS "{name}=<expression>". EXTRA_ARGS can pass what the kernel lacks.',
+        )
+    return heuristic.expression

@@ -1,0 +1,123 @@
+"""Runs Triton in a child process, where a crash, a hang or the user's shell cannot reach the build."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from dataclasses import replace
+from multiprocessing.connection import Pipe
+from pathlib import Path
+from typing import Any
+
+from ..errors import BuildError
+from ..locations import LAUNCHER
+from ..spec.settings import Settings
+from .jobs import Failure, Job, Outcome, Result
+
+# Variables that change what Triton compiles, or make it print.
+_COMPILER_VARIABLE = re.compile(
+    r"TRITON_(?!AOT_)|AMDGCN_|LLVM_|MLIR_|NVPTX_|DISABLE_(LLVM|MMA|PTXAS)|PTXAS_|USE_IR_LOC$|ALLOW_LHS_TMEM"
+    r"|PYTHON(OPTIMIZE|WARNINGS|INSPECT)$"
+)
+
+
+class WorkerDied(BuildError):
+    pass
+
+
+def clean_environment(settings: Settings) -> dict[str, str]:
+    environment = {name: value for name, value in os.environ.items() if not _COMPILER_VARIABLE.match(name)}
+    environment |= {
+        "TRITON_DISABLE_LINE_INFO": "1",
+        "TRITON_FRONT_END_DEBUGGING": "1",  # keeps the frames that tell an error's line
+        "TRITON_AOT_TIMEOUT": str(settings.timeout),
+        "MLIR_DISABLE_MULTITHREADING": "1",  # a rule gets one core
+        "PYTHONHASHSEED": "0",
+    }
+    if settings.ptxas:
+        environment |= {"TRITON_PTXAS_PATH": settings.ptxas, "TRITON_PTXAS_BLACKWELL_PATH": settings.ptxas}
+    return environment
+
+
+class Worker:
+    """Starts on first use, and again after it has died."""
+
+    def __init__(self, settings: Settings, scratch_parent: Path | None = None) -> None:
+        self._settings = settings
+        self._scratch_parent = scratch_parent
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> "Worker":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def call(self, module: str, function: str, *arguments: object, timeout: float | None = None) -> Any:
+        """Calls a function of `module`, which is relative to this package."""
+        process = self._process or self._start()
+        os.truncate(self._log, 0)
+        try:
+            self._connection.send((module, function, arguments))
+            if not self._connection.poll(timeout):
+                self.stop()
+                raise WorkerDied(f"it took more than {timeout} s", "Raise the limit with TRITON_AOT_TIMEOUT.")
+            reply = self._connection.recv()
+        except (EOFError, ConnectionError):
+            status, output = process.wait(), "\n".join(self.output().splitlines()[-20:])
+            self.stop()
+            ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+            raise WorkerDied(f"the compiler crashed ({ending})", output) from None
+        if isinstance(reply, BuildError):
+            raise reply
+        return reply
+
+    def run(self, job: Job) -> Result:
+        try:
+            result: Result = self.call(".backend", "run_job", job, timeout=self._settings.timeout)
+        except WorkerDied as death:
+            return Result(Outcome(failure=Failure(death.cause, lasting=False, detail=death.fix)))
+        if failure := result.outcome.failure:
+            # MLIR's passes explain themselves on stderr, not in the exception.
+            remarks = re.findall(r"\berror: (.{1,300})", self.output())[:5]
+            return Result(Outcome(failure=replace(failure, detail="\n".join([failure.detail, *remarks]).strip())))
+        return result
+
+    def output(self) -> str:
+        """What the last call printed."""
+        return self._log.read_text(errors="replace")
+
+    def stop(self) -> None:
+        if self._process is not None:
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
+            self._process = None
+            self._connection.close()
+            os.close(self._lifeline)
+            shutil.rmtree(self._log.parent, ignore_errors=True)
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        if self._scratch_parent:
+            self._scratch_parent.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(prefix="triton-aot-", dir=self._scratch_parent))
+        self._log = scratch / "output.log"
+        self._connection, theirs = Pipe()
+        their_lifeline, self._lifeline = os.pipe()
+        inherited = (theirs.fileno(), their_lifeline)
+        private = {"TMPDIR": str(scratch), "TRITON_HOME": str(scratch)}
+        with theirs, open(their_lifeline, "rb"), open(self._log, "ab") as log:
+            self._process = subprocess.Popen(
+                [sys.executable, str(LAUNCHER), "compiler.worker", *map(str, inherited)],
+                env=clean_environment(self._settings) | private,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=inherited,
+                start_new_session=True,
+            )
+        return self._process

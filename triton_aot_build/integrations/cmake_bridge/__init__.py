@@ -1,0 +1,1 @@
+"""The Python half of the CMake package. CMake hands over its calls' arguments unparsed."""

@@ -1,0 +1,80 @@
+"""What CMake runs. Each step imports only what it needs: a build starts one process for every core."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+from ...errors import BuildError
+
+
+def _say(line: str) -> None:
+    print(line, flush=True)
+
+
+def _configure(request_file: str) -> None:
+    from .request import configure_library, read_json
+
+    warnings: list[str] = []
+    answer = configure_library(read_json(request_file), warnings.append)
+    answer["warnings"] = "\n".join(warnings)
+    sys.stdout.buffer.write(os.fsencode(json.dumps(answer, ensure_ascii=False)))
+
+
+def _check(kernels_file: str) -> None:
+    from .request import check_unlinked, read_json
+
+    check_unlinked(read_json(kernels_file))
+
+
+def _load(folder_path: str, generator: str) -> None:
+    from ...steps.folder import Folder
+    from ...steps.load import load
+
+    folder = Folder(Path(folder_path))
+    load(folder.read_library(), folder)
+    _refresh_for_make(generator, folder.loaded)
+
+
+def _compile(folder_path: str, number: str) -> None:
+    from ...steps.folder import Folder
+
+    folder = Folder(Path(folder_path))
+    if not folder.all_claimed.exists():
+        from ...steps.compile import compile_share
+
+        compile_share(folder, _say if number == "1" else None)
+    (folder.path / f"compiled.{number}").touch()
+
+
+def _generate(folder_path: str, generator: str) -> None:
+    from ...codegen.sources import header_name
+    from ...steps.folder import Folder
+    from ...steps.generate import generate
+
+    folder = Folder(Path(folder_path))
+    manifest = generate(folder, _say)
+    _refresh_for_make(generator, folder.kernels_source, folder.include / header_name(manifest.prefix))
+
+
+def _refresh_for_make(generator: str, *outputs: Path) -> None:
+    """Ninja notices an unchanged output and skips what follows. Make would run the rule on every build."""
+    for output in outputs if generator != "ninja" else ():
+        output.touch()
+
+
+def main(step: str, *arguments: str) -> int:
+    try:
+        globals()[f"_{step}"](*arguments)
+    except BuildError as error:
+        print(error, file=sys.stderr)
+        return 1
+    except OSError as error:
+        print(f"triton-aot-build: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,74 @@
+"""Reads the arguments of our CMake commands, more strictly than cmake_parse_arguments would."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import fields
+from typing import Any
+
+from ...errors import BuildError, choose_from, did_you_mean, shorten
+from ...spec.declaration import about_kernel
+from ...spec.kernel import Kernel
+from ...spec.text import split
+
+_KERNEL_KEYWORDS = {field.name.upper(): field for field in fields(Kernel) if field.name != "name"}
+_PATH_LISTS = ("PYTHON_PATH", "DEPENDS")
+
+
+def parse_keywords(
+    words: Sequence[str], flags: Collection[str], single: Collection[str], lists: Collection[str]
+) -> dict[str, list[str]]:
+    known = [*flags, *single, *lists]
+    values: dict[str, list[str]] = {}
+    keyword = ""
+    for word in words:
+        if word in known:
+            if word in values:
+                raise BuildError(
+                    f"{word} is given twice.",
+                    "Give it once" + ", with all its values" * (word in lists) + ".",
+                )
+            keyword, values[word] = word, []
+        elif not keyword or keyword in flags or (keyword in single and values[keyword]):
+            if keyword in single and not _looks_like_keyword(word, known):
+                raise BuildError(f"{keyword} takes one value, but '{shorten(word)}' follows it.", "Quote the value.")
+            raise BuildError(f"unknown keyword '{shorten(word)}'.", choose_from(word, known, "Keywords"))
+        elif keyword in lists and values[keyword] and _looks_like_keyword(word, known, keyword):
+            raise BuildError(f"unknown keyword '{word}'.", choose_from(word, known, "Keywords"))
+        elif not word.strip():
+            raise BuildError(f"{keyword} has an empty value.", "Is a variable unset?")
+        else:
+            values[keyword].append(word)
+    for keyword, given in values.items():
+        if not given and keyword not in flags:
+            raise BuildError(f"{keyword} has no value.", "Give one, or remove the keyword. Is a variable unset?")
+    return values
+
+
+def _looks_like_keyword(word: str, known: Collection[str], after: str = "") -> bool:
+    """CMake would take a mistyped keyword for one more item of the list before it."""
+    if not re.fullmatch(r"[A-Z]+(_[A-Z]+)*", word):
+        return word.upper() in known and after not in ("KERNELS", "WHERE", *_PATH_LISTS)
+    if after in (
+        "KERNELS",
+        "WHERE",
+        *_PATH_LISTS,
+    ):  # these may hold upper-case names, which are checked later
+        return False
+    return word not in ("ALL", "NATIVE") and (len(word) > 1 or bool(did_you_mean(word, known)))
+
+
+def kernel_from(words: Sequence[str]) -> Kernel:
+    name, *rest = words
+    with about_kernel(name):
+        if name in _KERNEL_KEYWORDS:
+            raise BuildError("the kernel's name is missing.", "Write triton_add_kernel(<name> SOURCE ...).")
+        kinds = {keyword: type(field.default) for keyword, field in _KERNEL_KEYWORDS.items()}
+        flags, single, lists = ([k for k in kinds if kinds[k] is kind] for kind in (bool, type(None), tuple))
+        given: dict[str, Any] = {}
+        for keyword, values in parse_keywords(rest, flags, single, lists).items():
+            if keyword in lists:  # a quoted CMake list is one argument
+                parts = (value.split(";") if keyword in _PATH_LISTS else split(value, ";") for value in values)
+                given[keyword.lower()] = [item for items in parts for item in items if item]
+            else:
+                given[keyword.lower()] = values[0] if values else True
+        return Kernel(name, **given)

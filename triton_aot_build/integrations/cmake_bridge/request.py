@@ -1,0 +1,94 @@
+"""One call of triton_link_kernels, from the JSON that CMake writes to the answer that it reads back."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ...compiler.cards import installed_cards
+from ...errors import BuildError, about, choose_from
+from ...manifest import library_folder
+from ...spec.c_names import check_library_names
+from ...spec.declaration import declare
+from ...spec.kernel import Kernel
+from ...spec.library import Library, choose_archs
+from ...spec.settings import read_settings
+from ...steps.configure import configure
+from ...steps.folder import Folder
+from .keywords import kernel_from, parse_keywords
+
+_KINDS = ("SHARED", "STATIC")
+
+
+def configure_library(request: dict[str, Any], warn: Callable[[str], None]) -> dict[str, object]:
+    target, *words = request["arguments"]
+    with about(f"triton_link_kernels({target})"):
+        keywords = parse_keywords(words, _KINDS, ["PREFIX"], ["KERNELS", "ARCHS"])
+        kind = _kind([kind for kind in _KINDS if kind in keywords], request["existing_type"])
+        if "KERNELS" not in keywords:
+            raise BuildError("KERNELS is missing.", "List the kernels that triton_add_kernel declared.")
+        declared = [_find(name, request) for names in keywords["KERNELS"] for name in names.split(";") if name]
+        prefix = keywords.get("PREFIX", [target])[0]
+        check_library_names(prefix, [])
+        pyproject = Path(request["pyproject"]) if request["pyproject"] else None
+        settings = read_settings(request["variables"], pyproject)
+        archs = choose_archs(keywords.get("ARCHS", []), settings, request["cuda_architectures"], warn, installed_cards)
+    kernels = tuple(map(_kernel_and_folder, declared))
+    library = Library(target, prefix, kernels, archs, settings, exported=kind == "SHARED")
+    folder = Folder(library_folder(Path(request["binary_dir"]), target, prefix))
+    configure(library, folder, warn)
+    return {
+        "kind": kind,
+        "prefix": prefix,
+        "vendor": library.vendor,
+        "archs": " ".join(map(str, archs)),
+        "folder": str(folder.path),
+        "jobs": settings.jobs,
+        "depends": ";".join(path for declaration in library.declarations() for path in declaration.depends),
+        "linked": ";".join(f"{each['project']}::{each['arguments'][0]}" for each in declared),
+    }
+
+
+def check_unlinked(kernels: list[dict[str, Any]]) -> None:
+    for declared in kernels:
+        declare(*_kernel_and_folder(declared))
+
+
+def read_json(path: str) -> Any:
+    # CMake leaves control characters, and bytes that are not UTF-8, as they are.
+    return json.loads(Path(path).read_text(encoding="utf-8", errors="surrogateescape"), strict=False)
+
+
+def _kernel_and_folder(declared: dict[str, Any]) -> tuple[Kernel, Path]:
+    return kernel_from(declared["arguments"]), Path(declared["source_dir"])
+
+
+def _kind(written: list[str], existing_type: str) -> str:
+    existing = existing_type.removesuffix("_LIBRARY")
+    if len(written) > 1:
+        raise BuildError(f"{' and '.join(written)} are both given.", "Keep one.")
+    if existing in ("INTERFACE", "UTILITY", "IMPORTED", "ALIAS"):
+        raise BuildError(f"the target exists, and is an {existing} target, which compiles nothing.", "Use a new name.")
+    if existing and written and written != [existing]:
+        raise BuildError(
+            f"the target exists as a {existing_type}, so it cannot be {written[0]}.", f"Remove {written[0]}."
+        )
+    return existing or (written[0] if written else "SHARED")
+
+
+def _find(name: str, request: dict[str, Any]) -> dict[str, Any]:
+    known: dict[str, dict[str, Any]] = {}
+    for each in request["kernels"]:
+        own = each["project"] == request["project"]
+        full = f"{each['project']}::{each['arguments'][0]}"
+        known[each["arguments"][0] if own and name != full else full] = each
+    if name not in known:
+        elsewhere = [full for full in known if full.endswith(f"::{name}")]
+        fix = (
+            f"It belongs to another project: write {elsewhere[0]}."
+            if elsewhere
+            else choose_from(name, known, "Kernels")
+        )
+        keyword = choose_from(name, [*_KINDS, "PREFIX", "ARCHS"], "Keywords") + "\n" if name.isupper() else ""
+        raise BuildError(f"no kernel '{name}' has been declared.", f"{keyword}{fix}\nCall triton_add_kernel first.")
+    return known[name]

@@ -1,0 +1,54 @@
+/* Checks tensor descriptors. The rules are the copy engine's, and hold on every card so that programs port. */
+
+#define BAD_DESCRIPTOR(format, ...) \
+    fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "the descriptor '%s' " format, name, __VA_ARGS__)
+
+/* Before any expression reads a shape. */
+static int check_ranks(const taot_call *call) {
+    for (uint32_t i = 0; i < call->kernel->num_arguments; i++) {
+        const taot_argument *argument = &call->kernel->arguments[i];
+        const char *name = argument->name;
+        if (argument->rank == 0) continue;
+        const triton_aot_tensor *tensor = taot_tensor(call->env.args, i);
+        if (!tensor && !argument->optional) return BAD_DESCRIPTOR("is NULL; pass a %s.", "triton_aot_tensor");
+        if (tensor && tensor->rank != argument->rank)
+            return BAD_DESCRIPTOR("has rank %d, but the kernel takes rank %d.", (int)tensor->rank, argument->rank);
+    }
+    return 0;
+}
+
+static int check_descriptor(const char *name, const taot_descriptor *descriptor, const triton_aot_tensor *tensor) {
+    int inner = tensor->rank - 1;
+    if (!tensor->base || (uintptr_t)tensor->base % 16)
+        return BAD_DESCRIPTOR("has the base %p; it must be aligned to 16 bytes, and not NULL.", tensor->base);
+    if (tensor->strides[inner] != 1)
+        return BAD_DESCRIPTOR("has the inner stride %lld; it must be 1.", (long long)tensor->strides[inner]);
+    if (tensor->nan_padding && !descriptor->is_float)
+        return BAD_DESCRIPTOR("asks for %s, which only floats have.", "NaN padding");
+    for (int dim = 0; dim <= inner; dim++) {
+        int64_t extent = tensor->shape[dim], bytes;
+        if (extent < 1 || extent > INT32_MAX)
+            return BAD_DESCRIPTOR("has shape[%d] = %lld; it must be 1 to 2^31 - 1.", dim, (long long)extent);
+        bool overflows = __builtin_mul_overflow(tensor->strides[dim], (int64_t)descriptor->element_size, &bytes);
+        if (dim < inner && (overflows || (uint64_t)bytes >> 40 || bytes % 16))
+            return BAD_DESCRIPTOR("has strides[%d] = %lld elements of %d bytes; an outer stride must be a multiple "
+                                  "of 16 bytes, from 0 to below 2^40.",
+                                  dim, (long long)tensor->strides[dim], descriptor->element_size);
+    }
+    return 0;
+}
+
+/* Fills `maps` with 16 words for each descriptor that the copy engine reads. */
+static int prepare_descriptors(const taot_call *call, const taot_layout *layout, uint64_t *maps) {
+    for (uint32_t i = 0; i < layout->num_descriptors; i++) {
+        const taot_descriptor *descriptor = &layout->descriptors[i];
+        const triton_aot_tensor *tensor = taot_tensor(call->env.args, descriptor->argument);
+        TAOT_TRY(check_descriptor(call->kernel->arguments[descriptor->argument].name, descriptor, tensor));
+#ifdef TRITON_AOT_HIP
+        (void)maps;
+#else
+        if (descriptor->mapped) TAOT_TRY(encode_tensor_map(maps + 16 * i, descriptor, tensor));
+#endif
+    }
+    return 0;
+}

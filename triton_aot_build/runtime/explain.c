@@ -1,0 +1,146 @@
+/* Puts dispatch into words: why nothing could run, and, with TRITON_AOT_LOG, what does. */
+
+TAOT_COLD static int explain_no_build(const taot_call *call) {
+    const taot_device *device = &devices[call->device];
+    return fail(TRITON_AOT_ERROR_UNSUPPORTED_GPU, "device %d (%s) is %s, but the kernel is built for %s. Add %s to ARCHS.",
+                call->device, device->name, device->label, call->kernel->built_for, device->label);
+}
+
+static void append_selector(const taot_call *call, const taot_selector *selector) {
+    const char *name = selector->name;
+    taot_value value = call->env.args[selector->argument];
+    if (selector->kind == TAOT_SELECT_INTEGER)
+        append(&last_error, "%s = %lld", name, (long long)value.i);
+    else if (selector->kind == TAOT_SELECT_DOUBLE)
+        append(&last_error, "%s = %.17g", name, value.d);
+    else if (selector->kind == TAOT_SELECT_STRING && value.p)
+        append(&last_error, "%s = '%.100s'", name, (const char *)value.p);
+    else
+        append(&last_error, "%s %s", name, value.p ? "given" : "= NULL");
+}
+
+TAOT_COLD static int explain_no_case(const taot_call *call) {
+    const taot_kernel *kernel = call->kernel;
+    const taot_range all = {0, kernel->num_selectors};
+    int status = fail(TRITON_AOT_ERROR_NO_VARIANT, "no variant is built for ");
+    for (EACH(taot_selector, selector, kernel->selectors, all)) {
+        if (selector_index(selector, call->env.args[selector->argument]) < selector->count) continue;
+        append_selector(call, selector);
+        append(&last_error, "; built: %s. Add the value to CHOICES.", selector->listing);
+        return status;
+    }
+    for (EACH(taot_selector, selector, kernel->selectors, all)) {
+        append_selector(call, selector);
+        append(&last_error, ", ");
+    }
+    append(&last_error, "on %s: WHERE or a heuristic's CHOICES rules that out.", call->build->label);
+    return status;
+}
+
+/* Among an instance's variants, or only its fast ones, that with the fewest broken assumptions. */
+static const taot_variant *nearest_variant(const taot_call *call, const taot_instance *instance, bool only_fast) {
+    const taot_variant *nearest = NULL;
+    int fewest = INT32_MAX;
+    for (EACH(taot_variant, variant, call->kernel->variants, instance->variants)) {
+        int count = 0;
+        for (uint32_t word = 0; word < call->kernel->mask_words; word++) {
+            for (uint64_t bits = broken(call, variant, word); bits; bits >>= 1) count += (int)(bits & 1);
+        }
+        if (count <= fewest && !(only_fast && variant->fallback)) nearest = variant, fewest = count;
+    }
+    return nearest;
+}
+
+static unsigned mask_bits(uint64_t word, uint32_t argument) { return word >> 2 * (argument % 32) & 3; }
+
+static void append_broken(taot_text *to, const taot_call *call, const taot_variant *variant, bool as_hints) {
+    const char *separator = "";
+    for (uint32_t i = 0; i < call->kernel->num_arguments; i++) {
+        const taot_argument *argument = &call->kernel->arguments[i];
+        unsigned bits = mask_bits(broken(call, variant, i / 32), i);
+        if (!bits) continue;
+        if (as_hints)
+            append(to, "%s%s=%s:any", separator, argument->name, argument->type);
+        else if (argument->type[0] == '*')
+            append(to, "%s'%s' (%p) is not aligned to 16 bytes", separator, argument->name, call->env.args[i].p);
+        else
+            append(to, "%s'%s' (%lld) is not %s", separator, argument->name, (long long)call->env.args[i].i,
+                   bits & 2 ? "1" : "a multiple of 16");
+        separator = ", ";
+    }
+}
+
+static int explain_check(taot_call *call, taot_range instances, const taot_check *failed) {
+    int64_t value = failed->evaluate(&call->env);
+    if (call->env.fault) return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "'%s' %s.", failed->written, call->env.fault);
+    if (!failed->name) return fail(TRITON_AOT_ERROR_NO_VARIANT, "the arguments break WHERE '%s'.", failed->written);
+    int status = fail(TRITON_AOT_ERROR_NO_VARIANT, "no variant is built for %s = %s, which is %lld; built:", failed->name,
+                      failed->written, (long long)value);
+    const char *listed = last_error.text + strlen(last_error.text);
+    for (EACH(taot_instance, instance, call->kernel->instances, instances)) {
+        for (EACH(taot_check, check, call->kernel->checks, instance->checks)) {
+            char item[32];
+            snprintf(item, sizeof item, " %lld,", (long long)check->expected);
+            if (check->evaluate == failed->evaluate && !strstr(listed, item)) append(&last_error, "%s", item);
+        }
+    }
+    append(&last_error, " and no other. Add the value to CHOICES, or pass arguments that agree with the heuristic.");
+    return status;
+}
+
+/* Speaks of the instance that came nearest to running. */
+TAOT_COLD static int explain_no_pick(taot_call *call, int64_t algo) {
+    taot_range instances = instances_of(call, algo);
+    const taot_check *furthest = NULL;
+    const taot_instance *unpromised = NULL;
+    ptrdiff_t most_passed = -1;
+    uint32_t least_shared = UINT32_MAX;
+    call->env.fault = NULL;
+    for (EACH(taot_instance, instance, call->kernel->instances, instances)) {
+        const taot_check *check = failing_check(call, instance);
+        const taot_variant *variant = matching_variant(call, instance);
+        if (call->env.fault) return explain_check(call, instances, check);
+        if (check) {
+            ptrdiff_t passed = check - (call->kernel->checks + instance->checks.first);
+            if (passed > most_passed) furthest = check, most_passed = passed;
+        } else if (!variant) {
+            unpromised = instance;
+        } else if (call->kernel->binaries[variant->binary].shared < least_shared) {
+            least_shared = call->kernel->binaries[variant->binary].shared;
+        }
+    }
+    if (least_shared != UINT32_MAX)
+        return fail(TRITON_AOT_ERROR_NO_VARIANT, "it needs at least %u bytes of shared memory, and %s has %d. Add a "
+                    "config with smaller blocks or fewer stages.", (unsigned)least_shared, devices[call->device].name,
+                    devices[call->device].shared_memory);
+    if (unpromised) {
+        int status = fail(TRITON_AOT_ERROR_NO_VARIANT, "the call breaks what the signature promises: ");
+        append_broken(&last_error, call, nearest_variant(call, unpromised, false), false);
+        append(&last_error, ". Pass such arguments, or end the hint in '?' to keep a fallback.");
+        return status;
+    }
+    if (furthest) return explain_check(call, instances, furthest);
+    return fail(TRITON_AOT_ERROR_NO_VARIANT, "algo %lld is left out on %s for these choices: it did not compile or "
+                "fit, or WHERE or a profile dropped it. Use another.", (long long)algo, call->build->label);
+}
+
+TAOT_COLD static void log_first_pick(const taot_call *call, const taot_pick *pick) {
+    const taot_kernel *kernel = call->kernel;
+    const taot_variant *faster = pick->variant->fallback ? nearest_variant(call, pick->instance, true) : NULL;
+    taot_text assumed = {""}, advice = {""};
+    if (__atomic_exchange_n(&kernel->logged[pick->variant - kernel->variants], true, __ATOMIC_RELAXED)) return;
+    for (uint32_t i = 0; i < kernel->num_arguments; i++) {
+        unsigned bits = mask_bits(kernel->masks[pick->variant->assumes + i / 32], i);
+        if (bits) append(&assumed, " %s:%d", kernel->arguments[i].name, bits & 2 ? 1 : 16);
+    }
+    if (faster) {
+        append(&advice, "; a slower fallback, because ");
+        append_broken(&advice, call, faster, false);
+        append(&advice, ". If that is usual, the hint ");
+        append_broken(&advice, call, faster, true);
+        append(&advice, " keeps the other arguments specialised");
+    }
+    fprintf(stderr, "triton-aot: %s: %s%s, algo %d (%s), assumes%s%s\n", kernel->name, call->build->label,
+            call->from_ptx ? " PTX" : "", (int)pick->instance->algo, pick->instance->constants,
+            assumed.text[0] ? assumed.text : " nothing", advice.text);
+}

@@ -1,0 +1,90 @@
+/* Launches a picked variant: its grid, its parameters, then the driver. */
+
+static inline int evaluate_grid(taot_call *call, const taot_pick *pick, uint32_t *grid) {
+    const taot_binary *binary = &call->kernel->binaries[pick->variant->binary];
+    int64_t axes[3] = {1, 1, 1};
+    if (call->given_grid) {
+        axes[0] = call->given_grid->x, axes[1] = call->given_grid->y, axes[2] = call->given_grid->z;
+    } else {
+        pick->instance->grid(&call->env, axes);
+        if (call->env.fault)
+            return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "the grid '%s' %s.", call->kernel->grid, call->env.fault);
+    }
+    bool empty = !axes[0] || !axes[1] || !axes[2];
+    for (int axis = 0; axis < 3; axis++) {
+        if (axes[axis] < 0 || (axes[axis] > grid_limit(axis, binary) && !empty))
+            return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "the grid is (%lld, %lld, %lld), but its %c must be 0 to %lld.",
+                        (long long)axes[0], (long long)axes[1], (long long)axes[2], 'x' + axis,
+                        (long long)grid_limit(axis, binary));
+        grid[axis] = empty ? 0 : (uint32_t)axes[axis];
+    }
+    return 0;
+}
+
+/* The driver copies from these addresses, so narrow values need no copy of ours. */
+static inline void point_at_parameters(const taot_layout *layout, const taot_value *args, const uint64_t *maps,
+                                       void *const *scratch, const void **parameters) {
+    static const uint64_t zero_and_one[2] = {0, 1};
+    for (uint32_t i = 0; i < layout->num_slots; i++) {
+        const taot_slot slot = layout->slots[i];
+        if (__builtin_expect(slot.kind == TAOT_VALUE, 1)) {
+            parameters[i] = &args[slot.argument];
+        } else if (slot.kind >= TAOT_ZERO) {
+            parameters[i] = slot.kind == TAOT_SCRATCH ? (const void *)scratch : (const void *)zero_and_one;
+        } else if (slot.kind == TAOT_TENSOR_MAP) {
+            parameters[i] = maps;
+            maps += 16;
+        } else {
+            const triton_aot_tensor *tensor = taot_tensor(args, slot.argument);
+            parameters[i] = slot.kind == TAOT_SHAPE    ? (const void *)&tensor->shape[slot.dim]
+                            : slot.kind == TAOT_STRIDE ? (const void *)&tensor->strides[slot.dim]
+                            : slot.kind == TAOT_BASE   ? (const void *)&tensor->base
+                                                      : (const void *)&zero_and_one[tensor->nan_padding != 0];
+        }
+    }
+}
+
+static inline int launch_prepared(const taot_call *call, const taot_binary *binary, void *function, const uint32_t *grid,
+                                  const uint64_t *maps, void *scratch) {
+    const taot_layout *layout = &call->kernel->layouts[binary->layout];
+    void **parameters = (void **)__builtin_alloca(layout->num_slots * sizeof(void *));
+    point_at_parameters(layout, call->env.args, maps, &scratch, (const void **)parameters);
+    return launch_function(function, binary, grid, call->stream, parameters);
+}
+
+/* Tensor maps and scratch memory need the stream's context to be current. */
+static int launch_in_context(const taot_call *call, const taot_binary *binary, void *function, const uint32_t *grid) {
+    const taot_layout *layout = &call->kernel->layouts[binary->layout];
+    uintptr_t space = (uintptr_t)__builtin_alloca(128 * ((size_t)layout->num_descriptors + 1));
+    uint64_t *maps = (uint64_t *)((space + 127) & ~(uintptr_t)127);
+    taot_scratch scratch = {NULL, NULL};
+    int mode = TAOT_CAPTURE_MODE_RELAXED;
+    TAOT_TRY(prepare_descriptors(call, layout, maps));
+    if (binary->scratch_size == 0) return launch_prepared(call, binary, function, grid, maps, NULL);
+    TAOT_TRY(swap_capture_mode(&mode));
+    int status = take_scratch(call, binary, grid, &scratch);
+    if (status == 0) status = launch_prepared(call, binary, function, grid, maps, scratch.memory);
+    return restore_capture_mode(mode, return_scratch(&scratch, call->stream, status));
+}
+
+static inline int launch_pick(taot_call *call, const taot_pick *pick) {
+    const taot_binary *binary = &call->kernel->binaries[pick->variant->binary];
+    const taot_resident *resident = NULL;
+    uint32_t grid[3];
+    taot_scope scope;
+    if (call->kernel->uses_occupancy) {
+        TAOT_TRY(find_resident(call, pick->variant->binary, &resident));
+        if (resident->occupancy < 1)
+            return fail(TRITON_AOT_ERROR_NO_VARIANT, "not one block of algo %d fits on an SM. Use fewer warps or "
+                        "smaller blocks.", (int)pick->instance->algo);
+        call->env.occupancy = resident->occupancy;
+    }
+    TAOT_TRY(evaluate_grid(call, pick, grid));
+    if (grid[0] == 0) return 0;
+    TAOT_TRY(find_resident(call, pick->variant->binary, &resident));
+    if (__builtin_expect(TAOT_LOAD(logging), 0)) log_first_pick(call, pick);
+    if (!call->kernel->has_descriptors && binary->scratch_size == 0)
+        return launch_prepared(call, binary, resident->function, grid, NULL, NULL);
+    TAOT_TRY(enter_stream(call->stream, &scope));
+    return leave_stream(&scope, launch_in_context(call, binary, resident->function, grid));
+}

@@ -1,0 +1,139 @@
+/* The whole runtime as one translation unit, so that all but its entry points can be static.
+ * The file that includes this one defines TAOT_PREFIX, and TRITON_AOT_HIP for AMD. */
+#include "arithmetic.h"
+#include "call.h"
+
+/* Each file may use those above it. */
+#include "errors.c"
+
+#include "driver.c"
+#ifdef TRITON_AOT_HIP
+#include "kernels_hip.c"
+#else
+#include "kernels_cuda.c"
+#endif
+#include "gate.c"
+#include "inflate.c"
+#include "loading.c"
+
+#include "descriptors.c"
+#include "dispatch.c"
+#include "scratch.c"
+
+#include "explain.c"
+#include "launch.c"
+#include "preference.c"
+#include "tuning.c"
+
+TAOT_COLD static int blame(const char *name, int status) {
+    const taot_text cause = last_error;
+    return fail(status, "%s: %s", name, cause.text);
+}
+
+static inline int find_build(taot_call *call) {
+    call->env.num_sms = devices[call->device].num_sms;
+    call->build = build_for(call->kernel, &devices[call->device], &call->from_ptx);
+    return call->build ? 0 : explain_no_build(call);
+}
+
+static inline int dispatch(taot_call *call, int64_t algo) {
+    taot_pick pick = {NULL, NULL};
+    bool tuning = algo == TAOT_TUNE;
+    TAOT_TRY(find_build(call));
+    if (call->kernel->has_descriptors) TAOT_TRY(check_ranks(call));
+    if (!(call->selected = find_case(call))) return explain_no_case(call);
+    gather_facts(call);
+    if (tuning) algo = TAOT_ANY_ALGO;
+    int64_t first_try = algo == TAOT_ANY_ALGO ? preferred_algo(call) : algo;
+    if (!pick_among(call, instances_of(call, first_try), &pick)) {
+        call->env.fault = NULL;
+        if (first_try == algo || !pick_among(call, instances_of(call, algo), &pick)) return explain_no_pick(call, algo);
+    }
+    return tuning ? tune(call, &pick) : launch_pick(call, &pick);
+}
+
+static inline int check_algo(const taot_kernel *kernel, int64_t algo) {
+    if (algo == TAOT_ANY_ALGO || algo == TAOT_TUNE) {
+        if (kernel->interchangeable) return 0;
+        return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "its algos differ in a signature's constant or in the grid that "
+                    "they need, so none can be picked for you. Call %s_algo.", kernel->name);
+    }
+    if (algo >= 0 && algo < kernel->num_algos) return 0;
+    return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "algo_id is %lld; it must be 0 to %d.", (long long)algo,
+                (int)kernel->num_algos - 1);
+}
+
+static inline int run_call(taot_call *call, int64_t algo) {
+    taot_scope scope = {false, 0};
+    TAOT_TRY(check_algo(call->kernel, algo));
+    TAOT_TRY(open_driver());
+    if (needs_context(call->stream)) TAOT_TRY(enter_stream(call->stream, &scope));
+    int status = num_devices > 1 ? TAOT_DRIVER(get_device, (&call->device)) : 0;
+    if (status == 0) {
+        enter_gate();
+        status = dispatch(call, algo);
+        leave_gate();
+    }
+    return leave_stream(&scope, status);
+}
+
+int TAOT_NAME(call)(const taot_kernel *kernel, void *stream, const triton_aot_grid *grid, const taot_value *args,
+                   int64_t algo) {
+    uint64_t *facts = (uint64_t *)__builtin_alloca(kernel->mask_words * sizeof(uint64_t));
+    taot_call call = {kernel, stream, grid, {args, 0, 0, NULL}, 0, NULL, false, NULL, facts};
+    int status = run_call(&call, algo);
+    return status == 0 ? 0 : blame(kernel->name, status);
+}
+
+static int load_kernel(taot_call *call) {
+    const taot_kernel *kernel = call->kernel;
+    const taot_resident *resident;
+    for (EACH(taot_case, each, kernel->cases, call->build->cases)) {
+        for (EACH(taot_instance, instance, kernel->instances, each->instances)) {
+            for (EACH(taot_variant, variant, kernel->variants, instance->variants)) {
+                if (fits(call, variant)) TAOT_TRY(find_resident(call, variant->binary, &resident));
+            }
+        }
+    }
+    return 0;
+}
+
+/* A kernel that is not built for this device is passed over, unless none is. */
+int TAOT_NAME(load_all)(void) {
+    taot_call call = {NULL, NULL, NULL, {NULL, 0, 0, NULL}, 0, NULL, false, NULL, NULL};
+    taot_scope scope;
+    bool any = false;
+    int status = 0;
+    TAOT_TRY(open_driver());
+    TAOT_TRY(enter_stream(NULL, &scope));
+    TAOT_TRY(TAOT_DRIVER(get_device, (&call.device)));
+    enter_gate();
+    for (const taot_kernel *const *kernel = TAOT_NAME(kernels); *kernel && status == 0; kernel++) {
+        call.kernel = *kernel;
+        call.build = build_for(call.kernel, &devices[call.device], &call.from_ptx);
+        if (call.build) any = true, status = load_kernel(&call);
+    }
+    leave_gate();
+    if (!any) status = explain_no_build(&call);
+    return status == 0 ? 0 : blame(call.kernel->name, status);
+}
+
+int TAOT_NAME(unload_all)(void) {
+    int status = 0;
+    close_gate();
+    for (const taot_kernel *const *kernel = TAOT_NAME(kernels); *kernel; kernel++) status = unload_kernel(*kernel, status);
+    status = destroy_pools(status);
+    open_gate();
+    return status;
+}
+
+const char *TAOT_NAME(message)(void) { return last_error.text; }
+
+void TAOT_NAME(use_allocator)(const triton_aot_allocator *allocator) { TAOT_STORE(user_allocator, allocator); }
+
+/* For dlclose. At exit the driver may be gone, and other threads may still be launching. */
+__attribute__((destructor)) static void release_everything(void) {
+    if (exiting) return;
+    TAOT_NAME(unload_all)();
+    for (const taot_kernel *const *kernel = TAOT_NAME(kernels); *kernel; kernel++) forget_tuned((*kernel)->state);
+}

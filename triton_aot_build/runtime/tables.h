@@ -1,0 +1,167 @@
+/* What generated code and the runtime share. All of the runtime is valid as both C99 and C++11,
+ * because a project that enables only CXX cannot compile C. */
+#ifndef TRITON_AOT_TABLES_H
+#define TRITON_AOT_TABLES_H
+
+#include "include/triton_aot_types.h"
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "a narrow argument is read from the first bytes of an taot_value"
+#endif
+
+#define TAOT_MAX_DEVICES 64
+#define TAOT_MEMO_SIZE 256
+#define TAOT_ANY_ALGO INT64_MIN
+#define TAOT_TUNE (INT64_MIN + 1)
+
+typedef union {
+    int64_t i; /* every integer is widened to this */
+    uint64_t u;
+    float f;
+    double d;
+    const void *p;
+} taot_value;
+
+typedef struct {
+    const taot_value *args;
+    int64_t num_sms, occupancy;
+    const char *fault; /* set by arithmetic that has no 64-bit result */
+} taot_env;
+
+typedef struct {
+    const char *name, *type;
+    uint8_t rank; /* of a descriptor, else 0 */
+    bool optional;
+} taot_argument;
+
+enum { TAOT_SELECT_GIVEN, TAOT_SELECT_INTEGER, TAOT_SELECT_DOUBLE, TAOT_SELECT_STRING };
+
+/* An argument whose value picks the case: a choice, or an optional argument being NULL or not. */
+typedef struct {
+    uint32_t argument, kind, count;
+    const void *values;
+    const char *name, *listing;
+} taot_selector;
+
+enum { TAOT_VALUE, TAOT_TENSOR_MAP, TAOT_BASE, TAOT_SHAPE, TAOT_STRIDE, TAOT_NAN_PADDING, TAOT_ZERO, TAOT_SCRATCH };
+
+/* One parameter of the machine code. */
+typedef struct {
+    uint16_t argument;
+    uint8_t kind, dim;
+} taot_slot;
+
+typedef struct {
+    uint16_t argument;
+    uint8_t element_size;
+    bool is_float, mapped, fp4_padded;
+    int data_type, swizzle;
+    uint32_t box[5]; /* innermost first */
+} taot_descriptor;
+
+typedef struct {
+    const char *symbol;
+    const taot_slot *slots;
+    const taot_descriptor *descriptors;
+    uint32_t num_slots, num_descriptors;
+} taot_layout;
+
+/* A zlib stream in the library's blob. */
+typedef struct {
+    uint64_t offset;
+    uint32_t packed_size, size;
+} taot_image;
+
+typedef struct {
+    taot_image native, ptx;
+    uint32_t layout, threads, shared, num_ctas, scratch_size, scratch_align;
+    bool cooperative, pdl;
+} taot_binary;
+
+/* `assumes` indexes the kernel's masks: bit 2n says argument n is a multiple of 16, bit 2n + 1 that it is 1. */
+typedef struct {
+    uint32_t binary, assumes;
+    bool fallback;
+} taot_variant;
+
+typedef struct {
+    int64_t (*evaluate)(taot_env *);
+    int64_t expected;
+    const char *name, *written; /* the name is NULL for WHERE */
+} taot_check;
+
+typedef struct {
+    uint32_t first, count;
+} taot_range;
+
+/* An algo with every constant fixed. Its variants come most specific first. */
+typedef struct {
+    int32_t algo;
+    taot_range checks, variants;
+    void (*grid)(taot_env *, int64_t *);
+    const char *constants;
+} taot_instance;
+
+/* A winner is 1 + num_key_arguments values: an instance, then the key at which a profile found it fastest. */
+typedef struct {
+    uint64_t selection; /* the selectors' indices as the digits of one number */
+    taot_range instances, winners;
+} taot_case;
+
+typedef struct {
+    const char *label;
+    int capability; /* 0 for AMD */
+    bool native, ptx;
+    int least_driver, least_driver_for_ptx;
+    taot_range cases;
+} taot_build;
+
+typedef struct {
+    struct taot_resident *residents[TAOT_MAX_DEVICES]; /* one for each binary, made on first use */
+    struct taot_tuned *tuned;
+    uint64_t nearest[TAOT_MEMO_SIZE];
+} taot_kernel_state;
+
+typedef struct {
+    const char *name, *grid, *built_for;
+    const unsigned char *blob;
+    const taot_argument *arguments;
+    const taot_selector *selectors;
+    const uint32_t *key_arguments;
+    const taot_build *builds;
+    const taot_case *cases;
+    const int64_t *winners;
+    const taot_instance *instances;
+    const taot_check *checks;
+    const taot_variant *variants;
+    const uint64_t *masks;
+    const taot_binary *binaries;
+    const taot_layout *layouts;
+    uint32_t num_arguments, num_selectors, num_key_arguments, num_builds, num_binaries, mask_words;
+    int32_t num_algos;
+    bool interchangeable, has_descriptors, uses_occupancy;
+    taot_kernel_state *state;
+    bool *logged; /* one for each variant */
+} taot_kernel;
+
+/* Each library has its own copy of the runtime, so these few shared names carry its prefix. */
+#define TAOT_PASTE(prefix, name) prefix##name
+#define TAOT_EXPAND(prefix, name) TAOT_PASTE(prefix, name)
+#define TAOT_NAME(name) TAOT_EXPAND(TAOT_PREFIX, name)
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(hidden)
+extern const taot_kernel *const TAOT_NAME(kernels)[]; /* ends in NULL */
+int TAOT_NAME(call)(const taot_kernel *, void *stream, const triton_aot_grid *, const taot_value *, int64_t algo);
+int TAOT_NAME(load_all)(void);
+int TAOT_NAME(unload_all)(void);
+const char *TAOT_NAME(message)(void);
+void TAOT_NAME(use_allocator)(const triton_aot_allocator *);
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

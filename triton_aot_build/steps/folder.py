@@ -1,0 +1,51 @@
+"""The files in a library's folder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..spec.library import Library
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+
+    @property
+    def spec(self) -> Path:
+        return self.path / "library.json"
+
+    @property
+    def loaded(self) -> Path:
+        return self.path / "loaded.json"
+
+    @property
+    def depfile(self) -> Path:
+        return self.path / "loaded.d"
+
+    @property
+    def results(self) -> Path:
+        return self.path / "results"
+
+    @property
+    def all_claimed(self) -> Path:
+        """Tells a compile rule that starts late that there is nothing left for it."""
+        return self.path / "claimed"
+
+    @property
+    def scratch(self) -> Path:
+        return self.path / "scratch"
+
+    @property
+    def include(self) -> Path:
+        return self.path / "include"
+
+    @property
+    def kernels_source(self) -> Path:
+        return self.path / "kernels.c"
+
+    @property
+    def runtime_source(self) -> Path:
+        return self.path / "runtime.c"
+
+    def read_library(self) -> Library:
+        return Library.from_json(self.spec.read_bytes())

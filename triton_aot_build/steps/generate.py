@@ -1,0 +1,86 @@
+"""Writes a library's manifest, images and C."""
+
+import shutil
+from collections.abc import Callable
+
+from .. import manifest, records
+from ..codegen import sources
+from ..compiler.jobs import capsule_digest
+from ..compiler.planning.assembly import Assembly
+from ..compiler.planning.plan import Plan
+from ..files import digest, write_if_changed
+from ..manifest import Extent, KernelManifest, Manifest
+from ..spec.archs import parse_arch
+from .compile import compiled
+from .folder import Folder
+from .load import read_loaded
+
+
+def generate(folder: Folder, say: Callable[[str], None]) -> Manifest:
+    library, loaded = folder.read_library(), read_loaded(folder)
+    with compiled(library, loaded, folder, say) as (plans, runner):
+        assembly = Assembly(runner, loaded.inputs)
+        kernels = tuple(assembly.kernel(plan) for plan in plans)
+        runner.discard_unused()
+    extents, blob = _pack(kernels, assembly.packed_images)
+    built = Manifest(
+        manifest.FORMAT_VERSION,
+        library.target,
+        library.prefix,
+        library.vendor,
+        loaded.triton_version,
+        kernels,
+        extents,
+    )
+    images = folder.path / manifest.IMAGES_FILE
+    header = sources.header(library.prefix, [kernel.interface for kernel in kernels])
+    source = sources.kernels_source(built, library.exported, str(images), digest(blob))
+
+    _write_capsules(folder, plans)
+    write_if_changed(images, blob)
+    write_if_changed(folder.path / manifest.MANIFEST_FILE, records.dumps(built))
+    write_if_changed(folder.include / sources.header_name(library.prefix), header)
+    write_if_changed(folder.kernels_source, source)
+    shutil.rmtree(folder.scratch, ignore_errors=True)  # what killed builds left
+    for plan, kernel in zip(plans, kernels, strict=True):
+        for line in (
+            _summary(kernel),
+            *plan.outline.notices,
+            *(text for b in kernel.builds for text in b.notices),
+        ):
+            say(f"{library.prefix}_{kernel.interface.name}: {line}")
+    return built
+
+
+def _pack(kernels: tuple[KernelManifest, ...], packed: dict[str, bytes]) -> tuple[dict[str, Extent], bytes]:
+    extents: dict[str, Extent] = {}
+    blob = bytearray()
+    for variant in (variant for kernel in kernels for build in kernel.builds for variant in build.variants()):
+        for image in variant.binary.images:
+            if image.sha256 not in extents:
+                extents[image.sha256] = Extent(len(blob), len(packed[image.sha256]))
+                blob += packed[image.sha256]
+    return extents, bytes(blob)
+
+
+def _write_capsules(folder: Folder, plans: list[Plan]) -> None:
+    capsules = {
+        manifest.capsule_path(folder.path, capsule_digest(part.facts.capsule)): part.facts.capsule
+        for plan in plans
+        for part in plan.outline.archs
+    }
+    for path, capsule in capsules.items():
+        write_if_changed(path, records.dumps(capsule))
+    for stale in set(manifest.capsule_path(folder.path, "").parent.glob("*.json")) - capsules.keys():
+        stale.unlink()
+
+
+def _summary(kernel: KernelManifest) -> str:
+    parts = []
+    for build in kernel.builds:
+        arch, (native, ptx), count = parse_arch(build.arch), build.least_drivers(), len(build.variants())
+        needs = [f"{'ROCm' if arch.vendor == 'hip' else 'CUDA'} {native}"] * arch.native + [
+            f"PTX: CUDA {ptx}"
+        ] * arch.ptx
+        parts.append(f"{count} variant{'s' * (count != 1)} for {arch.label} ({'; '.join(needs)})")
+    return ", ".join(parts) or "no variants"
