@@ -166,7 +166,11 @@ def _generate(nvidia: Path, amd: Path) -> tuple[str, dict[str, str]]:
 
 def _implemented() -> set[str]:
     source = "".join(path.read_text() for path in SOURCE_DIR.glob("*.c"))
-    twins = [*re.findall(r"^TWINS\((\w+)", source, re.MULTILINE), "GetLastError", "PeekAtLastError"]
+    twins = [
+        *re.findall(r"^(?:QUERY_)?TWINS\((\w+)", source, re.MULTILINE),
+        "GetLastError",
+        "PeekAtLastError",
+    ]
     twins += ["GetErrorName", "GetErrorString"]
     pairs = re.findall(r"^(?:COPIES|FILLS)\((\w+), (\w+)", source, re.MULTILINE)
     return {

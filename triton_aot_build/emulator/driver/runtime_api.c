@@ -51,9 +51,9 @@ static CUresult copy(void *to, const void *from, size_t size, int direction, CUs
     }
 }
 
-TWINS(DriverGetVersion, (int *version), cuDriverGetVersion(version))
-TWINS(RuntimeGetVersion, (int *version), cuDriverGetVersion(version))
-TWINS(GetDeviceCount, (int *count), cuDeviceGetCount(count))
+QUERY_TWINS(DriverGetVersion, CUDA_SUCCESS, (int *version), cuDriverGetVersion(version))
+QUERY_TWINS(RuntimeGetVersion, CUDA_SUCCESS, (int *version), cuDriverGetVersion(version))
+QUERY_TWINS(GetDeviceCount, cuInit(0), (int *count), cuDeviceGetCount(count))
 TWINS(GetDevice, (int *device), cuCtxGetDevice(device))
 TWINS(SetDevice, (int device), use_primary_context(device))
 TWINS(DeviceSynchronize, (void), cuCtxSynchronize())

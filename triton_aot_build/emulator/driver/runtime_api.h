@@ -16,6 +16,11 @@
     RUNTIME_CALL(cuda##name, parameters, __VA_ARGS__) \
     RUNTIME_CALL(hip##name, parameters, __VA_ARGS__)
 
+/* One that needs no context, and so makes none. */
+#define QUERY_TWINS(name, start, parameters, ...)                  \
+    RUNTIME_CALL_AFTER(start, cuda##name, parameters, __VA_ARGS__) \
+    RUNTIME_CALL_AFTER(start, hip##name, parameters, __VA_ARGS__)
+
 /* The fields that both runtimes' device properties have. */
 #define DESCRIBE_DEVICE(properties, ordinal)                                               \
     do {                                                                                   \

@@ -129,6 +129,15 @@ class _Rewriter(ast.NodeTransformer):
         node.func = _call("callee", node, node.func)
         return node
 
+    def visit_List(self, node: ast.List) -> ast.AST:
+        """To the compiler, lists and tuples are one type."""
+        self.generic_visit(node)
+        return ast.copy_location(ast.Tuple(node.elts, node.ctx), node)
+
+    def visit_ListComp(self, node: ast.ListComp) -> ast.AST:
+        self.generic_visit(node)
+        return ast.copy_location(ast.Tuple([ast.Starred(node, ast.Load())], ast.Load()), node)
+
     def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.AST:
         node.value = _call("plain", node, self.visit(node.value))
         return node
