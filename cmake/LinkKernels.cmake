@@ -1,4 +1,4 @@
-# triton_link_kernels(<target> [SHARED | STATIC]
+# triton_link_kernels(<target> [SHARED | STATIC | PYTHON_MODULE]
 #   KERNELS <name>... [ARCHS <arch>...] [PREFIX <C identifier>])
 #
 # Makes a library of the kernels, or adds them to <target> if it exists. Its header is <prefix>.triton.h.
@@ -29,7 +29,9 @@ function(triton_link_kernels target)
   set(header "${folder}/include/${prefix}.triton.h")
   _triton_aot_add_rules("${rules}" "${folder}" "${header}" ${jobs} "${depends}")
 
-  if(NOT TARGET "${target}")
+  if(kind STREQUAL "PYTHON_MODULE")
+    _triton_aot_add_python_module("${target}" ${language} "${folder}")
+  elseif(NOT TARGET "${target}")
     add_library("${target}" ${kind})
     set_target_properties("${target}" PROPERTIES PUBLIC_HEADER "${header}")
     if(kind STREQUAL "SHARED")

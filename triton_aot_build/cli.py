@@ -11,7 +11,12 @@ from .locations import cmake_dir, cmake_modules_dir
 
 # Each module has add_arguments(parser) and run(arguments), and is imported only when its command is used.
 _COMMANDS = {
+    "inspect": (".inspection.command", "show a build's kernels and variants"),
     "emulate": (".emulator.command", "run a built program with no GPU"),
+    "record": (".profiles.command", "note what a JIT run compiled, and which configs won"),
+    "export": (".integrations.export", "write sources that build with a C compiler alone"),
+    "compile": (".integrations.triton_tools.compile", "stand in for python -m triton.tools.compile"),
+    "link": (".integrations.triton_tools.link", "stand in for python -m triton.tools.link"),
 }
 
 

@@ -27,7 +27,8 @@ def of_tune(interface: Interface, symbol: str) -> str:
     key = ", ".join(interface.tune_key)
     updated = f" This one updates {', '.join(interface.updated_in_place)}." if interface.updated_in_place else ""
     return (
-        f"Times the algos on this device; later calls of {symbol} with the same choices{key and ' and '}{key} use the best.\n"
+        f"Times the algos on this device; later calls of {symbol} with the same choices{key and ' and '}{key}\n"
+        "use the best. "
         "It waits for the GPU, and fails during graph capture.\n"
         "Warning: it runs the kernel many times. If the kernel updates an argument in place, pass memory\n"
         f"that you can spare.{updated}"

@@ -16,7 +16,12 @@ from ..spec.settings import Settings
 OLDEST_TRITON, NEWEST_TRITON = (3, 6), (3, 9)
 
 _TRITON_FILE = re.compile(r".*\.(py|bc)|libtriton.*\.so|ptxas.*")
-_UNUSED_FOLDERS = {"__pycache__", "include", "profiler", "tools", "cupti", "emulator"}
+# Our own files that take part in a job. An edit to any other leaves cached results good.
+_SHAPES_A_RESULT = re.compile(
+    r"compiler/(analysis/|capsule/|(backend|images|jobs|layout|process|standin|store|versions)\.py)"
+    r"|spec/(archs|constants|dtypes|signature|text)\.py|manifest\.py"
+)
+_UNUSED_FOLDERS = {"__pycache__", "profiler", "tools", "cupti", "emulator"}
 
 
 @dataclass(frozen=True)
@@ -32,11 +37,8 @@ def find_toolchain(settings: Settings, fallback_memo_dir: Path | None = None) ->
         raise BuildError("Triton is not installed beside triton-aot-build.", "Run: pip install 'triton>=3.6'")
     root = Path(spec.origin).parent
     version = re.search(r"""__version__ = ['"](.+?)['"]""", Path(spec.origin).read_text())
-    named = {f"triton/{name}": path for name, path in files_under(root, _TRITON_FILE.fullmatch)}
-    for part in ("compiler", "spec"):
-        sources = files_under(PACKAGE_DIR / part, lambda name: name.endswith(".py"))
-        named |= {f"{part}/{name}": path for name, path in sources}
-    named["manifest.py"] = str(PACKAGE_DIR / "manifest.py")
+    named = {f"triton/{name}": path for name, path in _files_under(root, _TRITON_FILE.fullmatch)}
+    named |= {name: path for name, path in package_files() if _SHAPES_A_RESULT.match(name)}
     if settings.ptxas:
         named["ptxas"] = settings.ptxas
     # Installers that keep files' old times would hide a change of version; this name cannot.
@@ -57,7 +59,11 @@ def check_triton_version(version: str, warn: Callable[[str], None]) -> None:
         )
 
 
-def files_under(root: Path, wanted: Callable[[str], object]) -> Iterator[tuple[str, str]]:
+def package_files() -> list[tuple[str, str]]:
+    return list(_files_under(PACKAGE_DIR, lambda name: name.endswith((".py", ".j2", ".c", ".h"))))
+
+
+def _files_under(root: Path, wanted: Callable[[str], object]) -> Iterator[tuple[str, str]]:
     """The relative and absolute path of each wanted file, in a fixed order."""
     for folder, subfolders, names in os.walk(root):
         subfolders[:] = sorted(set(subfolders) - _UNUSED_FOLDERS)

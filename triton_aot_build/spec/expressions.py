@@ -9,7 +9,7 @@ import ast
 import operator
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 from ..errors import BuildError, choose_from, shorten
 from . import dtypes
@@ -71,6 +71,10 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 
 def constant(value: Any) -> ast.Constant:
     return ast.Constant(value)
+
+
+def value_of(node: ast.Constant) -> Constant:
+    return cast(Constant, node.value)
 
 
 def names_in(node: ast.expr) -> Iterator[str]:

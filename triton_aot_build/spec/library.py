@@ -24,6 +24,7 @@ class Library:
     archs: tuple[Arch, ...]
     settings: Settings
     exported: bool  # the API is visible outside the binary that holds it
+    python_module: bool = False  # it is also a Python extension, named as the target
 
     @property
     def vendor(self) -> str:

@@ -10,10 +10,9 @@ from ..compiler.jobs import Option
 from ..compiler.planning.options import files_named_in
 from ..compiler.planning.outline import Outline, outline_of
 from ..compiler.process import Worker
-from ..compiler.toolchain import Toolchain, check_triton_version, files_under, find_toolchain
+from ..compiler.toolchain import Toolchain, check_triton_version, find_toolchain, package_files
 from ..errors import BuildError
 from ..files import digest, file_digest, write_if_changed, write_whole
-from ..locations import PACKAGE_DIR
 from ..spec.declaration import Declaration, about_kernel
 from ..spec.library import Library
 from .folder import Folder
@@ -72,9 +71,7 @@ def _load_afresh(library: Library, declarations: list[Declaration], folder: Fold
                 if os.path.isdir(path):
                     raise BuildError(f"DEPENDS names the folder '{path}'.", "Name its files.")
             paths |= {*declaration.depends, *files_named_in(declaration)}
-    # The toolchain covers what shapes an image; these shape the C.
-    for part in ("codegen", "runtime", "steps"):
-        paths |= {path for _, path in files_under(PACKAGE_DIR / part, lambda name: not name.endswith(".pyc"))}
+    paths |= {path for _, path in package_files()}
     return Loaded(
         spec_digest=digest(library.to_json()),
         toolchain=toolchain.identity,

@@ -46,7 +46,8 @@ class Assembly:
         )
 
     def _build(self, part: ArchOutline, ladders: list[Ladder]) -> Build:
-        cases, notices = [], []
+        cases = []
+        notices: list[str] = []
         for selection, group in groupby(ladders, key=lambda each: each.draft.selection):
             instances: list[Instance] = []
             refusals: list[_Refusal] = []

@@ -103,7 +103,7 @@ def _written_entries(signature: Signature, facts: Facts, supplied: Collection[st
             raise BuildError(
                 f"'{parameter.name}' is a tl.constexpr ({place_of(facts)}), but its entry is the run-time type "
                 f"'{entries[parameter.name]}'.",
-                f'Give it a value, such as 128, or leave it out and list values with CHOICES "{parameter.name}=64|128".',
+                f'Give it a value, such as 128, or leave it out and add CHOICES "{parameter.name}=64|128".',
             )
     return {name: entries[name] for name in names if name in entries}
 

@@ -107,7 +107,7 @@ class Enumeration:
         known |= _element_types(algo, known)
         for name, value in self._rules.options.items():
             if name not in known and isinstance(folded := fold(value, known), ast.Constant):
-                known |= {name: folded.value} if self._reads_as_option(name) else {}
+                known |= {name: expressions.value_of(folded)} if self._reads_as_option(name) else {}
         return known
 
     def _reads_as_option(self, name: str) -> bool:
@@ -205,7 +205,7 @@ class Enumeration:
     def _constant(self, expression: ast.expr, known: Known) -> Constant:
         folded = fold(expression, known)
         if isinstance(folded, ast.Constant):
-            return folded.value  # type: ignore[return-value]
+            return expressions.value_of(folded)
         self._rules.scope.check_names(folded)
         raise BuildError(
             f"'{shorten(ast.unparse(folded))}' cannot be worked out at build time.",
@@ -245,7 +245,7 @@ def _element_types(algo: Algo, known: Known) -> Known:
 
 def _possible_values(node: ast.expr) -> list[Constant] | None:
     if isinstance(node, ast.Constant):
-        return [node.value]  # type: ignore[list-item]
+        return [expressions.value_of(node)]
     if expressions.is_boolean(node):
         return [True, False]
     if (

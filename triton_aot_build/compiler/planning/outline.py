@@ -106,6 +106,6 @@ def _check_hooks(declaration: Declaration, facts: Facts) -> list[str]:
         elif not declaration.where:
             raise BuildError(
                 f"the JIT prunes its configs in Python, which may be what keeps it correct: {hook.description}.",
-                'Write the rule as WHERE, such as WHERE "BLOCK_M >= BLOCK_N". If every config is safe, add IGNORE_HOOKS.',
+                'Write the rule like WHERE "BLOCK_M >= BLOCK_N". If every config is safe, add IGNORE_HOOKS.',
             )
     return notices

@@ -27,7 +27,7 @@ class Scope:
         built_in: dict[str, Constant] = {"arch": arch.value, **dtypes.BY_NAME}
         self.built_in = {name: value for name, value in built_in.items() if name not in self._own}
         self._numbers = {name: "int" for name in ("num_sms", "occupancy") if name not in self._own}
-        self._addresses = set()
+        self._addresses: set[str] = set()
         for argument in interface.arguments:
             if argument.role != "choice":
                 entry = parse_entry(argument.type, argument.type_variables)
@@ -72,9 +72,9 @@ class Scope:
                     f"{text} is used where a 64-bit integer is needed.", "Correct it, or test for it first."
                 )
             return
-        if isinstance(node, ast.BinOp | ast.Call | ast.Compare) and not any(expressions.names_in(node)):
-            if any(isinstance(part, ast.Constant) and not isinstance(part.value, int) for part in ast.walk(node)):
-                raise BuildError(f"'{text}' cannot be evaluated.", "Its operands have the wrong types.")
+        literals = [part.value for part in ast.walk(node) if isinstance(part, ast.Constant)]
+        if not any(expressions.names_in(node)) and not all(isinstance(value, int) for value in literals):
+            raise BuildError(f"'{text}' cannot be evaluated.", "Its operands have the wrong types.")
         for child in node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node):
             if isinstance(child, ast.expr):
                 self.check_run_time(child, compared=isinstance(node, ast.Compare))

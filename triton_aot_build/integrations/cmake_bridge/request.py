@@ -17,7 +17,7 @@ from ...steps.configure import configure
 from ...steps.folder import Folder
 from .keywords import kernel_from, parse_keywords
 
-_KINDS = ("SHARED", "STATIC")
+_KINDS = ("SHARED", "STATIC", "PYTHON_MODULE")
 
 
 def configure_library(request: dict[str, Any], warn: Callable[[str], None]) -> dict[str, object]:
@@ -34,7 +34,7 @@ def configure_library(request: dict[str, Any], warn: Callable[[str], None]) -> d
         settings = read_settings(request["variables"], pyproject)
         archs = choose_archs(keywords.get("ARCHS", []), settings, request["cuda_architectures"], warn, installed_cards)
     kernels = tuple(map(_kernel_and_folder, declared))
-    library = Library(target, prefix, kernels, archs, settings, exported=kind == "SHARED")
+    library = Library(target, prefix, kernels, archs, settings, exported=kind == "SHARED", python_module=kind == "PYTHON_MODULE")
     folder = Folder(library_folder(Path(request["binary_dir"]), target, prefix))
     configure(library, folder, warn)
     return {

@@ -1,0 +1,86 @@
+"""`@pytest.mark.on_device(project, ...)` runs a test beside a driver, with `ops`, `gpu` and `project` filled in.
+
+It runs on the emulator and again on a real GPU, if there is one. Options: `only="emulator"` or `only="gpu"`;
+`target` (default ops); `flags` for the emulator; `env`; and `fresh=True` for a process that no other test shares.
+A test that has a parameter called `flags` gives the emulator those.
+"""
+
+import functools
+import inspect
+import os
+import subprocess
+import sys
+
+import pytest
+from support.projects import REPOSITORY, built
+from support.remote import Remote
+
+# The tests choose their own architectures and logging.
+for variable in ("TRITON_AOT_ARCHS", "TORCH_CUDA_ARCH_LIST", "TRITON_AOT_LOG", "TRITON_AOT_SCHEDULER"):
+    os.environ.pop(variable, None)
+
+_remotes = {}
+
+
+@functools.cache
+def _has_gpu():
+    probe = "from support.device import has_gpu; raise SystemExit(not has_gpu())"
+    return subprocess.run([sys.executable, "-c", probe], cwd=REPOSITORY / "tests").returncode == 0
+
+
+def pytest_generate_tests(metafunc):
+    if mark := metafunc.definition.get_closest_marker("on_device"):
+        drivers = {"emulator": "emulator", "gpu": pytest.param("gpu", marks=pytest.mark.gpu)}
+        metafunc.fixturenames += [] if "driver" in metafunc.fixturenames else ["driver"]
+        metafunc.parametrize(
+            "driver", [each for name, each in drivers.items() if mark.kwargs.get("only", name) == name]
+        )
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not _has_gpu():
+        if os.environ.get("TRITON_AOT_PREBUILT"):
+            pytest.fail("there is no GPU")
+        pytest.skip("needs a GPU")
+
+
+@pytest.fixture
+def ops():
+    """A support.library.Library, in the other process."""
+
+
+@pytest.fixture
+def gpu():
+    """A support.device.Device, in the other process."""
+
+
+@pytest.fixture
+def project():
+    """A support.projects.Project, in the other process."""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    mark = pyfuncitem.get_closest_marker("on_device")
+    if mark is None:
+        return None
+    options, values = mark.kwargs, pyfuncitem.funcargs | pyfuncitem.callspec.params
+    flags = values.get("flags", options.get("flags", "")).split() if values["driver"] == "emulator" else None
+    settings = (built(mark.args[0]), options.get("target", "ops"), flags, options.get("env", {}))
+    key = repr((mark.args[0], *settings[1:]))
+    remote = (not options.get("fresh") and _remotes.pop(key, None)) or Remote(*settings)
+    arguments = {name: values[name] for name in inspect.signature(pyfuncitem.function).parameters}
+    failure = remote.run(str(pyfuncitem.path), pyfuncitem.originalname, arguments)
+    if failure or options.get("fresh"):  # a failure may have left the context unusable
+        remote.close()
+    else:
+        _remotes[key] = remote
+    if failure:
+        pytest.fail(failure, pytrace=False)
+    return True
+
+
+def pytest_runtest_teardown(item, nextitem):
+    if nextitem is None or nextitem.path != item.path:
+        while _remotes:
+            _remotes.popitem()[1].close()

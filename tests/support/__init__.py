@@ -1,0 +1,1 @@
+"""What the tests and benchmarks share: building projects, and calling their libraries."""
