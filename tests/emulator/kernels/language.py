@@ -1,0 +1,90 @@
+"""Python's own constructs, which mean something else in a kernel, and the kinds of argument."""
+
+import triton
+import triton.language as tl
+from triton.language import arange
+from triton.language.core import _aggregate as aggregate
+
+THREE = tl.constexpr(3)
+WIDE = tl.constexpr(tl.int64)
+
+
+@triton.jit
+def loops(out, first, last):
+    quotients, remainders = 0, 0
+    for i in range(first, last):
+        quotients += i // 3
+        remainders += i % 3
+    wide = tl.zeros((), tl.int64)
+    for i in tl.range(last, first, -2, num_stages=2):
+        wide += i.to(WIDE) << 33
+    floored = 0
+    for j in tl.static_range(-7, 0):
+        floored += j // 3
+    steps = 0
+    while tl.condition(steps * steps < last):
+        steps += 1
+    tl.store(out, quotients)
+    tl.store(out + 1, remainders)
+    tl.store(out + 2, wide)
+    tl.store(out + 3, floored)
+    tl.store(out + 4, steps)
+    tl.store(out + 5, (-7 if first < 0 else 7) // 2)
+    tl.store(out + 6, min(first, last, 0) + max(first, THREE))
+    tl.store(out + 7, (THREE * first).to(tl.int64) // 2 + WIDE.value.primitive_bitwidth)
+
+
+@triton.jit
+def logic(out, flag, BLOCK: tl.constexpr):
+    i = arange(0, BLOCK.value)
+    tl.store(out + i, i > 2 and i < 6)
+    tl.store(out + BLOCK + i, i < 2 or i > 6 or BLOCK == 1)
+    tl.store(out + 2 * BLOCK + i, not (i < 3))
+    if flag and BLOCK > 1:
+        tl.store(out + 3 * BLOCK + i, 7)
+
+
+@aggregate
+class Window:
+    start: tl.tensor
+    SIZE: tl.constexpr
+
+    @triton.constexpr_function
+    def __init__(self, start, SIZE):
+        self.start = start
+        self.SIZE = tl.constexpr(SIZE)
+
+    @triton.jit
+    def offsets(self):
+        return self.start + tl.arange(0, self.SIZE)
+
+
+@triton.jit
+def optional(pair, bias, out, start, MODE: tl.constexpr, TYPE: tl.constexpr):
+    offsets = Window(start, 8).offsets()
+    total = tl.load(pair[0] + offsets) * pair[1]
+    if bias is not None:
+        total += tl.load(bias + offsets)
+    if MODE == "negate":
+        total = -total
+    tl.store(out + offsets, total.to(TYPE))
+
+
+@triton.jit
+def scalars(out, a, b, c, d, e, f, g, h):
+    values = (a, b, c, d, e, f, g, h)
+    for at in tl.static_range(8):
+        tl.store(out + at, values[at])
+
+
+@triton.jit
+def where_am_i(out):
+    x, y, z = tl.program_id(0), tl.program_id(1), tl.program_id(2)
+    at = (z * tl.num_programs(1) + y) * tl.num_programs(0) + x
+    tl.store(out + at, 100 * x + 10 * y + z + 1000 * tl.target_info.cuda_capability_geq(9, 0))
+
+
+@triton.jit
+def add(x, y, out, n, BLOCK: tl.constexpr):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(out + i, tl.load(x + i, i < n) + tl.load(y + i, i < n), i < n)
