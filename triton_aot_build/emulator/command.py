@@ -28,9 +28,7 @@ _CUDA_VERSION, _HIP_VERSION = 13000, 70100000
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--build-dir", action="append", type=Path, required=True, metavar="DIR", help="may be repeated")
-    add(
-        "--arch", help="the card, or a comma list with one for each device (default: one that the build fits)"
-    )
+    add("--arch", help="the card, or a comma list with one for each device (default: one that the build fits)")
     add("--devices", type=int, metavar="N", help="how many cards (default: one for each --arch)")
     add("--trace", type=Path, metavar="FILE", help="write each load, launch and unload as a line of JSON")
     add("--trace-only", action="store_true", help="check and record launches, but do not run them")
@@ -41,9 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     program = arguments.program[arguments.program[:1] == ["--"] :]
     if not program:
-        raise BuildError(
-            "there is no program to emulate.", "Write: triton-aot emulate --build-dir build -- ./app"
-        )
+        raise BuildError("there is no program to emulate.", "Write: triton-aot emulate --build-dir build -- ./app")
     catalog = read_catalog(arguments.build_dir)
     cards = _cards(arguments.arch, arguments.devices, catalog)
     version = _driver_version(arguments.driver_version, cards[0], catalog)
@@ -79,9 +75,7 @@ def _cards(archs: str | None, count: int | None, catalog: Catalog) -> list[Arch]
 def _driver_version(chosen: int | None, card: Arch, catalog: Catalog) -> int:
     if chosen is not None:
         if not 1000 <= chosen < 2**31:
-            raise BuildError(
-                f"--driver-version is {chosen}.", "Write it as the driver does: 12080 for CUDA 12.8."
-            )
+            raise BuildError(f"--driver-version is {chosen}.", "Write it as the driver does: 12080 for CUDA 12.8.")
         return chosen
     if card.vendor == "hip":
         return _HIP_VERSION
@@ -131,9 +125,7 @@ def _run_program(program: Sequence[str], environment: dict[str, str]) -> int:
         if not (number == signal.SIGINT and _in_foreground()):  # the terminal has told it too
             process.send_signal(number)
 
-    before = {
-        number: signal.signal(number, forward) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    }
+    before = {number: signal.signal(number, forward) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
     try:
         status = process.wait()
     finally:

@@ -143,9 +143,7 @@ def _generate(nvidia: Path, amd: Path) -> tuple[str, dict[str, str]]:
     }
     per_thread = re.findall(r"_API_(PTDS|PTSZ)\((cu\w+)\)", driver + runtime)
     aliases = {f"{name}_{suffix.lower()}": name for suffix, name in per_thread if name in ours | declared}
-    versioned = {
-        name.removesuffix("_v2"): name for name in sorted(ours) if re.fullmatch(r"cu[A-Z]\w+_v2", name)
-    }
+    versioned = {name.removesuffix("_v2"): name for name in sorted(ours) if re.fullmatch(r"cu[A-Z]\w+_v2", name)}
     lines = [
         "#pragma GCC visibility push(hidden)",
         "int unsupported(const char *name);",
@@ -156,10 +154,7 @@ def _generate(nvidia: Path, amd: Path) -> tuple[str, dict[str, str]]:
         *(f'{{"{name}", "{symbol}"}},' for name, symbol in versioned.items()),
         "{0, 0}};",
         "#pragma GCC visibility pop",
-        *(
-            f"int {name}(void) {{ return unsupported(__func__); }}"
-            for name in sorted(declared - ours - {*aliases})
-        ),
+        *(f"int {name}(void) {{ return unsupported(__func__); }}" for name in sorted(declared - ours - {*aliases})),
     ]
     return "\n".join(lines) + "\n", aliases
 
@@ -174,9 +169,7 @@ def _implemented() -> set[str]:
     twins += ["GetErrorName", "GetErrorString"]
     pairs = re.findall(r"^(?:COPIES|FILLS)\((\w+), (\w+)", source, re.MULTILINE)
     return {
-        *re.findall(
-            r"^(?:CUresult |int |RUNTIME_CALL\(|RUNTIME_CALL_AFTER\(\w+, )((?:cu|hip)\w+)", source, re.M
-        ),
+        *re.findall(r"^(?:CUresult |int |RUNTIME_CALL\(|RUNTIME_CALL_AFTER\(\w+, )((?:cu|hip)\w+)", source, re.M),
         *(vendor + name for name in twins for vendor in ("cuda", "hip")),
         *(name for pair in pairs for name in pair),
     }

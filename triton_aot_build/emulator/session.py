@@ -138,9 +138,7 @@ class Session:
             matches = _matching_variants(loaded, request)
             origin, arguments = matches[0]
             self._trace("launch", self._describe_launch(request, matches))
-            reachable = [
-                (at, size) for at, size, owner in self._allocations if owner in (-1, request["device"])
-            ]
+            reachable = [(at, size) for at, size, owner in self._allocations if owner in (-1, request["device"])]
             self._use_scratch(origin, arguments.scratch, prod(request["grid"]), reachable)
             if self._machine.trace_only:
                 return
@@ -215,9 +213,7 @@ def _matching_variants(loaded: _Loaded, request: _Request) -> list[tuple[Origin,
                 cause = f"it uses {binary.shared} bytes of shared memory, and was given {request['shared']}."
                 raise DriverError(Status.ILLEGAL_ADDRESS, cause)
             if binary.cooperative and not attributes["cooperative"]:
-                raise DriverError(
-                    Status.INVALID_VALUE, "it was built for a cooperative launch, and this is not."
-                )
+                raise DriverError(Status.INVALID_VALUE, "it was built for a cooperative launch, and this is not.")
             raw = bytes.fromhex(request["parameters"])
             matches.append((origin, decode(origin.variant, loaded.parameter_sizes, raw)))
         except DriverError as error:

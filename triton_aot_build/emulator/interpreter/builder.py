@@ -79,9 +79,7 @@ class Builder(Arithmetic):
         chosen, addresses = _select(pointers, mask)
         self.memory.store(addresses, _lanes(value, pointers, chosen))
 
-    def create_atomic_rmw(
-        self, kind: Any, pointers: Handle, value: Handle, mask: Handle, *hints: object
-    ) -> Handle:
+    def create_atomic_rmw(self, kind: Any, pointers: Handle, value: Handle, mask: Handle, *hints: object) -> Handle:
         if kind.name not in _UPDATES:
             raise unsupported(f"the atomic operation {kind.name}")
         chosen, addresses = _select(pointers, mask)
@@ -103,9 +101,7 @@ class Builder(Arithmetic):
         )
         return _spread(found.view(dtype), pointers, None)
 
-    def create_atomic_poll(
-        self, pointers: Handle, expected: Handle, timeout: object, *hints: object
-    ) -> Handle:
+    def create_atomic_poll(self, pointers: Handle, expected: Handle, timeout: object, *hints: object) -> Handle:
         """With a timeout, the other programs get one turn."""
         matched = self.create_load(pointers).data == expected.data
         while not matched.all():
@@ -128,9 +124,7 @@ class Builder(Arithmetic):
         pointers, mask = descriptor.materialize_pointers(offsets)
         return self._padded_load(pointers, mask, descriptor.padding)
 
-    def create_descriptor_reduce(
-        self, kind: Any, descriptor: Any, value: Handle, offsets: list[Handle]
-    ) -> None:
+    def create_descriptor_reduce(self, kind: Any, descriptor: Any, value: Handle, offsets: list[Handle]) -> None:
         pointers, mask = descriptor.materialize_pointers(offsets)
         self.create_atomic_rmw(kind, pointers, value, mask)
 
@@ -147,9 +141,7 @@ class Builder(Arithmetic):
     def create_print(self, prefix: str, as_hex: bool, handles: list[Handle], signed: object) -> None:
         for handle in handles:
             bits = handle.data.view(f"u{handle.data.itemsize}")
-            print(
-                f"pid {self.programs.index}{prefix}{np.vectorize(hex)(bits) if as_hex else values_of(handle)}"
-            )
+            print(f"pid {self.programs.index}{prefix}{np.vectorize(hex)(bits) if as_hex else values_of(handle)}")
         if not handles:
             print(f"pid {self.programs.index}{prefix}")
 

@@ -52,9 +52,7 @@ def _run(job: Job) -> None:
     builder.options = _options(job, kernel)
     builder.memory.set_allocations(job.allocations)
     with np.errstate(all="ignore"):
-        arguments = {
-            name: _argument(name, entry, job, restored) for name, entry in parse_entries(job.entries).items()
-        }
+        arguments = {name: _argument(name, entry, job, restored) for name, entry in parse_entries(job.entries).items()}
     function = kernel.rewrite()
     builder.programs = Programs(job.grid, builder.memory, lambda: function(**arguments))
     builder.programs.run()
@@ -74,11 +72,7 @@ def _restore(path: Path, arch: str) -> Restored:
 
 def _options(job: Job, kernel: Any) -> SimpleNamespace:
     given = {"debug": kernel.kwargs.get("debug"), "num_warps": 4}
-    given |= {
-        name: parse_constant(job.options[name])
-        for name in (*given, "sanitize_overflow")
-        if name in job.options
-    }
+    given |= {name: parse_constant(job.options[name]) for name in (*given, "sanitize_overflow") if name in job.options}
     options = SimpleNamespace(**vars(InterpreterOptions(arch=parse_arch(job.arch).name)) | given)
     options.sanitize_overflow = options.sanitize_overflow and options.debug  # its checks are asserts
     options.allowed_dot_input_precisions += ("bf16x3", "bf16x6")
@@ -117,7 +111,5 @@ def _located(error: Exception, cause: str) -> str:
         file = frame.f_code.co_filename
         if SEMANTICS in frame.f_code.co_names and not file.startswith(library):
             text = shorten(linecache.getline(file, line))
-            return f"{cause}\n  In program {builder.programs.index}, at {file}:{line}" + (
-                text and f": {text}"
-            )
+            return f"{cause}\n  In program {builder.programs.index}, at {file}:{line}" + (text and f": {text}")
     return cause

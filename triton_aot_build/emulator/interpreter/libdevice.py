@@ -52,10 +52,7 @@ _SAME_IN_NUMPY = (
 )
 _FLOAT_FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in _SAME_IN_NUMPY.split()},
-    **{
-        f"a{name}": getattr(np, f"arc{name}")
-        for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")
-    },
+    **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
     **dict.fromkeys(("pow", "powi", "pown"), np.power),
     **dict.fromkeys(("nearbyint", "llrint"), np.rint),
     **dict.fromkeys(("div", "fdiv", "ddiv", "fdivide"), np.divide),

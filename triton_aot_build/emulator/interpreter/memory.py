@@ -33,9 +33,7 @@ class Memory:
         cells[indices] = values
         self.changes += 1
 
-    def update(
-        self, addresses: Array, dtype: np.dtype[Any], change: Callable[[Array, Array], Array]
-    ) -> Array:
+    def update(self, addresses: Array, dtype: np.dtype[Any], change: Callable[[Array, Array], Array]) -> Array:
         """Applies `change(old values, their positions)` to each address in turn. Returns what was there."""
         cells, indices = self._locate("atomic", addresses, dtype)
         order = np.argsort(indices, kind="stable")
@@ -70,13 +68,9 @@ class Memory:
             return
         address = int(addresses[outside][0])
         allocations = list(zip(self._starts, self._ends, strict=True))[1:]
-        start, end = min(
-            allocations, key=lambda span: max(span[0] - address, address - span[1]), default=(0, 0)
-        )
+        start, end = min(allocations, key=lambda span: max(span[0] - address, address - span[1]), default=(0, 0))
         fix = "Pass memory that was allocated on this device and has not been freed."
         if allocations and max(start - address, address - end) < 1 << 19:
-            fix = (
-                f"That is offset {address - start} of the {end - start} bytes at {start:#x}. Check the mask."
-            )
+            fix = f"That is offset {address - start} of the {end - start} bytes at {start:#x}. Check the mask."
         cause = f"the {access} of {size} bytes at {address:#x} is outside every allocation of this device."
         raise DriverError(Status.ILLEGAL_ADDRESS, cause, fix)

@@ -46,9 +46,7 @@ class Programs:
         self._last_progress = progress
         if self._idle > _PATIENCE or len(self._waiting) >= MAX_WAITING:
             cause = f"{len(self._waiting) + 1} programs wait for memory that no running program changes."
-            raise DriverError(
-                Status.LAUNCH_FAILED, cause, "This would hang a GPU. Check the locks and counters."
-            )
+            raise DriverError(Status.LAUNCH_FAILED, cause, "This would hang a GPU. Check the locks and counters.")
         index, turn = self.index, threading.Event()
         self._waiting.append(turn)
         if self._started < prod(self.grid):

@@ -20,9 +20,7 @@ _SHORTCUTS: dict[object, np.ufunc] = {
 def reduce(input: Any, axis: Any, combine_fn: Any, keep_dims: Any = False, **compiler: object) -> Any:
     tensors, axis, combine_fn = _several(input), plain(axis), plain(combine_fn)
     types = [tensor.dtype for tensor in tensors]
-    rows = [
-        _data(tensor).ravel() if axis is None else np.moveaxis(_data(tensor), axis, -1) for tensor in tensors
-    ]
+    rows = [_data(tensor).ravel() if axis is None else np.moveaxis(_data(tensor), axis, -1) for tensor in tensors]
     if combine_fn in _SHORTCUTS and types[0].name not in (*AS_BITS, "int1"):
         rows = [_SHORTCUTS[combine_fn].reduce(rows[0], -1, rows[0].dtype, keepdims=True)]
     while rows[0].shape[-1] > 1:
@@ -47,9 +45,7 @@ def associative_scan(input: Any, axis: Any, combine_fn: Any, reverse: Any = Fals
             pair[:, 1] = data
         span *= 2
     results = [np.moveaxis(row[..., ::step], -1, axis) for row in rows]
-    return _like(
-        input, [_tensor(data, dtype, data.shape) for data, dtype in zip(results, types, strict=True)]
-    )
+    return _like(input, [_tensor(data, dtype, data.shape) for data, dtype in zip(results, types, strict=True)])
 
 
 def map_elementwise(scalar_fn: Any, *arguments: Any, pack: Any = 1, **compiler: object) -> Any:
@@ -57,17 +53,13 @@ def map_elementwise(scalar_fn: Any, *arguments: Any, pack: Any = 1, **compiler: 
     operands = [array.ravel()[lane::pack] for array in arrays for lane in range(pack)]
     lanes = _apply(plain(scalar_fn), operands, [tensor.dtype for tensor in arguments for _ in range(pack)])
     results = [
-        _tensor(
-            np.stack([data for data, _ in lanes[first : first + pack]], -1), lanes[first][1], arrays[0].shape
-        )
+        _tensor(np.stack([data for data, _ in lanes[first : first + pack]], -1), lanes[first][1], arrays[0].shape)
         for first in range(0, len(lanes), pack)
     ]
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def _apply(
-    function: Callable[..., Any], arrays: Sequence[Array], types: Sequence[Any]
-) -> list[tuple[Array, Any]]:
+def _apply(function: Callable[..., Any], arrays: Sequence[Array], types: Sequence[Any]) -> list[tuple[Array, Any]]:
     """Calls a function of scalars on arrays of one shape. Returns each result, with its type."""
 
     def call(operands: Sequence[Array], shape: Sequence[int]) -> list[Any]:
@@ -77,9 +69,7 @@ def _apply(
     shape, size = arrays[0].shape, arrays[0].size
     try:
         results = call(arrays, [size])
-        return [
-            (np.broadcast_to(result.handle.data, size).reshape(shape), result.dtype) for result in results
-        ]
+        return [(np.broadcast_to(result.handle.data, size).reshape(shape), result.dtype) for result in results]
     except BranchOnBlock:
         each = [call([array.flat[at : at + 1] for array in arrays], []) for at in range(size)]
         return [

@@ -19,12 +19,8 @@ def rewrite(function: FunctionType) -> FunctionType:
     # Inside another function, the names that it closes over stay closure cells.
     free = function.__code__.co_freevars
     module: Any = ast.parse(f"def outer({', '.join(free)}): pass")
-    module.body[0].body = (
-        [definition] if definition.name in free else [ast.Global([definition.name]), definition]
-    )
-    code = compile(
-        ast.fix_missing_locations(module), function.__code__.co_filename, "exec", dont_inherit=True
-    )
+    module.body[0].body = [definition] if definition.name in free else [ast.Global([definition.name]), definition]
+    code = compile(ast.fix_missing_locations(module), function.__code__.co_filename, "exec", dont_inherit=True)
     for name in ("outer", definition.name):
         code = [item for item in code.co_consts if isinstance(item, CodeType) and item.co_name == name][-1]
     cells = dict(zip(free, function.__closure__ or (), strict=True))
@@ -93,15 +89,11 @@ class _Rewriter(ast.NodeTransformer):
     def visit_While(self, node: ast.While) -> ast.AST:
         self.generic_visit(node)
         rounds = _call("repeat", node.test, _later(node.test))
-        return ast.copy_location(
-            ast.For(ast.Name("__round__", ast.Store()), rounds, node.body, node.orelse), node
-        )
+        return ast.copy_location(ast.For(ast.Name("__round__", ast.Store()), rounds, node.body, node.orelse), node)
 
     def visit_Assert(self, node: ast.Assert) -> ast.AST:
         self.generic_visit(node)
-        return ast.copy_location(
-            ast.Expr(_call("check", node, node.test, node.msg or ast.Constant(""))), node
-        )
+        return ast.copy_location(ast.Expr(_call("check", node, node.test, node.msg or ast.Constant(""))), node)
 
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.AST:
         self.generic_visit(node)

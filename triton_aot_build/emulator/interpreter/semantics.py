@@ -46,9 +46,7 @@ def assigned(value: Any) -> Any:
     if isinstance(value, bool | int | float):
         return semantic.to_tensor(value)
     if isinstance(value, tuple | list):
-        return (
-            type(value)(*map(assigned, value)) if hasattr(value, "_fields") else tuple(map(assigned, value))
-        )
+        return type(value)(*map(assigned, value)) if hasattr(value, "_fields") else tuple(map(assigned, value))
     if isinstance(value, tl.tuple) and value.type.fields is None:
         return tuple(map(assigned, value))
     return value
@@ -101,9 +99,7 @@ def compare(names: tuple[str, ...], *operands: Thunk) -> Any:
     return connect(False, *(functools.partial(pair, at) for at in range(len(names))))
 
 
-def count(
-    arg1: Any, arg2: Any = None, step: Any = None, *hints: object, **named_hints: object
-) -> Iterator[Any]:
+def count(arg1: Any, arg2: Any = None, step: Any = None, *hints: object, **named_hints: object) -> Iterator[Any]:
     """`range` and `tl.range`, whose counter is a tensor."""
     start, end = (0, arg1) if plain(arg2) is None else (arg1, arg2)
     bounds = [semantic.to_tensor(bound) for bound in (start, end, 1 if plain(step) is None else step)]
