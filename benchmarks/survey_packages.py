@@ -93,9 +93,7 @@ def guessed_cubin(kernel: Any, facts: Facts, restored: capsule.Restored, arch: A
     """Compiled with types and constants guessed from the parameters' names; None if they do not fit."""
     import triton
 
-    given = {p.name: p.default for p in facts.parameters if p.constexpr and p.default} | (
-        facts.configs or ({},)
-    )[0]
+    given = {p.name: p.default for p in facts.parameters if p.constexpr and p.default} | (facts.configs or ({},))[0]
     signature, constants = {}, {}
     for parameter in facts.parameters:
         name = parameter.name
@@ -115,26 +113,35 @@ def guessed_cubin(kernel: Any, facts: Facts, restored: capsule.Restored, arch: A
             return None
 
 
+def compare(original: Any, facts: Facts, arch: Arch) -> str:
+    restored = capsule.restore(facts.capsule)
+    if (expected := guessed_cubin(original, facts, restored, arch)) is None:
+        return "the guessed signature does not fit"
+    return "identical" if expected == guessed_cubin(restored.kernel, facts, restored, arch) else "DIFFERENT"
+
+
 def compare_with_originals(loaded: dict[LoadRequest, Facts], count: int, arch: Arch) -> Counter[str]:
+    from triton.runtime.cache import triton_key
+
     from triton_aot_build.compiler.loading import wrappers
     from triton_aot_build.compiler.loading.importer import SLOW_IMPORTS, Importer
 
-    os.environ["TRITON_DISABLE_LINE_INFO"] = "1"
+    # Guessed constants can unroll a loop nest for minutes.
+    os.environ.update(TRITON_DISABLE_LINE_INFO="1", TRITON_AOT_TIMEOUT="8")
     Importer(Surroundings("", (), ()), arch, set(SLOW_IMPORTS))
+    triton_key()  # once, not in each child
     results: Counter[str] = Counter()
     for request in random.Random(0).sample(list(loaded), len(loaded)):
         if results["identical"] + results["DIFFERENT"] == count:
             break
         layers = wrappers.layers_of(getattr(importlib.import_module(request.module), request.python_name))
         assert layers
-        facts = loaded[request]
-        restored = capsule.restore(facts.capsule)
-        if (original := guessed_cubin(layers[-1], facts, restored, arch)) is None:
-            results["not compiled, as the guessed signature does not fit"] += 1
-        elif original == guessed_cubin(restored.kernel, facts, restored, arch):
-            results["identical"] += 1
-        else:
-            results["DIFFERENT"] += 1
+        try:
+            result = run_in_child(partial(compare, layers[-1], loaded[request], arch), request.name)
+        except BuildError:
+            result = "too slow, or the compiler crashed"
+        results[result] += 1
+        if result == "DIFFERENT":
             print(f"  {request.module}.{request.python_name} differs")
     return results
 
@@ -146,7 +153,6 @@ def main() -> None:
     parser.add_argument("--mock", nargs="+", default=[], help="as MOCK_IMPORTS")
     parser.add_argument("--compare", type=int, default=0, metavar="N")
     options = parser.parse_args()
-    os.environ.setdefault("TRITON_AOT_TIMEOUT", "3600")  # the comparison runs under the loader's limit
     for package in options.packages:
         kernels = list(launchable_kernels(package))
         requests = [

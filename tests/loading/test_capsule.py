@@ -82,9 +82,7 @@ def test_line_info_is_the_originals(capsules):
 
 def test_each_target_takes_its_own_branch(capsules):
     for arch in ("80", "90"):
-        assert f"constant {arch[0]}.0" in compiled(
-            lambda: restore(capsules["by_target"]).kernel, "ttir", arch
-        )
+        assert f"constant {arch[0]}.0" in compiled(lambda: restore(capsules["by_target"]).kernel, "ttir", arch)
 
 
 def test_only_what_a_kernel_reaches_is_in_its_capsule(capsules, tmp_path):
@@ -120,9 +118,7 @@ def test_code_does_not_depend_on_the_hash_seed(project):
         "print(loading.load_kernels([request])[0]['90'].capsule.code)"
     )
     env = {**os.environ, "PYTHONHASHSEED": "1"}
-    output = subprocess.run(
-        [sys.executable, "-c", script], env=env, capture_output=True, text=True, check=True
-    )
+    output = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True, check=True)
     assert output.stdout.strip() == project.load().capsule.code
 
 
@@ -190,13 +186,9 @@ def test_a_module_passed_as_a_value(project):
 def test_settings_made_at_import_apply_to_that_kernel_alone(project):
     text = "N = 5\n" + STORE.format("N")
     plain = project.load(text).capsule
-    lenient = project.load(
-        "import os\nos.environ['TRITON_ALLOW_NON_CONSTEXPR_GLOBALS'] = '1'\n" + text
-    ).capsule
+    lenient = project.load("import os\nos.environ['TRITON_ALLOW_NON_CONSTEXPR_GLOBALS'] = '1'\n" + text).capsule
     assert "constant 5.0" in compiled(lambda: restore(lenient).kernel, "ttir")
-    assert "Cannot access global" in compiled(
-        lambda: [restore(c).kernel for c in (lenient, plain)][1], "ttir"
-    )
+    assert "Cannot access global" in compiled(lambda: [restore(c).kernel for c in (lenient, plain)][1], "ttir")
 
 
 def test_an_annotation_from_torch_needs_no_torch(project):
@@ -206,9 +198,7 @@ def test_an_annotation_from_torch_needs_no_torch(project):
 
 
 def test_what_cannot_be_copied_is_named(project):
-    message = project.error(
-        "import threading\nLOCK = tl.constexpr(threading.Lock())\n" + STORE.format("LOCK")
-    )
+    message = project.error("import threading\nLOCK = tl.constexpr(threading.Lock())\n" + STORE.format("LOCK"))
     assert "'LOCK' in kernel (kernels.py:5) holds a lock that cannot be copied" in message
 
 

@@ -41,21 +41,15 @@ def test_values_without_a_literal_go_in_the_capsule(project):
     ],
 )
 def test_a_configs_pre_hook(project, body, kind):
-    facts = project.load(
-        f"def hook(a): {body}\n" + tuned("triton.Config({'A': a}, pre_hook=hook) for a in (1, 2)")
-    )
-    assert [(h.kind, h.description) for h in facts.hooks] == [
-        (kind, f"a config's pre_hook hook ({project.file}:2)")
-    ]
+    facts = project.load(f"def hook(a): {body}\n" + tuned("triton.Config({'A': a}, pre_hook=hook) for a in (1, 2)"))
+    assert [(h.kind, h.description) for h in facts.hooks] == [(kind, f"a config's pre_hook hook ({project.file}:2)")]
 
 
 def test_the_other_hooks(project):
     more = ", pre_hook=print, post_hook=print, prune_configs_by={'early_config_prune': f, 'perf_model': f}"
     facts = project.load("def f(): pass\n" + tuned("", more) + "kernel.fn.add_pre_run_hook(f)\n")
     assert [hook.kind for hook in facts.hooks] == ["pre_hook", "pre_hook", "prune", "pre_hook"]
-    assert facts.notices == (
-        f"the perf_model f ({project.file}:2) is not used, so tuning times every config.",
-    )
+    assert facts.notices == (f"the perf_model f ({project.file}:2) is not used, so tuning times every config.",)
 
 
 @pytest.mark.parametrize(

@@ -117,9 +117,7 @@ def test_sources_include_the_file_of_a_constant(project):
 def test_imports_include_data_files(project):
     (project.folder / "size.txt").write_text("9")
     unrelated = project.write("unrelated.py", "")
-    read = (
-        "import json, pathlib, unrelated\nN = int(pathlib.Path(__file__).with_name('size.txt').read_text())\n"
-    )
+    read = "import json, pathlib, unrelated\nN = int(pathlib.Path(__file__).with_name('size.txt').read_text())\n"
     facts = project.load(read + with_default("N"))
     assert facts.sources == (str(project.file),)
     assert facts.imports == (str(project.file), str(project.folder / "size.txt"), str(unrelated))

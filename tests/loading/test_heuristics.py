@@ -27,9 +27,7 @@ def test_translations_agree_with_python_on_random_arguments():
     generator = random.Random(0)
     for _ in range(300):
         arguments = {
-            "n": generator.choice(
-                [0, 1, 16, 2048, generator.randint(-50, 50), generator.randint(1, 1 << 20)]
-            ),
+            "n": generator.choice([0, 1, 16, 2048, generator.randint(-50, 50), generator.randint(1, 1 << 20)]),
             "m": generator.choice([-3, 1, 2, 16, generator.randint(1, 300)]),
             "bias": generator.choice([None, 0, 5]),
             "MODE": generator.choice(["sum", "mean", "none"]),

@@ -71,9 +71,7 @@ def test_an_sm_count_in_a_default(project):
     ["[triton.Config({'B': SMS * 2})]", "[triton.Config({'B': b}) for b in (1, 200) if b < SMS]", "LIST"],
 )
 def test_an_sm_count_in_configs_matters_unless_they_are_replaced(project, configs):
-    before = (
-        SM_COUNT + "LIST = [triton.Config({'B': 1})]\nif SMS > 100:\n    LIST.append(triton.Config({}))\n"
-    )
+    before = SM_COUNT + "LIST = [triton.Config({'B': 1})]\nif SMS > 100:\n    LIST.append(triton.Config({}))\n"
     text = f"{before}@triton.autotune(configs={configs}, key=['B'])\n{KERNEL}"
     assert "config list of @triton.autotune (kernels.py:8) depends on the SM count" in project.error(text)
     assert project.load(own_configs=True).tune_key == ("B",)

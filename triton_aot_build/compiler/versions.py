@@ -23,9 +23,7 @@ def jit_flags(function: Any) -> dict[str, object]:
     """The arguments of a function's `jit` decorator that bear on its compiled code."""
     flags = {
         "do_not_specialize": [p.name for p in function.params if p.do_not_specialize],
-        "do_not_specialize_on_alignment": [
-            p.name for p in function.params if p.do_not_specialize_on_alignment
-        ],
+        "do_not_specialize_on_alignment": [p.name for p in function.params if p.do_not_specialize_on_alignment],
         "debug": function.debug,
         "noinline": function.noinline,
         "repr": function._repr,

@@ -190,8 +190,7 @@ class Capture:
 
     def cannot_copy(self, value: object, reason: str) -> BuildError:
         return BuildError(
-            f"{self.where} holds a {type(value).__name__} that cannot be copied for the compiler "
-            f"({shorten(reason)}).",
+            f"{self.where} holds a {type(value).__name__} that cannot be copied for the compiler ({shorten(reason)}).",
             "Compute what the kernel needs from it at import, and keep that in a tl.constexpr.",
         )
 
@@ -237,9 +236,7 @@ class Capture:
         if "others" not in entry and not entry["library"]:
             entry["others"] = sorted(name for name in vars(module) if not name.startswith("__"))
             for name in entry["others"]:
-                self.when_mentioned(
-                    name, functools.partial(self.bind, entry["names"], (name,), vars(module)[name])
-                )
+                self.when_mentioned(name, functools.partial(self.bind, entry["names"], (name,), vars(module)[name]))
         return ["object", index]
 
 

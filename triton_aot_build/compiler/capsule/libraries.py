@@ -31,9 +31,7 @@ def is_library(module: object) -> bool:
     if not isinstance(module, ModuleType):
         return False
     if file := vars(module).get("__file__"):
-        return is_library_file(file) or (
-            file.endswith(".so") and top_level(module) in sys.stdlib_module_names
-        )
+        return is_library_file(file) or (file.endswith(".so") and top_level(module) in sys.stdlib_module_names)
     return top_level(module) == "triton" or top_level(module) in sys.stdlib_module_names
 
 

@@ -75,9 +75,7 @@ def retry(need: str) -> NoReturn:
 def _memory_file() -> IO[bytes]:
     import tempfile
 
-    return (
-        open(os.memfd_create("loading"), "w+b") if hasattr(os, "memfd_create") else tempfile.TemporaryFile()
-    )
+    return open(os.memfd_create("loading"), "w+b") if hasattr(os, "memfd_create") else tempfile.TemporaryFile()
 
 
 def _be_child(work: Callable[[], object], outcome: IO[bytes], stack: IO[bytes], limit: float) -> NoReturn:

@@ -139,9 +139,7 @@ class Spoiler:
             code = function.__code__
             with suppress(BuildError):  # no source to read
                 nodes = list(ast.walk(sources.definition_of(code)))
-                self._read(
-                    nodes, function.__globals__, code.co_varnames + code.co_cellvars + code.co_freevars
-                )
+                self._read(nodes, function.__globals__, code.co_varnames + code.co_cellvars + code.co_freevars)
 
 
 def _resolve(chain: Chain | None, scope: dict[str, Any]) -> tuple[dict[str, Any] | None, str, object]:

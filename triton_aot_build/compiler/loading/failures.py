@@ -33,9 +33,7 @@ def explain(error: BaseException, location: Location) -> BuildError:
     shown = "".join(traceback.format_list(frames[-_MOST_FRAMES:]))
     return BuildError(
         f"importing {subject} raised {summary} ({place}).",
-        f"Traceback (most recent call last):\n{shown}Mend it, or move it under `{MAIN_GUARD}`."
-        if frames
-        else "",
+        f"Traceback (most recent call last):\n{shown}Mend it, or move it under `{MAIN_GUARD}`." if frames else "",
     )
 
 
@@ -43,9 +41,7 @@ def _missing_module(name: str, place: str) -> BuildError:
     parent = name.rpartition(".")[0]
     path = getattr(sys.modules.get(parent), "__path__", []) if parent else None
     neighbours = [f"{parent}.{found.name}".lstrip(".") for found in pkgutil.iter_modules(path)]
-    fix = (
-        f"{did_you_mean(name, neighbours)}Install it for {sys.executable}, or add its folder to PYTHON_PATH."
-    )
+    fix = f"{did_you_mean(name, neighbours)}Install it for {sys.executable}, or add its folder to PYTHON_PATH."
     if not place:
         return BuildError(f"MODULE: there is no module named '{name}'.", fix)
     return BuildError(

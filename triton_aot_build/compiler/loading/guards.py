@@ -112,9 +112,7 @@ class Guards(ast.NodeTransformer):
                 for keyword in decorator.keywords:
                     if keyword.arg == "configs":
                         keyword.value = _deferred(keyword.value)
-        if not any(
-            _last_name(decorator) == "jit" for decorator in node.decorator_list
-        ):  # Python never runs those
+        if not any(_last_name(decorator) == "jit" for decorator in node.decorator_list):  # Python never runs those
             node.body = [self.visit(statement) for statement in node.body]
         return node
 

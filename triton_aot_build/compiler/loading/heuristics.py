@@ -11,9 +11,7 @@ from .symbolic import Interpreter
 from .terms import Arguments, Untranslatable, syntax
 
 
-def translate(
-    name: str, rule: object, kernel: Any, earlier: set[str], later: set[str], files: set[str]
-) -> Heuristic:
+def translate(name: str, rule: object, kernel: Any, earlier: set[str], later: set[str], files: set[str]) -> Heuristic:
     """`earlier` and `later` are what decorators supply before and after it. Adds to `files` what it read."""
     interpreter = Interpreter(files)
     defaults = {parameter.name: parameter.default for parameter in kernel.params}

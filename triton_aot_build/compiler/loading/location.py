@@ -37,17 +37,13 @@ class Location:
 def locate(request: LoadRequest) -> Location:
     for name in request.mock_imports:
         if name in ("triton", "triton.language") or not all(map(str.isidentifier, name.split("."))):
-            raise BuildError(
-                f"MOCK_IMPORTS cannot mock '{name}'.", "Name modules other than Triton, such as torch."
-            )
+            raise BuildError(f"MOCK_IMPORTS cannot mock '{name}'.", "Name modules other than Triton, such as torch.")
     if request.source:
         root, module = _name_of(Path(request.source), request.python_path)
     elif all(request.module.split(".")):
         root, module = "", request.module
     else:
-        raise BuildError(
-            f"MODULE '{request.module}' is not a module's name.", "Write it like package.kernels."
-        )
+        raise BuildError(f"MODULE '{request.module}' is not a module's name.", "Write it like package.kernels.")
     return Location(module, request.source, Surroundings(root, request.python_path, request.mock_imports))
 
 

@@ -81,14 +81,10 @@ def compare(left: Any, op: ast.cmpop, right: Any) -> object:
         items = [syntax(item) for item in right]
         if isinstance(right, set | frozenset):
             items.sort(key=ast.unparse)
-        return (
-            Term(ast.Compare(syntax(left), [op], [ast.Tuple(items)])) if items else isinstance(op, ast.NotIn)
-        )
+        return Term(ast.Compare(syntax(left), [op], [ast.Tuple(items)])) if items else isinstance(op, ast.NotIn)
     if left is None:
         left, right = right, left
-    if isinstance(op, ast.Is | ast.IsNot) and (
-        terms.torch_type(right) or isinstance(right, triton.language.dtype)
-    ):
+    if isinstance(op, ast.Is | ast.IsNot) and (terms.torch_type(right) or isinstance(right, triton.language.dtype)):
         op = ast.Eq() if isinstance(op, ast.Is) else ast.NotEq()
     return Term(ast.Compare(syntax(left), [op], [syntax(right)]))
 

@@ -92,9 +92,7 @@ class _Reading:
         heuristics, heuristic_files = self._heuristics()
         unknown.vet(triton.knobs, "one of Triton's settings")
         capsule, files = capture(function, self._speller.named | self._named(), importer)
-        files |= heuristic_files | {
-            getattr(self._module, "__file__", None) or function.fn.__code__.co_filename
-        }
+        files |= heuristic_files | {getattr(self._module, "__file__", None) or function.fn.__code__.co_filename}
         own_hooks = [hook for autotuner in autotuners for hook in hooks.of_autotuner(autotuner)]
         return Facts(
             python_name=function.__name__,
@@ -131,9 +129,7 @@ class _Reading:
             const=parameter.is_const,
             default=self._speller.spell(name, default, where) if has_default else None,
             specialize=not parameter.do_not_specialize,
-            specialize_alignment=not (
-                parameter.do_not_specialize or parameter.do_not_specialize_on_alignment
-            ),
+            specialize_alignment=not (parameter.do_not_specialize or parameter.do_not_specialize_on_alignment),
         )
 
     def _options(self, importer: Importer) -> dict[str, str]:

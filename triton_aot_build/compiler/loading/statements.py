@@ -70,9 +70,7 @@ class ModuleRun:
             truth = bool(eval(code, self._scope))
         except (Exception, SystemExit, unknown.Undecidable) as error:
             if len(unknown.doubts) == earlier:
-                if self._guessing and (
-                    isinstance(statement, ast.Raise | ast.Assert) or type(error) is SystemExit
-                ):
+                if self._guessing and (isinstance(statement, ast.Raise | ast.Assert) or type(error) is SystemExit):
                     raise _DeadEnd from None
                 if not (excuse := self._excuse(statement, error)):
                     raise

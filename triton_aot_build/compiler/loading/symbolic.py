@@ -84,9 +84,7 @@ class Interpreter:
         node = sources.definition_of(code)
         self._files.add(code.co_filename)
         caller, self._file = (self._file, self.place), code.co_filename
-        result = (
-            self._value(node.body, scope) if isinstance(node, ast.Lambda) else self._block(node.body, scope)
-        )
+        result = self._value(node.body, scope) if isinstance(node, ast.Lambda) else self._block(node.body, scope)
         self._file, self.place = caller if caller[0] else (self._file, self.place)
         return result
 
@@ -136,11 +134,7 @@ class Interpreter:
     def _assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
         if isinstance(target, ast.Name):
             scope[target.id] = _bounded(value)
-        elif (
-            isinstance(target, ast.Tuple)
-            and isinstance(value, tuple | list)
-            and len(value) == len(target.elts)
-        ):
+        elif isinstance(target, ast.Tuple) and isinstance(value, tuple | list) and len(value) == len(target.elts):
             for part, item in zip(target.elts, value, strict=True):
                 self._assign(part, item, scope)
         else:
@@ -157,10 +151,7 @@ class Interpreter:
         return [item for item, _ in zip(run(iter, items), range(_MOST_STEPS + 1), strict=False)]
 
     def _values(self, nodes: list[ast.expr], scope: Scope) -> list[Any]:
-        parts = (
-            self._items(n.value, scope) if isinstance(n, ast.Starred) else [self._value(n, scope)]
-            for n in nodes
-        )
+        parts = (self._items(n.value, scope) if isinstance(n, ast.Starred) else [self._value(n, scope)] for n in nodes)
         return [value for part in parts for value in part]
 
     def _value(self, node: ast.expr, scope: Scope) -> Any:

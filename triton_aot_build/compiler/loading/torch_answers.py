@@ -104,9 +104,7 @@ def for_module(name: str) -> dict[str, object]:
     """The attributes that we answer for in a module, real or mocked."""
     if name == "torch.cuda":
         questions = (get_device_capability, get_device_name, get_device_properties, is_bf16_supported)
-        answers = {
-            f.__name__: f for f in (is_available, device_count, current_device, set_device, *questions)
-        }
+        answers = {f.__name__: f for f in (is_available, device_count, current_device, set_device, *questions)}
         return {**answers, "_lazy_init": refuse_gpu_work, "synchronize": refuse_gpu_work}
     if name == "torch.accelerator":
         return {f.__name__: f for f in (is_available, device_count, current_accelerator)}

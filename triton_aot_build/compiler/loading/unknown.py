@@ -70,9 +70,7 @@ def vet(value: object, where: str) -> None:
 
 
 def refusal(where: str, doubt: Doubt) -> BuildError:
-    return BuildError(
-        f"{where} depends on {doubt.what}{f' (see {doubt.place})' if doubt.place else ''}.", doubt.fix
-    )
+    return BuildError(f"{where} depends on {doubt.what}{f' (see {doubt.place})' if doubt.place else ''}.", doubt.fix)
 
 
 def card_property(name: str) -> "UnknownValue":

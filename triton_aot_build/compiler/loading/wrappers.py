@@ -51,9 +51,7 @@ def notice_about(layer: Any) -> str | None:
             if not any("run" in vars(kind) or "__getitem__" in vars(kind) for kind in added):
                 return None
     named = layer if isinstance(layer, FunctionType) else type(layer)
-    name = (
-        layer.__code__.co_name if isinstance(layer, FunctionType) else f"{named.__module__}.{named.__name__}"
-    )
+    name = layer.__code__.co_name if isinstance(layer, FunctionType) else f"{named.__module__}.{named.__name__}"
     return (
         f"the kernel is wrapped in {name}, whose own Python does not run in the library. "
         "If it changes arguments or configs, the declaration or the caller must do the same."
