@@ -5,17 +5,15 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from ...errors import BuildError
-from ...manifest import Binary, Build, Case, Instance, KernelManifest, Variant
+from ...manifest import Binary, Build, Case, Instance, KernelManifest, Variant, Winner
 from ...spec.archs import Arch
 from ...spec.declaration import about_kernel
 from ..jobs import Failure, capsule_digest
 from ..runner import Runner
 from .binding import place_of
 from .outline import ArchOutline
-from .plan import Ladder, Plan, Rung
-
-_MAX_THREADS = 1024
-_MAX_TENSOR_MEMORY = 512  # columns
+from .plan import Plan
+from .rungs import Ladder, Rung, excess
 
 
 @dataclass(frozen=True)
@@ -50,11 +48,13 @@ class Assembly:
         notices: list[str] = []
         for selection, group in groupby(ladders, key=lambda each: each.draft.selection):
             instances: list[Instance] = []
+            keys = []
             refusals: list[_Refusal] = []
             for each in group:
                 outcome = self._instance(part, each, notices)
                 if isinstance(outcome, Instance):
                     instances.append(outcome)
+                    keys.append(each.keys if part.profile and part.profile.may_drop else ())
                 else:
                     refusals.append(outcome)
             for refusal in refusals:
@@ -65,7 +65,7 @@ class Assembly:
                     f"algo {algo} ({part.algos[algo].description}) is left out on {part.arch.label}: "
                     f"{refusal.failure.reason.rstrip('.')}."
                 )
-            cases.append(Case(selection, tuple(instances)))
+            cases.append(Case(selection, tuple(instances), _winners(instances, keys)))
         return Build(
             arch=str(part.arch),
             capsule=capsule_digest(part.facts.capsule),
@@ -83,9 +83,10 @@ class Assembly:
             if failure and not failure.lasting:
                 self._runner.forget(rung.job)
                 raise self._fatal(part, _Refusal(each, rung, failure))
-            if binary and (excess := _excess(binary, part.arch)):
-                failure = Failure(excess, lasting=True, detail="Use smaller blocks, or fewer stages or warps.")
-                if not built:  # the JIT would refuse it too; its slow variants must not hide a better config
+            if binary and (reason := excess(binary, part.arch)):
+                failure = Failure(reason, lasting=True, detail="Use smaller blocks, or fewer stages or warps.")
+                # The JIT would refuse it too; its slow variants must not hide a better config.
+                if not built and not self._ran_in_jit(part, each):
                     return _Refusal(each, rung, failure)
             if failure:
                 failed.append(_Refusal(each, rung, failure))
@@ -103,6 +104,10 @@ class Assembly:
         ]
         draft = each.draft
         return Instance(draft.algo, draft.constants, draft.options, draft.checks, draft.grid, _variants(built))
+
+    def _ran_in_jit(self, part: ArchOutline, each: Ladder) -> bool:
+        binaries = (self._runner.result(rung.job).outcome.binary for rung in each.rungs if rung.recorded)
+        return any(binary and not excess(binary, part.arch) for binary in binaries)
 
     def _fatal(self, part: ArchOutline, refusal: _Refusal) -> BuildError:
         job, failure = refusal.rung.job, refusal.failure
@@ -123,15 +128,10 @@ def _stands_in_for(instance: Instance, missing: Ladder, part: ArchOutline) -> bo
     return instance.algo != algo and part.algos[instance.algo].family == part.algos[algo].family
 
 
-def _excess(binary: Binary, arch: Arch) -> str:
-    for needed, limit, what in (
-        (binary.shared, arch.shared_memory, "bytes of shared memory"),
-        (binary.threads, _MAX_THREADS, "threads in a block"),
-        (binary.tensor_memory, _MAX_TENSOR_MEMORY, "columns of tensor memory"),
-    ):
-        if needed > limit:
-            return f"it needs {needed} {what}, and the card has {limit}"
-    return ""
+def _winners(instances: list[Instance], keys: list[tuple[tuple[int, ...], ...]]) -> tuple[Winner, ...]:
+    if len({instance.algo for instance in instances}) == 1:
+        return ()
+    return tuple(Winner(key, index) for index, each in enumerate(keys) for key in sorted(each))
 
 
 def _for_arch(binary: Binary, arch: Arch) -> Binary:

@@ -15,6 +15,9 @@ from .instances import Draft, Enumeration
 from .interface import interface_of
 from .ladder import least_rungs
 from .options import OUR_OPTIONS
+from .profile import Matching, check_some_call_fits, find_record
+
+_MOST_TO_PRUNE = 32768  # instances
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,8 @@ class ArchOutline:
     arch: Arch
     facts: Facts
     algos: Sequence[Algo]
-    drafts: Sequence[Draft]
+    drafts: Sequence[Draft]  # before a profile drops any
+    profile: Matching | None = None
 
 
 @dataclass(frozen=True)
@@ -46,14 +50,22 @@ def outline_of(
         notices = [notice for each in facts.values() for notice in (*each.notices, *_check_hooks(declaration, each))]
         algos = {name: bind(declaration, each, options) for name, each in facts.items()}
         interface = _common([interface_of(declaration, each, algos[name], options) for name, each in facts.items()])
+        record = find_record(declaration.profile, next(iter(facts.values()))) if declaration.profile else None
         outlines = []
         for arch in archs:
             enumeration = Enumeration(declaration, facts[arch.name], arch, algos[arch.name], interface, options)
-            drafts = list(islice(enumeration.drafts(), declaration.max_variants + 1))
+            most = max(declaration.max_variants, _MOST_TO_PRUNE if record else 0)
+            drafts = list(islice(enumeration.drafts(), most + 1))
             outline = ArchOutline(arch, facts[arch.name], algos[arch.name], drafts)
-            check_count(sum(map(least_rungs, drafts)), declaration, interface, outline, exact=False)
+            if record and 0 < len(drafts) <= most:
+                matching = Matching(record, arch, facts[arch.name], interface, drafts, options)
+                outline = replace(outline, profile=matching)
+                notices += matching.notices
+            kept = _surely_kept(outline)
+            check_count(sum(map(least_rungs, kept)), declaration, interface, replace(outline, drafts=kept), exact=False)
             outlines += [outline] if drafts else []
             notices += [] if drafts else [f"nothing is built for {arch.label}: WHERE and the heuristics rule it out."]
+        check_some_call_fits(declaration.profile, [each.profile for each in outlines if each.profile])
         if archs and not outlines:
             raise BuildError(
                 "WHERE and the heuristics rule out every variant.",
@@ -63,10 +75,19 @@ def outline_of(
     return Outline(declaration, interface, next(iter(facts.values())), tuple(outlines), tuple(dict.fromkeys(notices)))
 
 
+def _surely_kept(outline: ArchOutline) -> Sequence[Draft]:
+    """With a profile, those that it recorded, and one for each other case."""
+    if outline.profile is None or not outline.profile.may_drop:
+        return outline.drafts
+    recorded = [outline.drafts[position] for position in outline.profile.recorded]
+    served = {draft.selection for draft in recorded}
+    return [*recorded, *{draft.selection: draft for draft in outline.drafts if draft.selection not in served}.values()]
+
+
 def check_count(count: int, declaration: Declaration, interface: Interface, outline: ArchOutline, exact: bool) -> None:
     if count <= declaration.max_variants:
         return
-    factors = {"algos": len(outline.algos)}
+    factors = {"algos": len({draft.algo for draft in outline.drafts} if outline.profile else outline.algos)}
     factors |= {argument.name: len(argument.values) for argument in interface.arguments}
     for name in dict.fromkeys(check.name for draft in outline.drafts for check in draft.checks if check.name):
         choice = declaration.choices.get(name)

@@ -1,7 +1,7 @@
 """Turns an outline into compile jobs. Every process of a build works out the same plan."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...errors import BuildError
 from ...spec.declaration import about_kernel
@@ -12,23 +12,10 @@ from ..runner import Runner
 from . import ladder
 from .instances import Draft
 from .outline import ArchOutline, Outline, check_count
+from .pruning import Pruning
+from .rungs import Ladder, Rung
 
 _MAX_ANALYSIS_ATTEMPTS = 4
-
-
-@dataclass(frozen=True)
-class Rung:
-    hints: ladder.Hints
-    fast: bool  # it has every hint that matters
-    promised_only: bool  # the last resort of its signature
-    job: Job
-
-
-@dataclass(frozen=True)
-class Ladder:
-    draft: Draft
-    rungs: tuple[Rung, ...]  # most specific first
-    slow_to_compile: bool
 
 
 @dataclass(frozen=True)
@@ -43,20 +30,46 @@ def plan_library(outlines: Sequence[Outline], settings: Settings, runner: Runner
     plans = []
     for outline, groups in zip(outlines, candidates, strict=True):
         usages = {group: _first_usage(jobs, runner) for group, jobs in groups.items()}
-        ladders = []
-        for part in outline.archs:
-            ladders.append([_ladder(outline, part, draft, usages, settings) for draft in part.drafts])
-            with about_kernel(outline.declaration.name):
-                count = sum(len(each.rungs) for each in ladders[-1])
-                check_count(count, outline.declaration, outline.interface, part, exact=True)
+        ladders = [_ladders(outline, part, usages, settings, runner) for part in outline.archs]
         plans.append(Plan(outline, tuple(ladders)))
     return plans
 
 
 def jobs_of(plans: Sequence[Plan]) -> list[Job]:
-    """The slow ones first, so that no core is left with one at the end."""
-    ladders = [each for plan in plans for ladders in plan.ladders for each in ladders]
+    return _slow_first([each for plan in plans for ladders in plan.ladders for each in ladders])
+
+
+def _slow_first(ladders: Sequence[Ladder]) -> list[Job]:
+    """So that no core is left with a slow one at the end."""
     return [rung.job for each in sorted(ladders, key=lambda each: not each.slow_to_compile) for rung in each.rungs]
+
+
+def _ladders(
+    outline: Outline, part: ArchOutline, usages: dict[str, Usage | None], settings: Settings, runner: Runner
+) -> list[Ladder]:
+    def ladder_of(position: int) -> Ladder:
+        return _ladder(outline, part, part.drafts[position], usages, settings)
+
+    def pruned(lean: bool) -> list[Ladder]:
+        pruning = Pruning(part, ladder_of, lean)
+        while pruning.awaited and _count(pruning.ladders) <= limit:
+            runner.help_with(_slow_first(pruning.awaited))
+            pruning.advance(lambda rung: runner.result(rung.job).outcome)
+        return pruning.ladders
+
+    limit = outline.declaration.max_variants
+    if part.profile is None:
+        ladders = list(map(ladder_of, range(len(part.drafts))))
+    elif _count(ladders := pruned(lean=False)) > limit:
+        ladders = pruned(lean=True)
+    with about_kernel(outline.declaration.name):
+        kept = replace(part, drafts=[each.draft for each in ladders])
+        check_count(_count(ladders), outline.declaration, outline.interface, kept, exact=True)
+    return ladders
+
+
+def _count(ladders: Sequence[Ladder]) -> int:
+    return sum(len(each.rungs) for each in ladders)
 
 
 def _group(part: ArchOutline, draft: Draft, entries: dict[str, Entry]) -> str:

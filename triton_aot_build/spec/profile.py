@@ -1,0 +1,159 @@
+"""The file that `triton-aot record` writes and PROFILE reads. docs/profiles.md describes it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from .. import records
+from ..errors import BuildError, about, shorten
+from .archs import parse_arch
+from .constants import parse_constant, spell
+from .expressions import INT64
+from .signature import Entry, parse_entry, runtime_arguments
+from .text import split_assignment, split_list
+
+FORMAT_VERSION = 1
+MAX_BYTES = 16 << 20
+
+_REQUIRED = ("name", "module", "parameters", "arch", "signature")
+_FIX = "Mend it, or delete it and run triton-aot record again."
+
+
+@dataclass(frozen=True)
+class Call:
+    """One variant that the JIT launched."""
+
+    signature: str  # an entry for every parameter, with the hints :16, :1 and :2gb
+    options: str = ""  # those that the caller or the config gave
+    keys: tuple[dict[str, int], ...] = ()  # the autotuner's integer keys at which it won
+
+
+@dataclass(frozen=True)
+class ArchRecord:
+    arch: str
+    configs: tuple[str, ...] = ()  # all that the autotuner chose among
+    calls: tuple[Call, ...] = ()
+
+    def config_names(self) -> set[str]:
+        return {name for config in self.configs for name in read_settings(config)}
+
+
+@dataclass(frozen=True)
+class KernelRecord:
+    name: str
+    module: str  # tells kernels of one name apart
+    parameters: tuple[str, ...]
+    heuristics: tuple[str, ...] = ()  # the names that they set
+    archs: tuple[ArchRecord, ...] = ()
+
+    def entries(self, call: Call) -> dict[str, Entry]:
+        texts = split_list(call.signature)
+        if len(texts) != len(self.parameters):
+            raise BuildError(
+                f"'{shorten(call.signature)}' has {len(texts)} entries for {len(self.parameters)} parameters."
+            )
+        return dict(zip(self.parameters, map(parse_entry, texts), strict=True))
+
+
+@dataclass(frozen=True)
+class Profile:
+    format_version: int = FORMAT_VERSION
+    kernels: tuple[KernelRecord, ...] = ()
+
+
+def read_settings(text: str) -> dict[str, str]:
+    """A config or a list of options, each value spelled."""
+    pairs = [split_assignment(item, "num_warps=8") for item in split_list(text)]
+    if len(dict(pairs)) < len(pairs):
+        raise BuildError(f"'{shorten(text)}' sets one name twice.")
+    return {name: spell(parse_constant(value)) for name, value in pairs}
+
+
+def settings_text(settings: Mapping[str, str]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in settings.items())
+
+
+def read_profile(path: Path) -> Profile:
+    try:
+        with open(path, "rb") as file:
+            return parse_profile(file.read(MAX_BYTES + 1))
+    except OSError as error:
+        raise BuildError(f"cannot read the profile '{path}': {error.strerror}.", "Check the path.") from None
+    except BuildError as error:
+        raise BuildError(f"cannot read the profile '{path}': {error.cause}", error.fix or _FIX) from None
+
+
+def parse_profile(content: bytes) -> Profile:
+    if len(content) > MAX_BYTES:
+        raise BuildError(f"it is over the limit of {MAX_BYTES >> 20} MiB.", "Record fewer kernels in each file.")
+    try:
+        data = json.loads(content, object_pairs_hook=_without_repeats)
+        version = data.get("format_version") if isinstance(data, dict) else None
+        if type(version) is not int:
+            raise ValueError("it has no format_version, so triton-aot record did not write it")
+        if version != FORMAT_VERSION:
+            raise BuildError(
+                f"its format_version is {version}, and this release reads {FORMAT_VERSION}.",
+                "Upgrade triton-aot-build, or delete the file and record it again.",
+            )
+        profile = records.from_json(Profile, data)
+    except json.JSONDecodeError as error:
+        if "\n<<<<<<< " in error.doc:
+            raise BuildError("it holds a merge conflict.", "Keep one side, and record the other's run again.") from None
+        raise BuildError(f"it is not JSON (line {error.lineno}, column {error.colno}: {error.msg}).") from None
+    except RecursionError:
+        raise BuildError("it is nested too deeply.") from None
+    except ValueError as error:
+        raise BuildError(f"{shorten(str(error), 200)}.") from None
+    return replace(profile, kernels=tuple(map(_checked, profile.kernels)))
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    fields: dict[str, object] = {}
+    for name, value in pairs:
+        if name in fields:
+            raise ValueError(f"the field '{name}' is given twice")
+        fields[name] = value
+    return fields
+
+
+def _checked(kernel: KernelRecord) -> KernelRecord:
+    archs = tuple(replace(record, arch=_arch_name(record.arch)) for record in kernel.archs)
+    with about(f"kernel '{shorten(kernel.name)}'"):
+        if len(set(kernel.parameters)) < len(kernel.parameters) or len({each.arch for each in archs}) < len(archs):
+            raise BuildError("a parameter or an architecture is listed twice.")
+        for record in archs:
+            record.config_names()
+            for call in record.calls:
+                read_settings(call.options)
+                for entry in runtime_arguments(kernel.entries(call)).values():
+                    if entry.optional or entry.hint not in ("", "16", "1"):
+                        raise BuildError(f"'{entry}' is not an argument of one call.", "Keep only :16, :1 and :2gb.")
+                if any(value not in INT64 for key in call.keys for value in key.values()):
+                    raise BuildError("a key does not fit in 64 bits.")
+    return replace(kernel, archs=archs)
+
+
+def _arch_name(word: str) -> str:
+    try:
+        return parse_arch(word.strip()).name
+    except BuildError:
+        return word  # the JIT runs on cards that we do not build for
+
+
+def profile_text(profile: Profile) -> str:
+    """JSON with a line for each config, signature and key, and without empty fields."""
+    return _layout(asdict(profile), "", "") + "\n"
+
+
+def _layout(value: object, name: str, indent: str) -> str:
+    inner = indent + "  "
+    if isinstance(value, dict) and name != "keys":
+        lines = [f'"{key}": {_layout(item, key, inner)}' for key, item in value.items() if item or key in _REQUIRED]
+    elif isinstance(value, tuple) and value and name not in ("parameters", "heuristics"):
+        lines = [_layout(item, name, inner) for item in value]
+    else:
+        return json.dumps(value)
+    opening, closing = "{}" if isinstance(value, dict) else "[]"
+    return f"{opening}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{closing}"
