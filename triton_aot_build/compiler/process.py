@@ -16,31 +16,14 @@ from typing import Any
 from ..errors import BuildError
 from ..locations import LAUNCHER
 from ..spec.settings import Settings
+from .environment import clean_environment
 from .jobs import Failure, Job, Outcome, Result
 
-# Variables that change what Triton compiles, or make it print.
-_COMPILER_VARIABLE = re.compile(
-    r"TRITON_(?!AOT_)|AMDGCN_|LLVM_|MLIR_|NVPTX_|DISABLE_(LLVM|MMA|PTXAS)|PTXAS_|USE_IR_LOC$|ALLOW_LHS_TMEM"
-    r"|PYTHON(OPTIMIZE|WARNINGS|INSPECT)$"
-)
+_MEMORY_BEFORE_A_RESTART = 400 << 20  # Triton keeps some from every compile
 
 
 class WorkerDied(BuildError):
     pass
-
-
-def clean_environment(settings: Settings) -> dict[str, str]:
-    environment = {name: value for name, value in os.environ.items() if not _COMPILER_VARIABLE.match(name)}
-    environment |= {
-        "TRITON_DISABLE_LINE_INFO": "1",
-        "TRITON_FRONT_END_DEBUGGING": "1",  # keeps the frames that tell an error's line
-        "TRITON_AOT_TIMEOUT": str(settings.timeout),
-        "MLIR_DISABLE_MULTITHREADING": "1",  # a rule gets one core
-        "PYTHONHASHSEED": "0",
-    }
-    if settings.ptxas:
-        environment |= {"TRITON_PTXAS_PATH": settings.ptxas, "TRITON_PTXAS_BLACKWELL_PATH": settings.ptxas}
-    return environment
 
 
 class Worker:
@@ -72,7 +55,7 @@ class Worker:
             self.stop()
             ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
             raise WorkerDied(f"the compiler crashed ({ending})", output) from None
-        if isinstance(reply, BuildError):
+        if isinstance(reply, BuildError | OSError):
             raise reply
         return reply
 
@@ -84,8 +67,17 @@ class Worker:
         if failure := result.outcome.failure:
             # MLIR's passes explain themselves on stderr, not in the exception.
             remarks = re.findall(r"\berror: (.{1,300})", self.output())[:5]
-            return Result(Outcome(failure=replace(failure, detail="\n".join([failure.detail, *remarks]).strip())))
+            result = Result(Outcome(failure=replace(failure, detail="\n".join([failure.detail, *remarks]).strip())))
+        if self._memory() > _MEMORY_BEFORE_A_RESTART:
+            self.stop()
         return result
+
+    def warm_up(self) -> None:
+        """Has Triton imported while the caller waits for something else."""
+        if self._process is None:
+            self._start()
+            with suppress(ConnectionError):
+                self._connection.send((".backend", None, ()))
 
     def output(self) -> str:
         """What the last call printed."""
@@ -100,6 +92,12 @@ class Worker:
             self._connection.close()
             os.close(self._lifeline)
             shutil.rmtree(self._log.parent, ignore_errors=True)
+
+    def _memory(self) -> int:
+        with suppress(OSError):
+            if self._process:
+                return int(Path(f"/proc/{self._process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+        return 0
 
     def _start(self) -> "subprocess.Popen[bytes]":
         if self._scratch_parent:

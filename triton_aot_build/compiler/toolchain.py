@@ -1,27 +1,31 @@
 """Identifies the compiler (Triton, its ptxas and this package) by content, without importing it."""
 
+import hashlib
 import importlib.util
 import os
 import re
+import struct
+import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import BuildError
-from ..files import digest, file_digest, write_whole
-from ..locations import PACKAGE_DIR, cache_dir
+from ..files import digest, file_digest
+from ..locations import PACKAGE_DIR
 from ..spec.settings import Settings
+from .cache import Cache, shared_cache
 
 OLDEST_TRITON, NEWEST_TRITON = (3, 6), (3, 9)
 
 _TRITON_FILE = re.compile(r".*\.(py|bc)|libtriton.*\.so|ptxas.*")
 # Our own files that take part in a job. An edit to any other leaves cached results good.
 _SHAPES_A_RESULT = re.compile(
-    r"compiler/(analysis/|capsule/|(backend|images|jobs|layout|process|standin|store|versions)\.py)"
+    r"compiler/(analysis/|capsule/|(backend|environment|images|jobs|layout|standin|versions)\.py)"
     r"|spec/(archs|constants|dtypes|signature|text)\.py|manifest\.py"
 )
 _UNUSED_FOLDERS = {"__pycache__", "profiler", "tools", "cupti", "emulator"}
+_ROOM_FOR_MEMOS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,8 @@ def find_toolchain(settings: Settings, fallback_memo_dir: Path | None = None) ->
         named["ptxas"] = settings.ptxas
     # Installers that keep files' old times would hide a change of version; this name cannot.
     records = map(str, root.parent.glob("*triton*.dist-info/RECORD"))
-    identity = _content_digest(named, cache_dir() or fallback_memo_dir)
+    memos = shared_cache() or Cache(fallback_memo_dir, _ROOM_FOR_MEMOS)
+    identity = digest(_content_digest(named, memos) + _compressor_digest())
     return Toolchain(version[1] if version else "0", identity, (*named.values(), *records))
 
 
@@ -71,23 +76,45 @@ def _files_under(root: Path, wanted: Callable[[str], object]) -> Iterator[tuple[
             yield path[len(str(root)) + 1 :], path
 
 
-def _content_digest(named: dict[str, str], memo_dir: Path | None) -> str:
-    """Hashing half a gigabyte takes a second, so the answer is kept for as long as no file is touched."""
+def _content_digest(named: dict[str, str], memos: Cache) -> str:
+    """The large files apart from the Python, which developers edit."""
     groups: dict[bool, dict[str, str]] = {True: {}, False: {}}
     for name, path in named.items():
         groups[name.endswith(".py")][name] = path
-    return digest("".join(_group_digest(group, memo_dir) for group in groups.values()))
+    return digest("".join(_group_digest(group, memos) for group in groups.values()))
 
 
-def _group_digest(named: dict[str, str], memo_dir: Path | None) -> str:
-    stats = [(path, os.stat(path)) for path in named.values()]
-    stamp = digest(repr([(path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path, stat in stats]))
-    memo = memo_dir / "toolchains" / stamp if memo_dir else None
-    with suppress(OSError):
-        if memo and re.fullmatch(rb"[0-9a-f]{64}", known := memo.read_bytes()):
-            return known.decode()
-    content = digest(repr([(name, file_digest(path)) for name, path in named.items()]))
-    with suppress(OSError):
-        if memo:
-            write_whole(memo, content)
+def _group_digest(named: dict[str, str], memos: Cache) -> str:
+    """Hashing is slow, so the answer is kept for as long as no file is touched."""
+    stats = [(name, path, os.stat(path)) for name, path in named.items()]
+    stamp = digest(repr([(*place, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for *place, stat in stats]))
+    known = (memos.read(stamp) or b"").decode(errors="replace")
+    if known[64:] == digest(stamp + known[:64]):
+        return known[:64]
+    content = digest(repr([(name, _digest_of(path)) for name, path in named.items()]))
+    memos.write(stamp, (content + digest(stamp + content)).encode())
     return content
+
+
+def _digest_of(path: str) -> str | None:
+    """Of a shared library, only what is ever loaded: two thirds of Triton's are symbols for debuggers."""
+    if not path.endswith(".so"):
+        return file_digest(path)
+    with open(path, "rb") as file:
+        start = file.read(1 << 16)
+        try:
+            table, entry_size, count = struct.unpack_from("<32xQ14xHH", start)
+            extents = [struct.unpack_from("<8xQ16xQ", start, table + index * entry_size) for index in range(count)]
+        except (struct.error, OverflowError):
+            extents = []
+        if not extents or not start.startswith(b"\x7fELF\x02\x01"):
+            return file_digest(path)
+        sha, end = hashlib.sha256(start), max(offset + size for offset, size in extents)
+        while file.tell() < end and (block := file.read(1 << 18)):
+            sha.update(block)
+    return sha.hexdigest()
+
+
+def _compressor_digest() -> str:
+    """Pythons differ in their zlib, and its version number does not tell which compress alike."""
+    return digest(zlib.compress((PACKAGE_DIR / "manifest.py").read_bytes(), 9))

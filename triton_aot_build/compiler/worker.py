@@ -1,22 +1,38 @@
 """The process that holds Triton. It runs the functions that `process.Worker` names, one at a time."""
 
 import fcntl
+import gc
 import importlib
 import os
+import select
 import signal
 import sys
 import warnings
 from multiprocessing.connection import Connection
+from types import ModuleType
 
 from ..errors import BuildError
 
 
 def die_with_parent(lifeline: int) -> None:
     """The kernel signals our whole process group, ptxas included, when the parent's end closes."""
-    signal.signal(signal.SIGIO, signal.SIG_DFL)
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
     fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    watch = select.poll()
+    watch.register(lifeline)
+    if watch.poll(0):  # it closed while we were starting
+        sys.exit(1)
+
+
+def imported(name: str) -> ModuleType:
+    """What imports make lives for good, so the garbage collector need never look at it."""
+    if __package__ + name not in sys.modules:
+        gc.disable()
+        importlib.import_module(name, __package__)
+        gc.freeze()
+        gc.enable()
+    return sys.modules[__package__ + name]
 
 
 def serve(connection: Connection) -> None:
@@ -25,9 +41,12 @@ def serve(connection: Connection) -> None:
             module, function, arguments = connection.recv()
         except EOFError:
             return
+        functions = imported(module)
+        if function is None:
+            continue
         try:
-            reply = getattr(importlib.import_module(module, __package__), function)(*arguments)
-        except BuildError as error:
+            reply = getattr(functions, function)(*arguments)
+        except (BuildError, OSError) as error:
             reply = error
         connection.send(reply)
 

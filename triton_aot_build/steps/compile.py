@@ -1,14 +1,15 @@
 """Does compile jobs. Any number of processes may run this on one library at once."""
 
+import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
-from ..compiler.cache import Cache
+from ..compiler.cache import shared_cache
 from ..compiler.planning.plan import Plan, jobs_of, plan_library
 from ..compiler.process import Worker
-from ..compiler.runner import Runner
+from ..compiler.runner import Baseline, Runner
 from ..compiler.store import Store
-from ..locations import cache_dir
+from ..compiler.toolchain import find_toolchain
 from ..spec.library import Library
 from .folder import Folder
 from .load import Loaded, outlines_of, read_loaded
@@ -16,21 +17,37 @@ from .load import Loaded, outlines_of, read_loaded
 
 @contextmanager
 def compiled(
-    library: Library, loaded: Loaded, folder: Folder, say: Callable[[str], None] | None
+    library: Library, loaded: Loaded, folder: Folder, say: Callable[[str], None] | None, patient: bool = False
 ) -> Iterator[tuple[list[Plan], Runner]]:
-    """By the time the block starts, every job is done or in another process's hands."""
+    """By the time the block starts, every job is done or in another process's hands, or one has had a mishap."""
+    settings = library.settings
 
     def report(position: int, total: int) -> None:
         if say:
             say(f"{library.target}: compiling Triton variant {position} of {total}")
 
-    with Worker(library.settings, folder.scratch) as worker:
-        runner = Runner(Store(folder.results, Cache(cache_dir())), worker, loaded.toolchain, report)
-        plans = plan_library(outlines_of(library, loaded), library.settings, runner)
+    with ExitStack() as stack:
+        worker = stack.enter_context(Worker(settings, folder.scratch))
+        cluster = None
+        if address := _scheduler():
+            from ..compiler.cluster import Cluster
+            from ..compiler.remote import Compiler
+
+            compiler = Compiler(loaded.toolchain, loaded.triton_version, settings.ptxas, settings.timeout)
+            cluster = stack.enter_context(closing(Cluster(address, compiler)))
+        baseline = Baseline(loaded.toolchain, loaded.inputs, lambda: find_toolchain(settings, folder.path).identity)
+        runner = Runner(Store(folder.results, shared_cache()), worker, baseline, report, cluster, patient)
+        plans = plan_library(outlines_of(library, loaded), settings, runner)
         runner.help_with(jobs_of(plans))
         yield plans, runner
 
 
 def compile_share(folder: Folder, say: Callable[[str], None] | None) -> None:
-    with compiled(folder.read_library(), read_loaded(folder), folder, say):
-        folder.all_claimed.touch()
+    """One process of a build has a `say`. With a cluster, that one sends every job and the others have none."""
+    if say or not _scheduler():
+        with compiled(folder.read_library(), read_loaded(folder), folder, say, patient=True):
+            folder.all_claimed.touch()
+
+
+def _scheduler() -> str:
+    return os.environ.get("TRITON_AOT_SCHEDULER", "").strip()

@@ -23,6 +23,11 @@ class Folder:
         return self.path / "loaded.d"
 
     @property
+    def started(self) -> Path:
+        """Its time is when the last load began."""
+        return self.path / "started"
+
+    @property
     def results(self) -> Path:
         return self.path / "results"
 

@@ -1,8 +1,9 @@
 """Imports a library's kernel files, and records all that the later steps depend on."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .. import records
 from ..compiler.facts import Facts, LoadRequest
@@ -16,6 +17,8 @@ from ..files import digest, file_digest, write_if_changed, write_whole
 from ..spec.declaration import Declaration, about_kernel
 from ..spec.library import Library
 from .folder import Folder
+
+_LOADS_WHILE_FILES_CHANGE = 3
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,10 @@ def load(library: Library, folder: Folder) -> Loaded:
     declarations = library.declarations()
     toolchain = find_toolchain(library.settings, folder.path)
     check_triton_version(toolchain.triton_version, warn=lambda message: None)
-    loaded = _still_valid(library, folder, toolchain) or _load_afresh(library, declarations, folder, toolchain)
+    loaded = _still_valid(library, folder, toolchain) or _load_steadily(library, declarations, folder, toolchain)
+    folder.all_claimed.unlink(missing_ok=True)
     write_whole(folder.depfile, _depfile(str(folder.loaded), [*loaded.inputs, *toolchain.files]))
     write_if_changed(folder.loaded, records.dumps(loaded))
-    folder.all_claimed.unlink(missing_ok=True)
     return loaded
 
 
@@ -54,9 +57,48 @@ def _still_valid(library: Library, folder: Folder, toolchain: Toolchain) -> Load
     with suppress(OSError, ValueError):
         old = read_loaded(folder)
         same_request = (old.spec_digest, old.toolchain) == (digest(library.to_json()), toolchain.identity)
-        if same_request and all(file_digest(path) == known for path, known in old.inputs.items()):
+        if same_request and _digests(old.inputs) == old.inputs:
             return old
     return None
+
+
+def _load_steadily(library: Library, declarations: list[Declaration], folder: Folder, toolchain: Toolchain) -> Loaded:
+    """An edit that is saved during a load is older than its output, so the build tool would never see it."""
+    ours = _digests(path for _, path in package_files())
+    before: dict[str, str] = {}
+    for _ in range(_LOADS_WHILE_FILES_CHANGE):
+        started = _file_clock(folder)
+        loaded = _load_afresh(library, declarations, folder, toolchain)
+        # By content too: an import may rewrite a file as it was, and another disk's clock may be ahead.
+        changed = [
+            path
+            for path, content in loaded.inputs.items()
+            if before.get(path) != content and _changed_since(path, started)
+        ]
+        if not changed:
+            return replace(loaded, inputs=loaded.inputs | ours)
+        before = loaded.inputs
+    raise BuildError(
+        f"'{changed[0]}' keeps changing while the kernels are loaded.",
+        "If a kernel's file writes it on import, write the same each time, or not at all.",
+    )
+
+
+def _file_clock(folder: Folder) -> int:
+    """Now, by the clock that stamps files, which lags the system's."""
+    write_whole(folder.started, "")
+    return folder.started.stat().st_ctime_ns
+
+
+def _changed_since(path: str, time: int) -> bool:
+    try:
+        return os.stat(path).st_ctime_ns >= time
+    except OSError:
+        return False  # a DEPENDS that the build has yet to make
+
+
+def _digests(paths: Iterable[str]) -> dict[str, str]:
+    return {path: file_digest(path) or "" for path in sorted(paths)}
 
 
 def _load_afresh(library: Library, declarations: list[Declaration], folder: Folder, toolchain: Toolchain) -> Loaded:
@@ -71,14 +113,13 @@ def _load_afresh(library: Library, declarations: list[Declaration], folder: Fold
                 if os.path.isdir(path):
                     raise BuildError(f"DEPENDS names the folder '{path}'.", "Name its files.")
             paths |= {*declaration.depends, *files_named_in(declaration)}
-    paths |= {path for _, path in package_files()}
     return Loaded(
         spec_digest=digest(library.to_json()),
         toolchain=toolchain.identity,
         triton_version=toolchain.triton_version,
         backend_options=backend_options,
         kernels=tuple(kernels),
-        inputs={path: file_digest(path) or "" for path in sorted(paths)},
+        inputs=_digests(paths),
     )
 
 

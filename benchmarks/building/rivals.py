@@ -1,0 +1,85 @@
+"""The same variants without this package: through triton.tools, and through plain triton.compile.
+
+As a script it is `python -m triton.tools.compile` with a driver that says sm_90, so that it needs no GPU.
+"""
+
+import os
+import runpy
+import subprocess
+import sys
+import time
+
+
+class Driver:
+    def get_current_target(self):
+        from triton.backends.compiler import GPUTarget
+
+        return GPUTarget("cuda", 90, 32)
+
+    def map_python_to_cpp_type(self, name):
+        from triton.backends.nvidia.driver import ty_to_cpp
+
+        return ty_to_cpp(name)
+
+
+def stand_in():
+    from triton.runtime import driver
+
+    driver._default = Driver()
+    driver.set_active(driver._default)
+
+
+def tools_compile(source, variant, folder, env):
+    """Leaves a .c, a .h and a .o in `folder`. Returns the seconds that took."""
+    name, entries, options = variant
+    start = time.monotonic()
+    folder.mkdir(parents=True)
+    flags = ["-n", name, "-s", ", ".join(entries.values()), "-g", "1,1,1", "-o", folder / name, "-on", name]
+    flags += ["-w", options.get("num_warps", "4"), "-ns", options.get("num_stages", "3")]
+    env = os.environ | env | {"TRITON_CACHE_DIR": str(folder / "cache")}
+    subprocess.run([sys.executable, __file__, source, *flags], env=env, check=True)
+    subprocess.run([*c_compiler(), "-c", *folder.glob("*.c")], cwd=folder, check=True)
+    return time.monotonic() - start
+
+
+def c_compiler():
+    import importlib.util
+
+    triton = os.path.dirname(importlib.util.find_spec("triton").origin)
+    return ["cc", "-O2", "-fPIC", "-w", f"-I{triton}/backends/nvidia/include"]
+
+
+def serve_compiles(source, cache, variants, position, everyone_is_warm):
+    """One process of the limit: takes the next variant until there is none."""
+    os.environ.update(TRITON_DISABLE_LINE_INFO="1", TRITON_CACHE_DIR=cache, MLIR_DISABLE_MULTITHREADING="1")
+    import triton
+
+    stand_in()
+    kernels = runpy.run_path(source)
+
+    def compile_one(name, entries, options):
+        kernel, signature, constants, hints = kernels[name], {}, {}, {}
+        for index, (parameter, entry) in enumerate(entries.items()):
+            kind, _, hint = entry.partition(":")
+            signature[parameter] = "constexpr" if hint == "1" or kind.isdigit() else kind
+            if signature[parameter] == "constexpr":
+                constants[parameter] = int(hint or kind)
+            elif hint:
+                hints[index,] = [["tt.divisibility", 16]]
+        source = triton.compiler.ASTSource(kernel, signature, constants, hints)
+        triton.compile(source, options={key: int(value) for key, value in options.items()})
+
+    name, entries, _ = variants[-1]
+    compile_one(name, entries | {"BLOCK": "1"}, {})
+    everyone_is_warm.wait()
+    while True:
+        with position.get_lock():
+            index, position.value = position.value, position.value + 1
+        if index >= len(variants):
+            os._exit(0)
+        compile_one(*variants[index])
+
+
+if __name__ == "__main__":
+    stand_in()
+    runpy.run_module("triton.tools.compile", run_name="__main__")

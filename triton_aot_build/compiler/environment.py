@@ -1,0 +1,29 @@
+"""The environment that Triton runs in. Nothing in the user's shell may change what it compiles."""
+
+import os
+import re
+
+from ..spec.settings import Settings
+
+# Variables that change what Triton compiles, or make it print.
+_COMPILER_VARIABLE = re.compile(
+    r"TRITON_(?!AOT_)|AMDGCN_|LLVM_|MLIR_|NVPTX_|DISABLE_(LLVM|MMA|PTXAS|FAST_REDUCTION)|PTXAS_|USE_(TTG)?IR_LOC$"
+    r"|ALLOW_LHS_TMEM|STORE_TMEM_|PYTHON(OPTIMIZE|WARNINGS|INSPECT)$"
+)
+
+
+def clean_environment(settings: Settings) -> dict[str, str]:
+    environment = {name: value for name, value in os.environ.items() if not _COMPILER_VARIABLE.match(name)}
+    environment |= {
+        "TRITON_DISABLE_LINE_INFO": "1",
+        "TRITON_FRONT_END_DEBUGGING": "1",  # keeps the frames that tell an error's line
+        "TRITON_AOT_TIMEOUT": str(settings.timeout),
+        "PYTHONHASHSEED": "0",
+        # A rule gets one core.
+        "MLIR_DISABLE_MULTITHREADING": "1",
+        "OMP_NUM_THREADS": "1",
+        "OPENBLAS_NUM_THREADS": "1",
+    }
+    if settings.ptxas:
+        environment |= {"TRITON_PTXAS_PATH": settings.ptxas, "TRITON_PTXAS_BLACKWELL_PATH": settings.ptxas}
+    return environment
