@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from ..codegen import sources
+from ..codegen import python_module, sources
 from ..compiler.toolchain import check_triton_version
+from ..errors import about
 from ..files import write_if_changed
 from ..spec.library import Library
 from .folder import Folder
@@ -11,13 +12,20 @@ from .load import load, outlines_of
 
 
 def configure(library: Library, folder: Folder, warn: Callable[[str], None]) -> None:
+    if library.python_module:
+        with about(f"triton_link_kernels({library.target})"):
+            python_module.check_names(library.target, [kernel.name for kernel, _ in library.kernels])
     loaded = load(library, folder)
     check_triton_version(loaded.triton_version, warn)
-    outlines = outlines_of(library, loaded)
+    interfaces = [outline.interface for outline in outlines_of(library, loaded)]
+    runtime = sources.runtime_source(library.prefix, library.vendor)
+    if library.python_module:
+        runtime = python_module.extend_runtime_source(runtime)
+        write_if_changed(folder.path / f"{library.target}.pyi", python_module.type_stub(interfaces))
     write_if_changed(folder.spec, library.to_json())
-    write_if_changed(folder.runtime_source, sources.runtime_source(library.prefix, library.vendor))
+    write_if_changed(folder.runtime_source, runtime)
     for name, content in sources.runtime_files().items():
         write_if_changed(folder.path / "runtime" / name, content)
     # Editors can use the header before the first build.
-    header = sources.header(library.prefix, [outline.interface for outline in outlines])
+    header = sources.header(library.prefix, interfaces)
     write_if_changed(folder.include / sources.header_name(library.prefix), header)

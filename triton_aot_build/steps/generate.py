@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable
 
 from .. import manifest, records
-from ..codegen import sources
+from ..codegen import python_module, sources
 from ..compiler.jobs import capsule_digest
 from ..compiler.planning.assembly import Assembly
 from ..compiler.planning.plan import Plan
@@ -33,8 +33,12 @@ def generate(folder: Folder, say: Callable[[str], None]) -> Manifest:
         extents,
     )
     images = folder.path / manifest.IMAGES_FILE
-    header = sources.header(library.prefix, [kernel.interface for kernel in kernels])
+    interfaces = [kernel.interface for kernel in kernels]
+    header = sources.header(library.prefix, interfaces)
     source = sources.kernels_source(built, library.exported, str(images), digest(blob))
+    if library.python_module:
+        source = python_module.extend_kernels_source(source, library.target, library.prefix, interfaces)
+        write_if_changed(folder.path / f"{library.target}.pyi", python_module.type_stub(interfaces))
 
     _write_capsules(folder, plans)
     write_if_changed(images, blob)

@@ -1,0 +1,1 @@
+"""Triton kernels that need no Triton: `from fast_kernels import ops`."""

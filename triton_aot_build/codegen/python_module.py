@@ -1,0 +1,116 @@
+"""What makes a library a Python extension: tables and entry points in C, and a type stub."""
+
+import inspect
+import keyword
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..errors import BuildError
+from ..manifest import Interface
+from ..spec import dtypes
+from . import c_text
+from .arguments import CArgument, c_arguments
+from .python_parameters import Node, parameters_of
+from .sources import _render as render
+
+_FIRST_INCLUDE = '#include "runtime/python/limited_api.h"\n'
+# The stub's annotations could not be written if a function hid one of these.
+_TAKEN_NAMES = ("Error", "RuntimeError", "bool", "float", "int", "object", "tuple")
+
+
+@dataclass(frozen=True)
+class _Function:
+    name: str
+    algo: str  # in C
+    positional: tuple[Node, ...]
+    keywords: tuple[Node, ...]
+    doc: str
+
+    def signature(self, annotated: bool) -> str:
+        positional = [f"{node.name}: {node.annotation}" if annotated else node.name for node in self.positional]
+        keywords = [
+            f"{node.name}: {node.annotation} = None" if annotated else f"{node.name}=None" for node in self.keywords
+        ]
+        return f"{self.name}({', '.join([*positional, '*', *keywords])})"
+
+    @property
+    def c_doc(self) -> str:
+        """CPython reads the signature from the docstring, if it is ASCII."""
+        signature = self.signature(annotated=False)
+        return signature + ("\n--\n\n" if signature.isascii() else "\n\n") + self.doc
+
+
+class _Kernel:
+    def __init__(self, interface: Interface) -> None:
+        parameters = parameters_of(interface)
+        self.name = name = interface.name
+        self.nodes = [
+            node for top in (*parameters.positional, parameters.algo, *parameters.keywords) for node in top.walk()
+        ]
+        self.num_values = len(interface.arguments)
+        self.passed = ["stream", *["grid"] * (not interface.grid), *map(_passed, c_arguments(interface)[0]), "algo"]
+        described = "\n".join(f"{node.name}: {node.note}" for node in (*parameters.positional, *parameters.keywords))
+        grid = f" Grid: {interface.grid}." if interface.grid else ""
+        refusal = "" if interface.interchangeable else f"Its algos are not interchangeable: call {name}_algo."
+        paragraphs = [inspect.cleandoc(interface.doc), f"Queues the kernel.{grid}", refusal, described]
+        algos = "".join(f"\n{number}: {text}" for number, text in enumerate(interface.algos) if text)
+        tuning = (
+            f"Times the algos, so that later calls of {name} like this one use the best. It runs the kernel many "
+            "times:\nif the kernel updates an array in place, pass one that you can spare."
+        )
+        self.functions = [
+            _Function(name + suffix, algo, (*parameters.positional, *more), parameters.keywords, doc)
+            for suffix, algo, more, doc in (
+                ("", "TAOT_ANY_ALGO", (), "\n\n".join(filter(None, paragraphs))),
+                ("_algo", "0", (parameters.algo,), f"As {name}, with the algo that you name.{algos}"),
+                ("_tune", "TAOT_TUNE", (), tuning),
+            )
+        ]
+
+    def rows(self) -> list[str]:
+        return [c_text.initializer(_row(node)) for node in self.nodes]
+
+    def positions(self, function: _Function) -> list[int]:
+        return [self.nodes.index(node) for node in (*function.positional, *function.keywords)]
+
+
+def check_names(module: str, kernels: Sequence[str]) -> None:
+    if not (module.isascii() and module.isidentifier()) or keyword.iskeyword(module):
+        raise BuildError(f"Python cannot import a module named '{module}'.", "Name the target as the module.")
+    for name in kernels:
+        if not name.isidentifier() or keyword.iskeyword(name) or name in _TAKEN_NAMES or name.startswith("__"):
+            raise BuildError(
+                f"a Python module cannot have a kernel named '{name}'.",
+                f"Declare it under another name, as in triton_add_kernel(my_{name} KERNEL {name} ...).",
+            )
+
+
+def extend_kernels_source(source: str, module: str, prefix: str, interfaces: Sequence[Interface]) -> str:
+    kernels = list(map(_Kernel, interfaces))
+    return _FIRST_INCLUDE + source + render("python_module.c.j2", module=module, prefix=prefix, kernels=kernels)
+
+
+def extend_runtime_source(source: str) -> str:
+    return f'{_FIRST_INCLUDE}{source}#include "runtime/python/module.c"\n'
+
+
+def type_stub(interfaces: Sequence[Interface]) -> str:
+    return render("python_module.pyi.j2", kernels=list(map(_Kernel, interfaces)), docstring=_docstring)
+
+
+def _row(node: Node) -> tuple[object, ...]:
+    mask = sum({1 << dtypes.ALL.index(dtype) for dtype in node.dtypes})
+    kind, count = f"TAOT_PY_{node.kind.upper()}", node.rank or len(node.items)
+    return c_text.string(node.name), kind, node.index, count, hex(mask), node.variable, node.optional, node.const
+
+
+def _passed(argument: CArgument) -> str:
+    """How the C function is given a value that the Python runtime has read."""
+    c_type = argument.c_type.strip()
+    field = "p" if c_type.endswith("*") else {"float": "f", "double": "d", "uint64_t": "u"}.get(c_type, "i")
+    return f"({c_type})values[{argument.index}].{field}"
+
+
+def _docstring(text: str) -> str:
+    lines = [repr(line + "'\"")[1:-4].replace('"', '\\"') for line in text.splitlines()]
+    return '"""' + "\n".join(line and f"    {line}" for line in lines).lstrip() + "\n    " * (len(lines) > 1) + '"""'

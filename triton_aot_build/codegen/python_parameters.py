@@ -1,0 +1,133 @@
+"""A kernel's arguments as Python callers pass them: tuples are whole, and arrays show the type variables."""
+
+import keyword
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from ..manifest import Interface
+from ..spec import dtypes
+from ..spec.constants import parse_constant
+from ..spec.dtypes import DType
+from .arguments import CArgument, c_arguments
+
+_ARRAY_NOTES = {"pointer": "array of", "descriptor": "descriptor of"}
+
+
+@dataclass(frozen=True)
+class Node:
+    """A parameter, or an item of one. runtime/python/functions.h says what the fields mean."""
+
+    name: str
+    kind: str
+    annotation: str
+    note: str = ""
+    index: int = 0
+    rank: int = 0
+    dtypes: tuple[DType, ...] = ()
+    variable: int = -1
+    optional: bool = False
+    const: bool = False
+    items: tuple["Node", ...] = ()
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for item in self.items:
+            yield from item.walk()
+
+
+@dataclass(frozen=True)
+class Parameters:
+    positional: tuple[Node, ...]
+    algo: Node  # follows the positional ones, in the `_algo` function
+    keywords: tuple[Node, ...]
+
+
+def parameters_of(interface: Interface) -> Parameters:
+    arguments, _ = c_arguments(interface)
+    choices = {argument.declared.name: argument for argument in arguments if argument.entry is None}
+    inferred = {name for argument in interface.arguments for name in argument.type_variables}
+    leaves = [_argument(each, choices) if each.entry else _choice(each) for each in arguments]
+    nodes = _nest(leaves, depth=0)
+    taken = {node.name for node in nodes}
+
+    def free(name: str) -> str:
+        while name in taken or keyword.iskeyword(name):
+            name += "_"
+        taken.add(name)
+        return name
+
+    grid = [] if interface.grid else [Node(free("grid"), "grid", "int | _Sequence[int]", "one to three axes")]
+    positional = [node for node in nodes if node.name not in inferred]
+    keywords = [
+        replace(node, annotation="object", note=f"{node.note}; needed only if no array shows it")
+        for node in nodes
+        if node.name in inferred
+    ]
+    keywords.append(Node(free("stream"), "stream", "object", "default: the current stream of the arrays' library"))
+
+    def legal(nodes: Sequence[Node]) -> tuple[Node, ...]:
+        """An extra argument or a type variable may be named as a Python keyword."""
+        return tuple(replace(n, name=free(n.name)) if keyword.iskeyword(n.name) else n for n in nodes)
+
+    return Parameters(legal(grid + positional), Node(free("algo_id"), "algo", "int"), legal(keywords))
+
+
+def _argument(argument: CArgument, choices: dict[str, CArgument]) -> Node:
+    entry, declared = argument.entry, argument.declared
+    assert entry is not None
+    choice = None if entry.dtype else choices.get(entry.element)
+    if entry.kind == "scalar":
+        annotation, note = _scalar_annotation(dtypes.BY_NAME[entry.element]), entry.element
+    else:
+        annotation, note = f"_{entry.kind.title()}", f"{_ARRAY_NOTES[entry.kind]} {entry.element}"
+    if declared.promise:
+        note += "; must be 1" if declared.promise == "1" else "; must be a multiple of 16"
+        note += " in address" * (entry.kind == "pointer")
+    return Node(
+        declared.name,
+        entry.kind,
+        annotation + " | None" * declared.optional,
+        note,
+        argument.index,
+        argument.rank,
+        dtypes=(entry.dtype,) if entry.dtype else _dtypes_of(choice) if choice else dtypes.ALL,
+        variable=choice.index if choice else -1,
+        optional=declared.optional,
+        const=entry.const,
+    )
+
+
+def _choice(argument: CArgument) -> Node:
+    declared = argument.declared
+    node = Node(declared.name, "scalar", "object", f"one of {', '.join(declared.values)}", argument.index)
+    if declared.type == "dtype":
+        types = _dtypes_of(argument)
+        return replace(node, kind="dtype", dtypes=types, note=f"one of {', '.join(repr(each.name) for each in types)}")
+    literal = f"_Literal[{', '.join(declared.values)}]"
+    if declared.type == "str":
+        return replace(node, kind="string", annotation=literal, optional="None" in declared.values)
+    dtype = dtypes.BY_NAME["i1" if declared.type == "bool" else declared.type]
+    return replace(node, annotation=_scalar_annotation(dtype), dtypes=(dtype,))
+
+
+def _dtypes_of(choice: CArgument) -> tuple[DType, ...]:
+    return tuple(value for value in map(parse_constant, choice.declared.values) if isinstance(value, DType))
+
+
+def _scalar_annotation(dtype: DType) -> str:
+    return "float" if dtype.is_float else "int" if dtype.is_integer else "bool"
+
+
+def _nest(leaves: Sequence[Node], depth: int) -> list[Node]:
+    """Gathers `p[0]` and `p[1]` into `p`."""
+    nodes = []
+    for name, group in groupby(leaves, key=lambda leaf: "[".join(leaf.name.split("[")[: depth + 1])):
+        members = list(group)
+        if members[0].name == name:
+            nodes.append(members[0])
+        else:
+            items = tuple(_nest(members, depth + 1))
+            annotation = f"tuple[{', '.join(item.annotation for item in items)}]"
+            nodes.append(Node(name, "tuple", annotation, f"({', '.join(item.note for item in items)})", items=items))
+    return nodes

@@ -1,0 +1,54 @@
+/* What a Python module's generated code and its runtime share. */
+#ifndef TRITON_AOT_PYTHON_FUNCTIONS_H
+#define TRITON_AOT_PYTHON_FUNCTIONS_H
+
+#include "../tables.h"
+
+enum {
+    TAOT_PY_POINTER,
+    TAOT_PY_DESCRIPTOR,
+    TAOT_PY_SCALAR,
+    TAOT_PY_STRING,
+    TAOT_PY_DTYPE,
+    TAOT_PY_TUPLE,
+    TAOT_PY_GRID,
+    TAOT_PY_STREAM,
+    TAOT_PY_ALGO
+};
+
+/* A parameter, or an item of one. A tuple's items follow it, depth first. */
+typedef struct {
+    const char *name;
+    int kind;
+    int index;       /* in the array of values */
+    int count;       /* a tuple's items, or a descriptor's rank */
+    uint32_t dtypes; /* one bit for each triton_aot_dtype that it may have */
+    int variable;    /* the index of its type variable's value, or -1 */
+    bool optional, is_const;
+} taot_py_node;
+
+/* Positional parameters are required. The rest are keywords, and default to None. */
+typedef struct {
+    const char *name;
+    const taot_py_node *nodes;
+    const int *parameters; /* each one's node */
+    int num_positional, num_parameters, num_values;
+    int64_t algo;
+    int (*launch)(void *stream, triton_aot_grid grid, const taot_value *values, int64_t algo);
+} taot_py_function;
+
+#define TAOT_PY_METHOD(name, function, doc) \
+    {name, (PyCFunction)(void (*)(void))function, METH_FASTCALL | METH_KEYWORDS, doc}
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(hidden)
+PyObject *TAOT_NAME(python_call)(const taot_py_function *, PyObject *const *args, Py_ssize_t count, PyObject *keywords);
+PyObject *TAOT_NAME(python_module)(PyModuleDef *);
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,101 @@
+/* One Python call on its way to a launch, and how it fails. A function that returns false has raised. */
+
+typedef enum { PY_ADDRESS, PY_TORCH, PY_ARRAY_INTERFACE, PY_DLPACK } py_protocol;
+
+/* What was passed for a pointer or a descriptor. */
+typedef struct {
+    const taot_py_node *node;
+    PyObject *object;
+    py_protocol protocol;
+    int dtype, device; /* -1 where unknown */
+    bool read_only, wants_layout, has_stream;
+    void *stream; /* on which its library queues work */
+    triton_aot_tensor tensor;
+} py_array;
+
+typedef struct {
+    const taot_py_function *function;
+    taot_value *values, *optional_scalars;
+    py_array *arrays;
+    int num_arrays, device;
+    triton_aot_grid grid;
+    void *stream;
+    bool stream_given;
+    int64_t algo;
+    PyObject *kept; /* a list of what must outlive the launch, or NULL */
+} py_call;
+
+#define PY_NAMES(X)                                                                                          \
+    X(torch) X(data_ptr) X(dtype) X(is_cuda) X(get_device) X(numel) X(shape) X(stride) X(strides) X(base)    \
+    X(padding) X(cuda_stream) X(ptr) X(__cuda_stream__) X(__cuda_array_interface__) X(__dlpack__)            \
+    X(__dlpack_device__)
+#define PY_NAME_FIELD(name) PyObject *name;
+static struct {
+    PY_NAMES(PY_NAME_FIELD)
+} py_names;
+
+static PyObject *py_error_type;
+
+/* Py_RETURN_NONE from newer headers takes no reference, which older interpreters need. */
+static PyObject *py_none(void) {
+    Py_IncRef(Py_None);
+    return Py_None;
+}
+
+/* The format is PyUnicode_FromFormat's. */
+TAOT_COLD static bool py_refuse(const py_call *call, const taot_py_node *node, PyObject *type, const char *format, ...) {
+    va_list values;
+    PyErr_Clear();
+    va_start(values, format);
+    PyObject *text = PyUnicode_FromFormatV(format, values);
+    va_end(values);
+    if (text) PyErr_Format(type, "%s(): '%s' %U", call->function->name, node->name, text);
+    Py_XDECREF(text);
+    return false;
+}
+
+TAOT_COLD static bool py_wrong_type(const py_call *call, const taot_py_node *node, PyObject *object, const char *wanted) {
+    return py_refuse(call, node, PyExc_TypeError, "must be %s, not %R.", wanted, (PyObject *)Py_TYPE(object));
+}
+
+/* Turns a status of the runtime into the module's Error. */
+static bool py_check(int status) {
+    if (status == 0) return true;
+    PyObject *text = PyUnicode_DecodeUTF8(last_error.text, (Py_ssize_t)strlen(last_error.text), "replace");
+    PyObject *error = text ? PyObject_CallFunctionObjArgs(py_error_type, text, NULL) : NULL;
+    PyObject *code = error ? PyLong_FromLong(status) : NULL;
+    if (code && PyObject_SetAttrString(error, "code", code) == 0) PyErr_SetObject(py_error_type, error);
+    Py_XDECREF(code);
+    Py_XDECREF(error);
+    Py_XDECREF(text);
+    return false;
+}
+
+/* Takes over a new reference, or NULL, and holds it until the call ends. */
+static PyObject *py_keep(py_call *call, PyObject *object) {
+    if (!object) return NULL;
+    if (!call->kept) call->kept = PyList_New(0);
+    bool kept = call->kept && PyList_Append(call->kept, object) == 0;
+    Py_DECREF(object);
+    return kept ? object : NULL;
+}
+
+static inline PyObject *py_method(PyObject *object, PyObject *name) {
+    return PyObject_CallMethodObjArgs(object, name, NULL);
+}
+
+/* These two use up a new reference, or NULL. */
+static inline bool py_take_integer(PyObject *object, int64_t *value) {
+    if (!object) return false;
+    *value = PyLong_AsLongLong(object);
+    Py_DECREF(object);
+    return *value != -1 || !PyErr_Occurred();
+}
+
+static inline bool py_take_address(PyObject *object, void **address) {
+    if (!object) return false;
+    unsigned long long value = PyLong_AsUnsignedLongLong(object);
+    Py_DECREF(object);
+    *address = (void *)(uintptr_t)value;
+    return value != (unsigned long long)-1 || !PyErr_Occurred();
+}
