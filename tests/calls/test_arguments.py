@@ -113,7 +113,7 @@ def test_the_most_specific_signature_wins(ops, gpu):
     x, y, out, _ = vectors(gpu, 64)
     for arguments, expected in [
         ((x, y, out, 32), {"x", "y", "out", "n"}),
-        ((x, y, out + 4, 32), {"x", "y"}),
+        ((x, y, out + 4, 32), {"x", "y", "n"}),
         ((x, y + 4, out, 32), {"x"}),
     ]:
         ops.layered(*arguments)

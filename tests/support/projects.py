@@ -52,11 +52,12 @@ class Project:
     def emulate(self, *command, flags=(), **options):
         return run(*TRITON_AOT, "emulate", "--build-dir", self.build_dir, *flags, "--", *command, **options)
 
-    def folder(self, target="ops"):
-        return next(path for path in manifest.find_library_folders(self.build_dir) if path.parent.stem == target)
+    def folder(self, target="ops", prefix=None):
+        folders = manifest.find_library_folders(self.build_dir)
+        return next(path for path in folders if path.parent.stem == target and prefix in (None, path.name))
 
-    def manifest(self, target="ops"):
-        return manifest.read_manifest(self.folder(target))
+    def manifest(self, target="ops", prefix=None):
+        return manifest.read_manifest(self.folder(target, prefix))
 
     def kernel(self, name, target="ops"):
         return next(kernel for kernel in self.manifest(target).kernels if kernel.interface.name == name)

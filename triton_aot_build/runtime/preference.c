@@ -33,6 +33,10 @@ static inline uint64_t *tuned_entry(const taot_tuned *table, uint64_t hash) {
     }
 }
 
+static inline const int64_t *winner_at(const taot_call *call, uint32_t i) {
+    return call->kernel->winners + (size_t)(call->selected->winners.first + i) * (call->kernel->num_key_arguments + 1);
+}
+
 /* Keys are sizes, so they are compared by ratio. */
 static double key_distance(const taot_call *call, const int64_t *key) {
     double distance = 1;
@@ -51,7 +55,7 @@ TAOT_COLD static uint64_t nearest_winner(taot_call *call) {
     double least = 0;
     bool nearest_agrees = false;
     for (uint32_t i = 0; i < call->selected->winners.count; i++) {
-        const int64_t *winner = kernel->winners + (call->selected->winners.first + i) * (kernel->num_key_arguments + 1);
+        const int64_t *winner = winner_at(call, i);
         const taot_instance *instance = &kernel->instances[winner[0]];
         double distance = key_distance(call, winner + 1);
         bool agrees = !failing_check(call, instance);
@@ -62,6 +66,18 @@ TAOT_COLD static uint64_t nearest_winner(taot_call *call) {
     return (uint64_t)nearest->algo;
 }
 
+/* A number for this call's heuristic values, on which the nearest winner depends as well as on the key. */
+static inline uint64_t heuristic_outcome(taot_call *call) {
+    const taot_kernel *kernel = call->kernel;
+    const taot_instance *any_winner = &kernel->instances[*winner_at(call, 0)];
+    uint64_t position = 0;
+    if (any_winner->checks.count == 0) return 0;
+    const taot_range siblings = instances_of(call, any_winner->algo);
+    while (position < siblings.count && failing_check(call, &kernel->instances[siblings.first + position])) position++;
+    call->env.fault = NULL;
+    return position;
+}
+
 static inline int64_t preferred_algo(taot_call *call) {
     taot_kernel_state *state = call->kernel->state;
     const taot_tuned *tuned = TAOT_LOAD(state->tuned);
@@ -69,6 +85,7 @@ static inline int64_t preferred_algo(taot_call *call) {
     uint64_t hash = key_hash(call), entry = tuned ? TAOT_LOAD(*tuned_entry(tuned, hash)) : 0;
     if ((entry & ~ALGO_MASK) == hash) return (int64_t)(entry & ALGO_MASK);
     if (call->selected->winners.count == 0) return TAOT_ANY_ALGO;
+    hash ^= heuristic_outcome(call) << 32;
     /* A key may sit in any word of one cache line. */
     uint64_t *line = &state->nearest[(hash >> ALGO_BITS) % TAOT_MEMO_SIZE & ~(uint64_t)7];
     size_t way = 0;

@@ -121,7 +121,7 @@ class Enumeration:
             yield known, checks
             return
         name, written, expression = self._rules.heuristics[position]
-        with about(f"the heuristic for '{name}'"):
+        with self._rules.about_heuristic(name):
             left = fold(expression, known)
             outcomes = self._outcomes(name, written, left, known)
             for _, condition, _ in outcomes:

@@ -1,7 +1,8 @@
 """A kernel's expressions, parsed and with their names checked."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from ...errors import BuildError, about, shorten
 from ...manifest import Interface
@@ -34,14 +35,13 @@ class Rules:
         self.scope = Scope(interface, [*own, *launch_options], arch)
         self.grid = [self._parse("GRID", axis) for axis in declaration.grid]
         self.where = [(text, self._parse("WHERE", text)) for text in declaration.where]
-        self.heuristics = [
-            (
-                name,
-                text := _heuristic_text(name, declaration, facts),
-                self._parse(f"the heuristic for '{name}'", text),
-            )
-            for name in computed_names(declaration, facts)
-        ]
+        self._declared_heuristics = declaration.heuristics
+        self.heuristics = []
+        for name in computed_names(declaration, facts):
+            with self.about_heuristic(name):
+                text = declaration.heuristics.get(name) or _translation(name, facts)
+                self.scope.check_names(expressions.parse(text))
+            self.heuristics.append((name, text, expressions.parse(text)))
         self.options = {}
         for name, text in declaration.options.items():
             options.check_name(name, backend_options)
@@ -56,14 +56,21 @@ class Rules:
             self.scope.check_names(expression, in_grid=keyword == "GRID")
         return expression
 
+    @contextmanager
+    def about_heuristic(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except BuildError as error:
+            if name in self._declared_heuristics:
+                raise BuildError(f"HEURISTICS: '{name}': {error.cause}", error.fix) from None
+            raise BuildError(
+                f"the heuristic for '{name}' cannot be evaluated in C: {error.cause}",
+                f'{error.fix}\nHEURISTICS "{name}=<expression>" overrides it.'.strip(),
+            ) from None
 
-def _heuristic_text(name: str, declaration: Declaration, facts: Facts) -> str:
-    if name in declaration.heuristics:
-        return declaration.heuristics[name]
+
+def _translation(name: str, facts: Facts) -> str:
     heuristic = [heuristic for heuristic in facts.heuristics if heuristic.name == name][-1]
     if heuristic.expression is None:
-        raise BuildError(
-            f"the heuristic for '{name}' cannot be evaluated in C: {heuristic.problem.rstrip('.')}.",
-            f'Override it with HEURISTICS "{name}=<expression>". EXTRA_ARGS can pass what the kernel lacks.',
-        )
+        raise BuildError(heuristic.problem.rstrip(".") + ".", "EXTRA_ARGS can pass what the kernel lacks.")
     return heuristic.expression

@@ -1,6 +1,7 @@
 """The names that a kernel's expressions may use, and what is left for C to evaluate."""
 
 import ast
+import re
 from collections.abc import Iterable, Mapping
 
 from ...errors import BuildError, choose_from, shorten
@@ -52,7 +53,7 @@ class Scope:
         for name in expressions.names_in(expression):
             if name == "occupancy" and name not in self._own and not in_grid:
                 raise BuildError("'occupancy' is known only once a variant is picked.", "Use it in GRID alone.")
-            if name not in self.names and name.partition("[")[0].partition(".")[0] not in self._own:
+            if name not in self.names and re.sub(r"(\[-?\d+\])*(\.dtype)?$", "", name) not in self._own:
                 raise self._unknown(name)
 
     def check_run_time(self, node: ast.expr, compared: bool = False) -> None:
@@ -82,6 +83,8 @@ class Scope:
     def _unknown(self, name: str) -> BuildError:
         if name in self._own:
             return BuildError(f"'{name}' has no value at this point.", "A heuristic can use only those before it.")
+        if name.partition(".")[0] in self._addresses:
+            return BuildError(f"C does not know '{name}'.", "Pass it with EXTRA_ARGS.")
         known = [known for known in self.names if known not in dtypes.BY_NAME and "[-" not in known]
         fix = choose_from(name, known, "Names") + "\nEXTRA_ARGS adds a C argument that the kernel lacks."
         return BuildError(f"unknown name '{name}'.", fix)

@@ -1,11 +1,12 @@
 """Reads the arguments of our CMake commands, more strictly than cmake_parse_arguments would."""
 
+import difflib
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import fields
 from typing import Any
 
-from ...errors import BuildError, choose_from, did_you_mean, shorten
+from ...errors import BuildError, choose_from, shorten
 from ...spec.declaration import about_kernel
 from ...spec.kernel import Kernel
 from ...spec.text import split
@@ -52,9 +53,9 @@ def _looks_like_keyword(word: str, known: Collection[str], after: str = "") -> b
         "KERNELS",
         "WHERE",
         *_PATH_LISTS,
-    ):  # these may hold upper-case names, which are checked later
-        return False
-    return word not in ("ALL", "NATIVE") and (len(word) > 1 or bool(did_you_mean(word, known)))
+    ):  # these may hold upper-case names
+        return bool(difflib.get_close_matches(word, known, cutoff=0.85))
+    return word not in ("ALL", "NATIVE") and len(word) > 1
 
 
 def kernel_from(words: Sequence[str]) -> Kernel:

@@ -1,0 +1,109 @@
+"""Interleaved timing, and the tables that the benchmarks print."""
+
+import statistics
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Case:
+    """One launch, through our library and through the JIT."""
+
+    name: str
+    shape: str
+    ours: Callable  # takes the stream
+    kernel: object
+    arguments: dict
+    grid: tuple
+    options: dict = field(default_factory=dict)
+    outputs: tuple = ()
+
+    def jit(self):
+        self.kernel[self.grid](**self.arguments, **self.options)
+
+
+def interleaved(measures, rounds):
+    """The median of each measure. The order turns every round, so that none always follows the same one."""
+    names, samples = list(measures), {name: [] for name in measures}
+    for turn in range(rounds):
+        order = names[turn % len(names) :] + names[: turn % len(names)]
+        for name in order if turn // len(names) % 2 else reversed(order):
+            samples[name].append(measures[name]())
+    return {name: statistics.median(values) for name, values in samples.items()}
+
+
+def gpu_microseconds(launches, rounds=31):
+    """GPU time of each launch function, from replaying about a millisecond of it as a graph."""
+    import torch
+
+    def replay_time(launch, count):
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.stream(side):
+            graph.capture_begin()
+            for _ in range(count):
+                launch()
+            graph.capture_end()
+        start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+
+        def measure():
+            graph.replay()  # warms the caches, and hides the second replay's own start
+            start.record()
+            graph.replay()
+            stop.record()
+            stop.synchronize()
+            return 1000 * start.elapsed_time(stop) / count
+
+        return measure
+
+    side, measures = torch.cuda.Stream(), {}
+    for name, launch in launches.items():
+        launch()
+        torch.cuda.synchronize()
+        count = max(1, min(200, round(1000 / replay_time(launch, 2)())))
+        measures[name] = replay_time(launch, count)
+    return interleaved(measures, rounds)
+
+
+def on_current_stream(ours):
+    import torch
+
+    return lambda: ours(torch.cuda.current_stream().cuda_stream)
+
+
+def bit_equal(case):
+    import torch
+
+    results = []
+    for launch in (on_current_stream(case.ours), case.jit):
+        for output in case.outputs:
+            output.fill_(len(results) + 77)
+        launch()
+        results.append([output.clone() for output in case.outputs])
+    return bool(case.outputs) and all(map(torch.equal, *results))
+
+
+class Report:
+    """Prints Markdown tables, and remembers whether every target was met."""
+
+    def __init__(self):
+        self.all_met = True
+
+    def table(self, title, *columns):
+        print(f"\n{title}\n")
+        self.row(*columns)
+        self.row(*["---"] * len(columns))
+
+    def row(self, *cells):
+        print(
+            "|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True
+        )
+
+    def verdict(self, met):
+        self.all_met &= bool(met)
+        return "yes" if met else "NO"
+
+    def target(self, text, met):
+        print(f"\n{text}: {self.verdict(met)}", flush=True)
+
+    def finish(self):
+        raise SystemExit(0 if self.all_met else 1)

@@ -1,0 +1,101 @@
+"""What a good declaration comes to."""
+
+import pytest
+
+
+def drafts(outline, arch="90"):
+    return next(part for part in outline.archs if part.arch.name == arch).drafts
+
+
+def entries(outline):
+    return {name: str(entry) for name, entry in drafts(outline)[0].signatures[0].items()}
+
+
+def test_an_exact_name_beats_a_glob_and_a_long_glob_a_short_one(outline):
+    planned = outline("strided SIGNATURE '*FP16, *=i32:16, stride_*=u32, size=I8, ?=4'")
+    assert list(entries(planned).values()) == ["*fp16", "u32", "i64", "i8", "i32:16", "4", "4"]
+
+
+@pytest.mark.parametrize("signature", ["*fp32:16,*fp32:16,i32:1,0064", "*fp32:16 ,\r\n\t*fp32 : 16, i32:1, 64:16,"])
+def test_other_spellings(outline, signature):
+    assert list(entries(outline(f"add SIGNATURE '{signature}'")).values()) == ["*fp32:16", "*fp32:16", "i32:1", "64"]
+
+
+def test_a_parameter_hides_a_built_in_name(outline):
+    planned = outline("strided SIGNATURE '*fp32, A=1, B=1, *=i32' GRID '(arch, num_sms)'")
+    assert drafts(planned)[0].grid == ("arch", "num_sms")
+    planned = outline("add SIGNATURE '*fp32, *fp32, i32, 64' GRID arch NUM_STAGES '4 if arch >= 90 else 2'")
+    assert [(part.drafts[0].grid, part.drafts[0].options) for part in planned.archs] == [
+        (("80",), {"num_stages": "2"}),
+        (("90",), {"num_stages": "4"}),
+    ]
+
+
+def test_options_of_every_kind(outline):
+    planned = outline(
+        "add SIGNATURE '*fp32, *fp32, i32, 64' OPTIONS 'ptx_options=-O2 --warn-on-spills' enable_fp_fusion=OFF "
+        "default_dot_input_precision=ieee allowed_dot_input_precisions=ieee,tf32 maxnreg=BLOCK*2"
+    )
+    assert drafts(planned)[0].options == {
+        "allowed_dot_input_precisions": "('ieee', 'tf32')",
+        "default_dot_input_precision": "'ieee'",
+        "enable_fp_fusion": "False",
+        "maxnreg": "128",
+        "ptx_options": "'-O2 --warn-on-spills'",
+    }
+
+
+@pytest.mark.parametrize(
+    ("rules", "expected"),
+    [
+        ("HEURISTICS 'A=size > 4' 'B=arch > 4'", ["TT", "TF", "FT", "FF"]),
+        ("HEURISTICS 'A=size % 4 == 0' 'B=size % 4 != 0'", ["TF", "FT"]),
+        ("HEURISTICS 'A=size > 4' 'B=A and arch > 4'", ["TT", "TF", "FF"]),
+        ("HEURISTICS 'A=size > 4' 'B=x is None' WHERE 'size > 4'", ["TF"]),
+        ("CHOICES 'A=True|False' 'B=True|False' WHERE 'A or not B'", ["TT", "TF", "FF"]),
+    ],
+)
+def test_what_the_rules_exclude_is_not_built(outline, rules, expected):
+    planned = outline(f"strided SIGNATURE '*fp32, *=i32' {rules}")
+    assert [draft.constants["A"][0] + draft.constants["B"][0] for draft in drafts(planned)] == expected
+
+
+def test_a_fixed_heuristic_is_still_checked(outline):
+    planned = outline("strided SIGNATURE '*fp32, A=True, B=1, *=i32' HEURISTICS 'A=size > 4'")
+    assert [(check.expression, check.value) for draft in drafts(planned) for check in draft.checks] == [("size > 4", 1)]
+
+
+def test_equal_configs_are_one_algo_and_where_keeps_the_numbers(outline):
+    planned = outline("pruned SIGNATURE *fp32 WHERE 'BLOCK > 64 or arch < 90' GRID 1")
+    assert len(planned.interface.algos) == 2
+    assert [[draft.algo for draft in part.drafts] for part in planned.archs] == [[0, 1], [1]]
+    assert drafts(planned)[0].options["num_warps"] == "4"
+
+
+def test_the_declaration_outranks_the_files_configs(outline):
+    planned = outline("pruned SIGNATURE *fp32 NUM_WARPS 8 IGNORE_HOOKS")
+    assert [draft.options["num_warps"] for draft in drafts(planned)] == ["8", "8"]
+    planned = outline("pruned SIGNATURE *fp32 NUM_WARPS 8 CONFIGS BLOCK=1 BLOCK=2,num_warps=1 IGNORE_HOOKS")
+    assert [draft.options["num_warps"] for draft in drafts(planned)] == ["8", "1"]
+
+
+def test_a_config_list_made_from_the_target(outline):
+    planned = outline("by_card SIGNATURE *fp32 GRID 1")
+    assert [[draft.constants["BLOCK"] for draft in part.drafts] for part in planned.archs] == [
+        ["32"],
+        ["256", "128", "64"],
+    ]
+
+
+def test_block_shapes_stand_in_for_their_pre_hook(outline):
+    planned = outline("described SIGNATURE 'tensordesc<fp16[BLOCK, 64]>' GRID 1")
+    assert [str(draft.signatures[0]["tiles"]) for draft in drafts(planned)] == [
+        "tensordesc<fp16[32, 64]>",
+        "tensordesc<fp16[64, 64]>",
+    ]
+    assert "set_block_shape" in planned.notices[0]
+
+
+def test_an_override_replaces_an_untranslatable_heuristic(outline):
+    planned = outline("shaped SIGNATURE *fp32 HEURISTICS 'WIDE=cols > 64' EXTRA_ARGS cols=i64")
+    assert [argument.name for argument in planned.interface.arguments] == ["x", "cols"]
