@@ -11,8 +11,9 @@ function(triton_add_emulated_test)
     endif()
     set(word "${ARGV${index}}")
     if(keyword STREQUAL "COMMAND")
-      if(command STREQUAL "" AND TARGET "${word}")
-        set(word "$<TARGET_FILE:${word}>")
+      if(command STREQUAL "" AND word MATCHES "^[A-Za-z0-9_.+:-]+$") # as in add_test, the target may come later
+        set(exists "$<TARGET_EXISTS:${word}>")
+        set(word "$<${exists}:$<TARGET_FILE:${word}>>$<$<NOT:${exists}>:${word}>")
       endif()
       # Quoted for cmake_language(EVAL), which keeps empty arguments and semicolons.
       string(REGEX REPLACE "([\\\\\"$])" "\\\\\\1" word "${word}")
@@ -32,8 +33,11 @@ function(triton_add_emulated_test)
     if(NOT DEFINED mistake)
       set(mistake "NAME or COMMAND is missing")
     endif()
-    message(FATAL_ERROR " triton_add_emulated_test: ${mistake}.\n"
-                        "   Write triton_add_emulated_test(NAME <name> [ARCH <arch>] COMMAND <command>...).")
+    message(
+      FATAL_ERROR
+      " triton_add_emulated_test: ${mistake}.\n"
+      "   Write triton_add_emulated_test(NAME <name> [ARCH <arch>] COMMAND <command>...)."
+    )
   endif()
 
   _triton_aot_command(emulate __main__)

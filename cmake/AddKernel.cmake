@@ -10,14 +10,20 @@
 # Declares a kernel. Nothing is built until triton_link_kernels puts it in a library.
 function(triton_add_kernel name)
   if(NOT name MATCHES "^[A-Za-z0-9_]+$")
-    message(FATAL_ERROR " triton_add_kernel(${name}): the name becomes part of a C identifier, so it may have only "
-                        "ASCII letters, digits and '_'.\n   Rename it, and give the Python name with KERNEL.")
+    message(
+      FATAL_ERROR
+      " triton_add_kernel(${name}): the name becomes part of a C identifier, so it may have only "
+      "ASCII letters, digits and '_'.\n   Rename it, and give the Python name with KERNEL."
+    )
   endif()
   set(key "${PROJECT_NAME}::${name}")
   get_property(names GLOBAL PROPERTY _TRITON_AOT_KERNELS)
   if(key IN_LIST names)
-    message(FATAL_ERROR " triton_add_kernel(${name}): project ${PROJECT_NAME} has a kernel of that name already.\n"
-                        "   Rename one, and give the Python name with KERNEL.")
+    message(
+      FATAL_ERROR
+      " triton_add_kernel(${name}): project ${PROJECT_NAME} has a kernel of that name already.\n"
+      "   Rename one, and give the Python name with KERNEL."
+    )
   elseif(NOT names)
     cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _triton_aot_check_unlinked_kernels)
   endif()

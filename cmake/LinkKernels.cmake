@@ -3,15 +3,27 @@
 #
 # Makes a library of the kernels, or adds them to <target> if it exists. Its header is <prefix>.triton.h.
 function(triton_link_kernels target)
-  _triton_aot_language(language)
+  _triton_aot_language(language "${target}")
   if(NOT language)
     message(FATAL_ERROR " triton_link_kernels(${target}): neither C nor CXX is enabled.\n   Add one to project().")
   endif()
+  _triton_aot_check_build_folder("${target}")
 
   _triton_aot_json_arguments(arguments ${ARGC})
   _triton_aot_json_library(request "${target}" "${arguments}")
   _triton_aot_ask(answer configure "${request}")
-  foreach(key kind prefix vendor archs folder jobs depends linked warnings)
+  foreach(
+    key
+    kind
+    prefix
+    vendor
+    archs
+    folder
+    jobs
+    depends
+    linked
+    warnings
+  )
     string(JSON ${key} GET "${answer}" ${key})
   endforeach()
   if(warnings)
@@ -23,8 +35,11 @@ function(triton_link_kernels target)
 
   set(rules "${target}_triton_${prefix}")
   if(TARGET "${rules}")
-    message(FATAL_ERROR " triton_link_kernels(${target}): it has kernels with the prefix '${prefix}' already.\n"
-                        "   List them all in one call, or give another PREFIX.")
+    message(
+      FATAL_ERROR
+      " triton_link_kernels(${target}): it has kernels with the prefix '${prefix}' already.\n"
+      "   List them all in one call, or give another PREFIX."
+    )
   endif()
   set(header "${folder}/include/${prefix}.triton.h")
   _triton_aot_add_rules("${rules}" "${folder}" "${header}" ${jobs} "${depends}")
@@ -36,15 +51,41 @@ function(triton_link_kernels target)
     set_target_properties("${target}" PROPERTIES PUBLIC_HEADER "${header}")
     if(kind STREQUAL "SHARED")
       target_link_options("${target}" PRIVATE "LINKER:--as-needed") # no libstdc++ in a CXX-only project
+      _triton_aot_note_shared_library("${target}")
     endif()
   endif()
   add_dependencies("${target}" "${rules}")
+  set_property(TARGET "${target}" APPEND PROPERTY TRITON_AOT_HEADERS "${header}")
   target_include_directories("${target}" PUBLIC "$<BUILD_INTERFACE:${folder}/include>")
   _triton_aot_add_sources("${target}" ${language} "${folder}/kernels.c" "${folder}/runtime.c")
+  # Under old policies, another directory would not know.
+  set_source_files_properties("${folder}/kernels.c" TARGET_DIRECTORY "${target}" PROPERTIES GENERATED ON)
+endfunction()
+
+# CMake can build plain targets in such a folder, but not rules like ours.
+function(_triton_aot_check_build_folder target)
+  set(refused "[;<>#]")
+  if(CMAKE_GENERATOR MATCHES "Ninja" AND CMAKE_VERSION VERSION_GREATER_EQUAL 4.0)
+    set(refused "[;<>]")
+  endif()
+  if(CMAKE_CURRENT_BINARY_DIR MATCHES "${refused}")
+    message(
+      FATAL_ERROR
+      " triton_link_kernels(${target}): CMake cannot generate files in a folder whose path has '${CMAKE_MATCH_0}'.\n"
+      "   Use another build folder than ${CMAKE_CURRENT_BINARY_DIR}."
+    )
+  endif()
 endfunction()
 
 # One target owns all the rules: under Make, two that listed the same output would both run its rule.
-function(_triton_aot_add_rules rules folder header jobs depends)
+function(
+  _triton_aot_add_rules
+  rules
+  folder
+  header
+  jobs
+  depends
+)
   _triton_aot_command(step integrations.cmake_bridge)
   set(generator make)
   if(CMAKE_GENERATOR MATCHES "Ninja")

@@ -21,11 +21,15 @@ function(_triton_aot_python_candidates out)
     list(APPEND candidates "${CMAKE_MATCH_1}/bin/${CMAKE_MATCH_3}" "${CMAKE_MATCH_1}/bin/python")
     list(PREPEND names "${CMAKE_MATCH_3}")
   endif()
-  list(APPEND candidates ${Python_EXECUTABLE} ${Python3_EXECUTABLE})
+  # The last one found comes before PATH, as a reconfigure may run in another shell.
+  list(APPEND candidates ${Python_EXECUTABLE} ${Python3_EXECUTABLE} ${_TRITON_AOT_LAST_PYTHON})
   foreach(name IN LISTS names)
     find_program(_triton_aot_${name} "${name}" HINTS ENV VIRTUAL_ENV PATH_SUFFIXES bin NO_CACHE NO_CMAKE_FIND_ROOT_PATH)
-    list(APPEND candidates "${_triton_aot_${name}}")
+    if(_triton_aot_${name})
+      list(APPEND candidates "${_triton_aot_${name}}")
+    endif()
   endforeach()
+  list(REMOVE_DUPLICATES candidates)
   set(${out} "${candidates}" PARENT_SCOPE)
 endfunction()
 
@@ -35,26 +39,37 @@ function(_triton_aot_find_python owner)
   if(known)
     return()
   endif()
-  if(TRITON_AOT_PYTHON)
-    set(candidates "${TRITON_AOT_PYTHON}")
-  elseif(NOT "$ENV{TRITON_AOT_PYTHON}" STREQUAL "")
-    set(candidates "$ENV{TRITON_AOT_PYTHON}")
+  _triton_aot_setting(chosen TRITON_AOT_PYTHON)
+  if(chosen)
+    set(candidates "${chosen}")
   elseif(owner)
     set(candidates "${owner}")
   else()
     _triton_aot_python_candidates(candidates)
   endif()
-  set(probe "import sys, importlib.util as u\nif u.find_spec('triton') and u.find_spec('jinja2'): print(sys.executable)")
+  set(
+    probe
+    "import sys, importlib.util as u\nif u.find_spec('triton') and u.find_spec('jinja2'): print(sys.executable)"
+  )
   foreach(candidate IN LISTS candidates)
-    execute_process(COMMAND "${candidate}" -c "${probe}" OUTPUT_VARIABLE python OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+    execute_process(
+      COMMAND "${candidate}" -c "${probe}"
+      OUTPUT_VARIABLE python
+      OUTPUT_STRIP_TRAILING_WHITESPACE
+      ERROR_QUIET
+    )
     if(python)
       set_property(GLOBAL PROPERTY _TRITON_AOT_PYTHON "${python}")
+      set(_TRITON_AOT_LAST_PYTHON "${python}" CACHE INTERNAL "")
       return()
     endif()
   endforeach()
   list(JOIN candidates "\n    " tried)
-  message(FATAL_ERROR " TritonAOT found no Python with triton and jinja2. It tried:\n    ${tried}\n"
-                      " Run `pip install triton-aot-build`, and set TRITON_AOT_PYTHON to that interpreter.")
+  message(
+    FATAL_ERROR
+    " TritonAOT found no Python with triton and jinja2. It tried:\n    ${tried}\n"
+    " Run `pip install triton-aot-build`, and set TRITON_AOT_PYTHON to that interpreter."
+  )
 endfunction()
 
 # The command line that runs one of the package's modules.

@@ -38,19 +38,36 @@ function(_triton_aot_json_kernels out)
   set(${out} "[${items}]" PARENT_SCOPE)
 endfunction()
 
+# An environment variable's last value, as a later reconfigure may run in another shell.
+function(_triton_aot_environment out variable)
+  # pip's builds are each given their own environment.
+  if(DEFINED ENV{${variable}} OR SKBUILD)
+    set(_TRITON_AOT_ENV_${variable} "$ENV{${variable}}" CACHE INTERNAL "")
+  endif()
+  set(${out} "${_TRITON_AOT_ENV_${variable}}" PARENT_SCOPE)
+endfunction()
+
+# A CMake variable, else the environment's.
+function(_triton_aot_setting out variable)
+  _triton_aot_environment(value ${variable})
+  if(NOT "${${variable}}" STREQUAL "")
+    set(value "${${variable}}")
+  endif()
+  set(${out} "${value}" PARENT_SCOPE)
+endfunction()
+
 function(_triton_aot_json_settings out)
   set(members "\"\": \"\"")
-  foreach(name ARCHS PTXAS LINE_INFO TIMEOUT JOBS)
-    set(variable "TRITON_AOT_${name}")
-    # A later reconfigure may run in another shell. pip's builds are each given their own environment.
-    if(DEFINED ENV{${variable}} OR SKBUILD)
-      set(_${variable}_FROM_ENV "$ENV{${variable}}" CACHE INTERNAL "")
-    endif()
-    if(NOT "${${variable}}" STREQUAL "")
-      _triton_aot_json_member(members ${variable} "${${variable}}")
-    else()
-      _triton_aot_json_member(members ${variable} "${_${variable}_FROM_ENV}")
-    endif()
+  foreach(
+    name
+    ARCHS
+    PTXAS
+    LINE_INFO
+    TIMEOUT
+    JOBS
+  )
+    _triton_aot_setting(value TRITON_AOT_${name})
+    _triton_aot_json_member(members TRITON_AOT_${name} "${value}")
   endforeach()
   set(${out} "{${members}}" PARENT_SCOPE)
 endfunction()
@@ -59,10 +76,16 @@ endfunction()
 function(_triton_aot_chosen_cuda_architectures out)
   get_property(help CACHE CMAKE_CUDA_ARCHITECTURES PROPERTY HELPSTRING)
   set(value "${CMAKE_CUDA_ARCHITECTURES}")
+  _triton_aot_environment(from_environment CUDAARCHS)
   if(
     NOT value
-    OR (help STREQUAL "CUDA architectures" AND value MATCHES "^[3-7][0-9]$" AND NOT DEFINED ENV{CUDAARCHS}
-        AND value STREQUAL "$CACHE{CMAKE_CUDA_ARCHITECTURES}")
+    OR
+      (
+        help STREQUAL "CUDA architectures"
+        AND value MATCHES "^[3-7][0-9]$"
+        AND NOT from_environment
+        AND value STREQUAL "$CACHE{CMAKE_CUDA_ARCHITECTURES}"
+      )
   )
     set(value "")
   endif()
@@ -93,6 +116,7 @@ function(_triton_aot_json_library out target members)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pyproject})
   _triton_aot_existing_type(existing_type "${target}")
   _triton_aot_chosen_cuda_architectures(cuda_architectures)
+  _triton_aot_setting(torch_architectures TORCH_CUDA_ARCH_LIST)
   _triton_aot_json_kernels(kernels)
   _triton_aot_json_settings(settings)
   _triton_aot_json_member(members project "${PROJECT_NAME}")
@@ -100,5 +124,6 @@ function(_triton_aot_json_library out target members)
   _triton_aot_json_member(members pyproject "${pyproject}")
   _triton_aot_json_member(members existing_type "${existing_type}")
   _triton_aot_json_member(members cuda_architectures "${cuda_architectures}")
+  _triton_aot_json_member(members torch_architectures "${torch_architectures}")
   set(${out} "{${members}, \"variables\": ${settings}, \"kernels\": ${kernels}}" PARENT_SCOPE)
 endfunction()

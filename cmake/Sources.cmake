@@ -1,9 +1,15 @@
 # Compiling our C as part of the user's target.
 
-# Our sources are valid as both, and a function cannot enable a language.
+# Our sources are valid as both, and a function cannot enable a language. If a target follows `out` and exists,
+# the languages are those of its directory.
 function(_triton_aot_language out)
+  set(directory "${CMAKE_CURRENT_BINARY_DIR}")
+  if(TARGET "${ARGN}")
+    get_target_property(directory "${ARGN}" BINARY_DIR)
+  endif()
   foreach(language C CXX)
-    if(CMAKE_${language}_COMPILER_LOADED)
+    get_directory_property(loaded DIRECTORY "${directory}" DEFINITION CMAKE_${language}_COMPILER_LOADED)
+    if(loaded)
       set(${out} ${language} PARENT_SCOPE)
       return()
     endif()
@@ -14,7 +20,15 @@ endfunction()
 function(_triton_aot_add_sources target language)
   # Optimised in every configuration, as each launch runs through it. Link-time optimisation would lose the
   # embedded images, and debug information would tie the library to its build folder.
-  set(options -O2 -g0 -fPIC -fno-lto -fno-exceptions -fno-fast-math)
+  set(
+    options
+    -O2
+    -g0
+    -fPIC
+    -fno-lto
+    -fno-exceptions
+    -fno-fast-math
+  )
   if(TRITON_AOT_STRICT_C)
     list(APPEND options -Wall -Wextra -Werror)
   else()

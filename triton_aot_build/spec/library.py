@@ -58,6 +58,7 @@ def choose_archs(
     cmake_cuda_architectures: str,
     warn: Callable[[str], None],
     installed_cards: Callable[[], Iterable[str]],
+    torch_cuda_arch_list: str = "",
 ) -> tuple[Arch, ...]:
     """The architectures from the first place that names some."""
     for origin, text in (("ARCHS", " ".join(written)), ("TRITON_AOT_ARCHS", settings.archs)):
@@ -66,7 +67,7 @@ def choose_archs(
                 return parse_archs(text, warn, installed_cards)
     for origin, text in (
         ("CMAKE_CUDA_ARCHITECTURES", cmake_cuda_architectures),
-        ("TORCH_CUDA_ARCH_LIST", os.environ.get("TORCH_CUDA_ARCH_LIST", "").strip()),
+        ("TORCH_CUDA_ARCH_LIST", (torch_cuda_arch_list or os.environ.get("TORCH_CUDA_ARCH_LIST", "")).strip()),
     ):
         if text:
             try:

@@ -30,9 +30,12 @@ def _check(kernels_file: str) -> None:
 def _load(folder_path: str, generator: str) -> None:
     from ...steps.folder import Folder
     from ...steps.load import load
+    from .depfile import write_depfile
 
     folder = Folder(Path(folder_path))
-    load(folder.read_library(), folder)
+    library = folder.read_library()
+    load(library, folder)
+    write_depfile(library, folder)
     _refresh_for_make(generator, folder.loaded)
 
 
@@ -51,9 +54,11 @@ def _generate(folder_path: str, generator: str) -> None:
     from ...codegen.sources import header_name
     from ...steps.folder import Folder
     from ...steps.generate import generate
+    from ..freshness import mark_generated
 
     folder = Folder(Path(folder_path))
     manifest = generate(folder, _say)
+    mark_generated(folder)
     _refresh_for_make(generator, folder.kernels_source, folder.include / header_name(manifest.prefix))
 
 

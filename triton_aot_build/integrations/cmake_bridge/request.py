@@ -15,6 +15,7 @@ from ...spec.library import Library, choose_archs
 from ...spec.settings import read_settings
 from ...steps.configure import configure
 from ...steps.folder import Folder
+from .depfile import write_depfile
 from .keywords import kernel_from, parse_keywords
 
 _KINDS = ("SHARED", "STATIC", "PYTHON_MODULE")
@@ -32,11 +33,21 @@ def configure_library(request: dict[str, Any], warn: Callable[[str], None]) -> d
         check_library_names(prefix, [])
         pyproject = Path(request["pyproject"]) if request["pyproject"] else None
         settings = read_settings(request["variables"], pyproject)
-        archs = choose_archs(keywords.get("ARCHS", []), settings, request["cuda_architectures"], warn, installed_cards)
+        archs = choose_archs(
+            keywords.get("ARCHS", []),
+            settings,
+            request["cuda_architectures"],
+            warn,
+            installed_cards,
+            request["torch_architectures"],
+        )
     kernels = tuple(map(_kernel_and_folder, declared))
-    library = Library(target, prefix, kernels, archs, settings, exported=kind == "SHARED", python_module=kind == "PYTHON_MODULE")
+    library = Library(
+        target, prefix, kernels, archs, settings, exported=kind == "SHARED", python_module=kind == "PYTHON_MODULE"
+    )
     folder = Folder(library_folder(Path(request["binary_dir"]), target, prefix))
     configure(library, folder, warn)
+    write_depfile(library, folder)
     return {
         "kind": kind,
         "prefix": prefix,
