@@ -126,5 +126,4 @@ def _ladder(
             promised_only = hints == ladder.promises(entries)
             if promised_only or repr(texts) not in rungs:
                 rungs[repr(texts)] = Rung(hints, fast, promised_only, job)
-    ordered = sorted(rungs.values(), key=lambda rung: ladder.specificity(rung.hints), reverse=True)
-    return Ladder(draft, tuple(ordered), slow)
+    return Ladder(draft, tuple(ladder.in_order(rungs.values())), slow)
