@@ -20,39 +20,41 @@ SCALE = """
         tl.store(x + offsets, tl.load(x + offsets, mask=offsets < n) * FACTOR, mask=offsets < n)
 """
 STRIDES = "stride_ak=i32:1?, stride_bn=i32:1?, stride_cn=i32:1?, stride_*=i32:16?"
-# Each kernel's share of the variants, its signature, and the values that its configs combine.
+BLOCKS = {"BLOCK": [1024, 2048, 4096, 8192], "num_warps": [2, 4, 8]}
+# Each kernel's share of the variants, its types, its signature, and the values that its configs combine.
 MIX = {
-    "add": (0.3, "*fp32, *fp32, *fp32, i32:16?", {"BLOCK": [2**i for i in range(6, 14)], "num_warps": [2, 4, 8, 16]}),
-    "softmax": (
-        0.3,
-        "*fp32:16?, *fp32:16?, i32:16?, i32:16?, i32:16?",
-        {"BLOCK": [2**i for i in range(6, 14)], "num_warps": [2, 4, 8, 16]},
-    ),
+    "add": (0.36, "fp16|bf16|fp32", "*T, *T, *T, i32", BLOCKS),
+    "softmax": (0.12, "fp32", "*T:16?, *T:16?, i32:16?, i32:16?, i32:16?", BLOCKS),
     "matmul": (
-        0.3,
-        f"*fp16:16?, *fp16:16?, *fp16:16?, i32:any, i32:16?, i32:16?, {STRIDES}",
+        0.36,
+        "fp16|bf16",
+        f"*T:16?, *T:16?, *T:16?, i32:any, i32:16?, i32:16?, {STRIDES}",
         {"BM": [64, 128], "BN": [64, 128], "BK": [32, 64], "num_warps": [4, 8], "num_stages": [3, 4]},
     ),
     "attention": (
-        0.1,
-        "*fp16:16?, *fp16:16?, *fp16:16?, *fp16:16?, i32:any, fp32, 64",
+        0.16,
+        "fp16",
+        "*T:16?, *T:16?, *T:16?, *T:16?, i32:any, fp32, 64",
         {"BM": [64, 128], "BN": [32, 64], "num_warps": [4, 8], "num_stages": [2, 3]},
     ),
 }
-MOST_MIXED = 212
+MOST_MIXED = 200
 
 
 def mixed_project(root, variants):
     """The example project's four kernels. Each config has a fast variant and a fallback."""
     lines = []
-    for name, (share, signature, axes) in MIX.items():
+    for name, (share, types, signature, axes) in MIX.items():
         configs = [
             '"{}"'.format(", ".join(f"{axis}={value}" for axis, value in zip(axes, values, strict=True)))
             for values in itertools.product(*axes.values())
         ]
-        count = max(1, round(variants * share / 2))
+        count = max(1, round(variants * share / 2 / len(types.split("|"))))
         chosen = " ".join(configs[index * len(configs) // count] for index in range(count))
-        lines.append(f'triton_add_kernel({name} SOURCE kernels.py SIGNATURE "{signature}" CONFIGS {chosen} GRID 1)')
+        lines.append(
+            f'triton_add_kernel({name} SOURCE kernels.py SIGNATURE "{signature}" CHOICES "T={types}" '
+            f"CONFIGS {chosen} GRID 1)"
+        )
     lines.append(f"triton_link_kernels(ops KERNELS {' '.join(MIX)} ARCHS 90)")
     # triton.tools cannot take an autotuned kernel.
     source = (REPOSITORY / "example_project/kernels.py").read_text() + "\n\nmatmul = matmul.fn\n"

@@ -9,7 +9,6 @@ import sys
 import tempfile
 from contextlib import suppress
 from dataclasses import replace
-from multiprocessing.connection import Pipe
 from pathlib import Path
 from typing import Any
 
@@ -100,6 +99,8 @@ class Worker:
         return 0
 
     def _start(self) -> "subprocess.Popen[bytes]":
+        from multiprocessing.connection import Pipe  # slow, and most steps of most builds start no worker
+
         if self._scratch_parent:
             self._scratch_parent.mkdir(parents=True, exist_ok=True)
         scratch = Path(tempfile.mkdtemp(prefix="triton-aot-", dir=self._scratch_parent))

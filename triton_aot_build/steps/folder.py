@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ..spec.library import Library
+if TYPE_CHECKING:
+    from ..spec.library import Library
 
 
 @dataclass(frozen=True)
@@ -52,5 +54,7 @@ class Folder:
     def runtime_source(self) -> Path:
         return self.path / "runtime.c"
 
-    def read_library(self) -> Library:
+    def read_library(self) -> "Library":
+        from ..spec.library import Library  # a rule that finds nothing left to do never needs it
+
         return Library.from_json(self.spec.read_bytes())
