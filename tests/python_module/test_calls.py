@@ -134,7 +134,7 @@ def test_choices(project, gpu):
     for choices, expected in [(("up", 1, False), 1), (("down", 1.0, True), -2), (("down", 0.5, True), -1)]:
         pyops.chosen(out, *choices)
         assert out.get()[0] == expected
-    with pytest.raises(pyops.Error, match="MODE.*sideways") as raised:
+    with pytest.raises(pyops.Error, match=r"MODE.*sideways") as raised:
         pyops.chosen(out, MODE="sideways", STEP=1, TWICE=True)
     assert raised.value.code == pyops.Error.NO_VARIANT == -3
     with pytest.raises(ValueError, match="'MODE' holds a NUL"):

@@ -44,7 +44,7 @@ static int py_dtype_named(PyObject *object) {
     return found;
 }
 
-static int py_dtype_of_typestr(const char *typestr) {
+static inline int py_dtype_of_typestr(const char *typestr) {
     for (int i = 0; strlen(typestr) == 3 && typestr[0] != '>' && i < PY_NUM_DTYPES; i++) {
         if (typestr[1] == py_dtypes[i].kind && typestr[2] - '0' == py_dtypes[i].size) return i;
     }
