@@ -27,12 +27,48 @@ class Plan:
 def plan_library(outlines: Sequence[Outline], settings: Settings, runner: Runner) -> list[Plan]:
     candidates = [_analysis_jobs(outline) for outline in outlines]
     runner.help_with([jobs[0] for groups in candidates for jobs in groups.values()])
-    plans = []
+    parts: list[list[_Part]] = []
     for outline, groups in zip(outlines, candidates, strict=True):
         usages = {group: _first_usage(jobs, runner) for group, jobs in groups.items()}
-        ladders = [_ladders(outline, part, usages, settings, runner) for part in outline.archs]
-        plans.append(Plan(outline, tuple(ladders)))
-    return plans
+        parts.append([_Part(outline, part, usages, settings) for part in outline.archs])
+    every = [part for each in parts for part in each]
+    # A profile drops a config only once its stand-ins have compiled. All kernels go together, to keep every core busy.
+    while waiting := [part.pruning for part in every if part.pruning and part.pruning.awaited]:
+        awaited = _slow_first([each for pruning in waiting for each in pruning.awaited])
+        runner.help_with(awaited + _slow_first([each for part in every for each in part.ladders]))
+        for pruning in waiting:
+            pruning.advance(lambda rung: runner.result(rung.job).outcome)
+        for part in every:
+            part.keep_within_limit()
+    return [Plan(outline, tuple(part.ladders for part in each)) for outline, each in zip(outlines, parts, strict=True)]
+
+
+class _Part:
+    """A kernel's ladders for one architecture."""
+
+    def __init__(
+        self, outline: Outline, part: ArchOutline, usages: dict[str, Usage | None], settings: Settings
+    ) -> None:
+        self._outline, self._part = outline, part
+        self._ladder_of = lambda position: _ladder(outline, part, part.drafts[position], usages, settings)
+        self.pruning = Pruning(part, self._ladder_of, lean=False) if part.profile else None
+        self._unpruned = [] if self.pruning else list(map(self._ladder_of, range(len(part.drafts))))
+        self.keep_within_limit()
+
+    @property
+    def ladders(self) -> list[Ladder]:
+        return self.pruning.ladders if self.pruning else self._unpruned
+
+    def keep_within_limit(self) -> None:
+        declaration = self._outline.declaration
+        if self.pruning and not self.pruning.lean and self._count() > declaration.max_variants:
+            self.pruning = Pruning(self._part, self._ladder_of, lean=True)
+        with about_kernel(declaration.name):
+            kept = replace(self._part, drafts=[each.draft for each in self.ladders])
+            check_count(self._count(), declaration, self._outline.interface, kept, exact=True)
+
+    def _count(self) -> int:
+        return sum(len(each.rungs) for each in self.ladders)
 
 
 def jobs_of(plans: Sequence[Plan]) -> list[Job]:
@@ -42,34 +78,6 @@ def jobs_of(plans: Sequence[Plan]) -> list[Job]:
 def _slow_first(ladders: Sequence[Ladder]) -> list[Job]:
     """So that no core is left with a slow one at the end."""
     return [rung.job for each in sorted(ladders, key=lambda each: not each.slow_to_compile) for rung in each.rungs]
-
-
-def _ladders(
-    outline: Outline, part: ArchOutline, usages: dict[str, Usage | None], settings: Settings, runner: Runner
-) -> list[Ladder]:
-    def ladder_of(position: int) -> Ladder:
-        return _ladder(outline, part, part.drafts[position], usages, settings)
-
-    def pruned(lean: bool) -> list[Ladder]:
-        pruning = Pruning(part, ladder_of, lean)
-        while pruning.awaited and _count(pruning.ladders) <= limit:
-            runner.help_with(_slow_first(pruning.awaited))
-            pruning.advance(lambda rung: runner.result(rung.job).outcome)
-        return pruning.ladders
-
-    limit = outline.declaration.max_variants
-    if part.profile is None:
-        ladders = list(map(ladder_of, range(len(part.drafts))))
-    elif _count(ladders := pruned(lean=False)) > limit:
-        ladders = pruned(lean=True)
-    with about_kernel(outline.declaration.name):
-        kept = replace(part, drafts=[each.draft for each in ladders])
-        check_count(_count(ladders), outline.declaration, outline.interface, kept, exact=True)
-    return ladders
-
-
-def _count(ladders: Sequence[Ladder]) -> int:
-    return sum(len(each.rungs) for each in ladders)
 
 
 def _group(part: ArchOutline, draft: Draft, entries: dict[str, Entry]) -> str:

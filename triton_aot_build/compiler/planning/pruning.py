@@ -18,7 +18,7 @@ class Pruning:
     def __init__(self, part: ArchOutline, ladder_of: Callable[[int], Ladder], lean: bool) -> None:
         """`lean` keeps only what was recorded and what correctness needs."""
         assert part.profile
-        self._part, self._profile, self._ladder_of, self._lean = part, part.profile, ladder_of, lean
+        self._part, self._profile, self._ladder_of, self.lean = part, part.profile, ladder_of, lean
         self._kept: dict[int, Ladder] = {}  # by position in the drafts
         self._reliable: dict[int, bool] = {}
         self._open_cases: list[list[int]] = []  # the drafts of each, in the order to call on them
@@ -82,7 +82,7 @@ class Pruning:
 
     def _is_worth_it(self, rung: Rung, ladder: Ladder, seen: Sequence[Hints]) -> bool:
         """Whether it keeps calls near the recorded ones fast."""
-        if self._lean or any(other.fast and other.hints.items() < rung.hints.items() for other in ladder.rungs):
+        if self.lean or any(other.fast and other.hints.items() < rung.hints.items() for other in ladder.rungs):
             return False
         return rung.fast or any(rung.hints.items() <= hints.items() for hints in seen)
 

@@ -1,0 +1,111 @@
+"""Reading, writing and merging profiles."""
+
+import json
+import random
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from triton_aot_build.errors import BuildError
+from triton_aot_build.profiles.merging import merged
+from triton_aot_build.spec.profile import (
+    MAX_BYTES,
+    ArchRecord,
+    Call,
+    KernelRecord,
+    Profile,
+    parse_profile,
+    profile_text,
+)
+
+TEXT = (Path(__file__).with_name("samples") / "version-1.json").read_text()
+
+
+def test_version_1_is_read_and_written_back_unchanged():
+    profile = parse_profile(TEXT.encode())
+    copy = next(kernel for kernel in profile.kernels if kernel.name == "copy")
+    assert copy.archs[0].calls[1] == Call(
+        "*fp32:16, *fp32:16, i32:1, 64, False", "num_ctas=1, num_stages=3, num_warps=1", ({"n": 1},)
+    )
+    assert profile_text(profile) == TEXT
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
+        TEXT.encode("utf-16"),
+        json.dumps(json.loads(TEXT), indent="\t", sort_keys=True).encode(),
+        TEXT.replace('"90"', '"SM_90a"').encode(),
+    ],
+    ids=["windows", "utf-16", "tabs", "architecture"],
+)
+def test_files_as_people_save_them(content):
+    assert parse_profile(content) == parse_profile(TEXT.encode())
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "saying"),
+    [
+        ('"format_version": 1', '"format_version": 2', "format_version is 2.*Upgrade"),
+        ('{"n": 64}', '{"n": 64},', r"not JSON \(line \d+, column"),
+        ('{"n": 64}', '{"n": "64"}', "keys: expected int, found str"),
+        ('{"n": 64}', '{"n": 64, "n": 65}', "'n' is given twice"),
+        ('{"n": 64}', f'{{"n": {2**63}}}', "kernel 'clear'.*64 bits"),
+        ('{"n": 64}', "[" * 100000, "nested too deeply"),
+        ('{"n": 64}', "\n<<<<<<< HEAD", "merge conflict"),
+        ('{"n": 64}', " " * MAX_BYTES, "limit of 16 MiB"),
+        ('"keys"', '"key"', "unknown field 'key'"),
+        ("i32:1, 64", "64", "4 entries for 5 parameters"),
+        ("i32:1, 64", "i32:any, 64", "not an argument of one call"),
+    ],
+    ids=lambda text: text[:24],
+)
+def test_a_bad_file_names_its_fault(old, new, saying):
+    with pytest.raises(BuildError, match=f"(?s){saying}"):
+        parse_profile(TEXT.replace(old, new).encode())
+
+
+def test_damaged_files_are_read_or_refused():
+    chance = random.Random(5)
+    pieces = [b"", b'"', b",", b"null", b"[]", b"{}", b"\xff", b"\\u0000", b"\\ud800", b"(", b"=", b":1", b"9" * 5000]
+    refused = 0
+    for _ in range(1500):
+        content = bytearray(TEXT.encode())
+        start = chance.randrange(len(content))
+        content[start : start + chance.choice([0, 1, 4])] = chance.choice(pieces)
+        try:
+            profile = parse_profile(bytes(content))
+        except BuildError:
+            refused += 1
+        else:
+            assert parse_profile(profile_text(profile).encode()) == profile
+    assert 500 < refused < 1500
+
+
+def launch(hint, block, n, arch="90", configs=("B=1", "B=2")):
+    return KernelRecord(
+        "k", "m", ("n", "B"), (), (ArchRecord(arch, configs, (Call(f"i32{hint}, {block}", "", ({"n": n},)),)),)
+    )
+
+
+def test_the_order_of_launches_and_of_runs_does_not_show():
+    launches = [launch(":16" * (n % 16 == 0), 1 + n % 2, n, arch) for n in range(30) for arch in ("90", "100")]
+    expected = profile_text(merged(Profile(), launches, pytest.fail))
+    random.Random(5).shuffle(launches)
+    first = merged(Profile(), launches[:40], pytest.fail)
+    assert profile_text(merged(first, launches[20:], pytest.fail)) == expected
+
+
+@pytest.mark.parametrize(
+    ("new", "saying"),
+    [
+        (launch("", 3, 7, configs=("B=1", "B=3")), "other configs"),
+        (replace(launch("", 1, 7), parameters=("size", "B")), "other parameters"),
+    ],
+)
+def test_records_of_a_kernel_that_has_changed_give_way(new, saying):
+    said = []
+    assert merged(Profile(kernels=(launch("", 1, 5),)), [new], said.append).kernels == (new,)
+    assert saying in said[0]

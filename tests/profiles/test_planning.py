@@ -1,0 +1,173 @@
+"""What a profile keeps and says, with a compiler that only pretends."""
+
+import itertools
+import random
+from types import SimpleNamespace
+
+import pytest
+
+from triton_aot_build.compiler.facts import Capsule, Facts, Parameter
+from triton_aot_build.compiler.jobs import Failure, Guess, Option, Outcome, Result, Usage
+from triton_aot_build.compiler.planning.coverage import is_covered
+from triton_aot_build.compiler.planning.outline import outline_of
+from triton_aot_build.compiler.planning.plan import plan_library
+from triton_aot_build.errors import BuildError
+from triton_aot_build.spec.archs import parse_archs
+from triton_aot_build.spec.declaration import declare
+from triton_aot_build.spec.kernel import Kernel
+from triton_aot_build.spec.profile import ArchRecord, Call, KernelRecord, Profile, profile_text
+from triton_aot_build.spec.settings import Settings
+
+NAMES = ("x", "m", "stride", "STAGE", "B")
+CONFIGS = tuple(f"B={block}" for block in range(1, 41))
+OPTIONS = {"num_warps": Option("int", "4"), "num_stages": Option("int", "3"), "num_ctas": Option("int", "1")}
+FACTS = Facts(
+    python_name="k",
+    file="/project/ops/kernels.py",
+    line=1,
+    doc="",
+    gluon=False,
+    parameters=tuple(Parameter(name, name.isupper(), "", False, None, True, True) for name in NAMES),
+    options={},
+    configs=tuple({"B": str(block)} for block in range(1, 41)),
+    tune_key=("m",),
+    restored=(),
+    heuristics=(),
+    hooks=(),
+    capsule=Capsule("", ""),
+    sources=(),
+    imports=(),
+    notices=(),
+)
+WON = Call("*fp16:16, i32:1, i32:1, 0, 7", keys=({"m": 1},))
+
+
+def compiler(fails):
+    def result(job):
+        if job.kind == "usage":
+            guess = Guess(("stride",), ("x",), ("x",))
+            fields = dict.fromkeys(Usage.__annotations__, NAMES[:3])
+            fields |= {"guesses": (guess,), "unguessed": Guess((), (), ()), "multiplies_matrices": False}
+            return Result(Outcome(usage=Usage(**fields)))
+        if fails(job.entries):
+            return Result(Outcome(failure=Failure("no", lasting=True)))
+        return Result(Outcome(binary=SimpleNamespace(shared=0, threads=128, tensor_memory=0)))
+
+    return SimpleNamespace(help_with=lambda jobs: None, result=result)
+
+
+def recorded(*calls, name="k", module="kernels", parameters=NAMES, configs=CONFIGS):
+    return KernelRecord(name, module, parameters, (), (ArchRecord("90", configs, calls),))
+
+
+@pytest.fixture
+def plan(tmp_path):
+    def plan(*kernels, arch="90", fails=lambda entries: False, **keywords):
+        (tmp_path / "k.json").write_text(profile_text(Profile(kernels=kernels)))
+        keywords = {"signature": "*fp16, i32, i32, 0", "grid": "m", "profile": "k.json" if kernels else None} | keywords
+        declaration = declare(Kernel("k", module="ops.kernels", **keywords), tmp_path)
+        outline = outline_of(declaration, parse_archs(arch), {arch: FACTS}, OPTIONS)
+        (ladders,) = plan_library([outline], Settings(), compiler(fails))[0].ladders
+        blocks = [int(each.draft.constants["B"]) for each in ladders]
+        return SimpleNamespace(ladders=ladders, blocks=blocks, said="\n".join(outline.notices), c=outline.interface)
+
+    return plan
+
+
+def test_a_profile_drops_losers_and_leaves_the_interface(plan):
+    profiled = plan(recorded(WON))
+    assert (profiled.blocks, profiled.said, profiled.c) == ([7], "", plan().c)
+
+
+def test_max_variants_counts_what_is_left(plan):
+    with pytest.raises(BuildError, match="over the limit of 2"):
+        plan(max_variants=2)
+    (ladder,) = plan(recorded(WON), max_variants=2).ladders
+    assert [rung.hints for rung in ladder.rungs] == [{"x": "16", "m": "1", "stride": "1"}, {}]
+    with pytest.raises(BuildError, match="over the limit of 1"):
+        plan(recorded(WON), max_variants=1)
+
+
+def test_a_winner_with_no_fallback_gets_the_first_stand_in_that_has_one(plan):
+    assert plan(recorded(WON), fails=lambda each: each["B"] in ("1", "7") and each["x"] == "*fp16").blocks == [1, 2, 7]
+
+
+def test_signatures_that_differ_in_a_constant_lose_nothing(plan):
+    assert len(plan(recorded(WON), signature=["*fp16, i32, i32, 0", "*fp16, i32, i32, 1"]).blocks) == 80
+
+
+def test_any_outranks_the_profile(plan):
+    (ladder,) = plan(recorded(WON), signature="*fp16, i32:any, i32, 0").ladders
+    assert not any("m" in rung.hints for rung in ladder.rungs)
+
+
+def test_recorded_calls_get_their_own_variant_and_others_keep_what_matters(plan):
+    calls = list(itertools.product(["", "16"], ["", "16", "1"], ["", "16", "1"]))
+
+    def picked(ladder, call):
+        facts = dict(zip(NAMES, call, strict=False))
+        return next(rung.hints for rung in ladder.rungs if rung.hints.items() <= facts.items())
+
+    chance = random.Random(5)
+    for _ in range(40):
+        seen = chance.sample(calls, chance.randint(1, 6))
+        texts = ["*fp16:{}, i32:{}, i32:{}, 0, 7".format(*call).replace(":,", ",") for call in seen]
+        (ladder,) = plan(recorded(*map(Call, texts))).ladders
+        for call in calls:
+            if call in seen:
+                assert picked(ladder, call) == {name: hint for name, hint in zip(NAMES, call, strict=False) if hint}
+            if (call[0], call[2]) == ("16", "1"):
+                assert picked(ladder, call).items() >= {"x": "16", "stride": "1"}.items()
+
+
+@pytest.mark.parametrize(
+    ("kernel", "keywords", "blocks", "saying"),
+    [
+        (recorded(WON), {"arch": "80"}, [1], "no calls on sm_80 (it has 90), so only its first working config"),
+        (recorded(WON), {"where": "B != 7"}, [1], "the winner (B=7) is no longer a config, or WHERE"),
+        (recorded(WON, configs=CONFIGS[:-1]), {}, [7, 40], "did not try algo 39"),
+        (recorded(Call(WON.signature, "num_warps=8", WON.keys)), {}, [7], "the JIT ran it with num_warps=8"),
+        (recorded(WON), {"num_stages": 2}, [7], "the JIT ran it with num_stages=3"),
+        (recorded(WON), {"signature": "*fp16, i32:16, i32, 0"}, [1], "'m' breaks the promise"),
+        (recorded(WON), {"signature": "*fp16, i32, i32, 2"}, [1], "'STAGE' is 0, where the declaration has 2"),
+        (recorded(Call("*fp16, i64, i32, 0, 7", keys=WON.keys)), {}, [7], "'m' is i32, but the JIT compiled"),
+        (recorded(Call(WON.signature, keys=({"stride": 1},))), {}, [7], "keys lack m"),
+    ],
+)
+def test_a_difference_is_told(plan, kernel, keywords, blocks, saying):
+    planned = plan(kernel, **keywords)
+    assert planned.blocks == blocks and saying in planned.said, planned.said
+
+
+@pytest.mark.parametrize(
+    ("kernels", "saying"),
+    [
+        ([recorded(WON, name="kk")], "has no kernel 'k'.*Did you mean 'kk'"),
+        ([recorded(WON, parameters=("y", *NAMES[1:]))], "other parameters: 'x' is new, 'y' is gone"),
+        ([recorded(Call("*bf16, i32, i32, 0, 7"))], r"'x' is \*bf16, where the declaration has \*fp16"),
+        ([recorded(WON, module="a"), recorded(WON, module="b")], "from a, b, and it is not clear which"),
+    ],
+)
+def test_a_profile_that_does_not_fit_is_refused(plan, kernels, saying):
+    with pytest.raises(BuildError, match=rf"(?s)triton_add_kernel\(k\): .*{saying}"):
+        plan(*kernels)
+
+
+def test_namesakes_are_told_apart_by_their_module(plan):
+    other = recorded(Call("*fp16, i32, i32, 0, 9"), module="old.kernels")
+    assert plan(other, recorded(WON, module="ops.kernels")).blocks == [7]
+
+
+def test_coverage_agrees_with_trying_every_call():
+    chance = random.Random(5)
+    tests = ["a > 0", "b > 0", "c > 0", "d > 0"]
+    calls = [dict(zip(tests, values, strict=True)) for values in itertools.product((0, 1), repeat=4)]
+    for _ in range(500):
+        wanted, *offers = (
+            {t: chance.randint(0, 1) for t in chance.sample(tests, chance.randint(1, 3))} for _ in range(6)
+        )
+        served = [
+            any(offer.items() <= call.items() for offer in offers) for call in calls if wanted.items() <= call.items()
+        ]
+        assert is_covered(wanted, offers) == all(served)
+    assert not is_covered({}, [{"n % 3": 0}, {"n % 3": 1}])

@@ -1,0 +1,159 @@
+"""What `inspect` shows. Users store its JSON, so fields are only ever added."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..manifest import Build, Case, Check, Instance, KernelManifest, Manifest, Variant
+from ..spec import expressions
+from ..spec.archs import parse_arch
+from ..spec.signature import parse_entries, runtime_arguments
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class ImageReport:
+    format: str
+    sha256: str
+    size: int
+    packed_size: int
+
+
+@dataclass(frozen=True)
+class VariantReport:
+    number: int  # within its kernel and architecture
+    algo: int
+    selection: dict[str, str]  # choices and optional arguments
+    constants: dict[str, str]
+    options: dict[str, str]
+    conditions: list[str]
+    assumes: dict[str, int]  # 16: a multiple of 16; 1: equal to 1
+    signature: dict[str, str]
+    fallback: bool
+    won_at: list[dict[str, int]]  # the keys at which a profile prefers its algo
+    threads: int
+    registers: int
+    spill_bytes: int
+    shared_bytes: int
+    scratch_bytes: int
+    images: list[ImageReport]
+
+
+@dataclass(frozen=True)
+class AlgoReport:
+    number: int
+    description: str
+    built: bool
+
+
+@dataclass(frozen=True)
+class BuildReport:
+    arch: str
+    least_driver: str | None  # None without machine code
+    least_driver_for_ptx: str | None
+    packed_size: int
+    algos: list[AlgoReport]
+    notices: list[str]
+    variants: list[VariantReport]
+
+
+@dataclass(frozen=True)
+class KernelReport:
+    name: str
+    python_name: str
+    file: str
+    line: int
+    grid: str
+    builds: list[BuildReport]
+
+
+@dataclass(frozen=True)
+class LibraryReport:
+    target: str
+    prefix: str
+    folder: str
+    vendor: str
+    triton_version: str
+    packed_size: int
+    kernels: list[KernelReport]
+
+
+@dataclass(frozen=True)
+class Report:
+    format_version: int
+    libraries: list[LibraryReport]
+
+
+def variants_of(build: Build) -> Iterator[tuple[Case, Instance, Variant]]:
+    """In the order of their numbers."""
+    return ((case, each, variant) for case in build.cases for each in case.instances for variant in each.variants)
+
+
+def library_report(folder: Path, manifest: Manifest) -> LibraryReport:
+    kernels = [
+        KernelReport(
+            name=kernel.interface.name,
+            python_name=kernel.python_name,
+            file=kernel.file,
+            line=kernel.line,
+            grid=kernel.interface.grid,
+            builds=[_build(manifest, kernel, build) for build in kernel.builds],
+        )
+        for kernel in manifest.kernels
+    ]
+    size = sum(extent.size for extent in manifest.extents.values())
+    return LibraryReport(
+        manifest.target, manifest.prefix, str(folder), manifest.vendor, manifest.triton_version, size, kernels
+    )
+
+
+def _build(manifest: Manifest, kernel: KernelManifest, build: Build) -> BuildReport:
+    arch, (native, ptx) = parse_arch(build.arch), build.least_drivers()
+    variants = [_variant(manifest, kernel, number, *each) for number, each in enumerate(variants_of(build))]
+    built = {variant.algo for variant in variants}
+    return BuildReport(
+        arch=build.arch,
+        least_driver=native if arch.native else None,
+        least_driver_for_ptx=ptx if arch.ptx else None,
+        packed_size=sum({image.sha256: image.packed_size for each in variants for image in each.images}.values()),
+        algos=[AlgoReport(number, text, number in built) for number, text in enumerate(build.algos)],
+        notices=list(build.notices),
+        variants=variants,
+    )
+
+
+def _variant(
+    manifest: Manifest, kernel: KernelManifest, number: int, case: Case, instance: Instance, variant: Variant
+) -> VariantReport:
+    interface, binary = kernel.interface, variant.binary
+    selectors = [argument.name for argument in interface.arguments if argument.values]
+    arguments = runtime_arguments(parse_entries(variant.entries))
+    keys = [winner.key for winner in case.winners if case.instances[winner.instance] is instance]
+    return VariantReport(
+        number=number,
+        algo=instance.algo,
+        selection=dict(zip(selectors, case.selection, strict=True)),
+        constants=instance.constants,
+        options=instance.options,
+        conditions=list(map(_condition, instance.checks)),
+        assumes={name: int(entry.hint) for name, entry in arguments.items() if entry.hint},
+        signature=variant.entries,
+        fallback=variant.fallback,
+        won_at=[dict(zip(interface.tune_key, key, strict=True)) for key in keys],
+        threads=binary.threads,
+        registers=binary.registers,
+        spill_bytes=binary.spill_bytes,
+        shared_bytes=binary.shared,
+        scratch_bytes=binary.scratch_size,
+        images=[
+            ImageReport(image.format, image.sha256, image.size, manifest.extents[image.sha256].size)
+            for image in binary.images
+        ],
+    )
+
+
+def _condition(check: Check) -> str:
+    if expressions.is_boolean(expressions.parse(check.expression)):
+        return check.expression if check.value else f"not ({check.expression})"
+    return f"({check.expression}) == {check.value}"

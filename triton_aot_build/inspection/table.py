@@ -1,0 +1,68 @@
+"""A report as text."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from ..spec.archs import parse_arch
+from ..spec.profile import settings_text
+from .report import BuildReport, LibraryReport, Report, VariantReport
+
+_HEADINGS = ("variant", "registers", "spills", "shared", "size")
+_MOST_KEYS = 3
+
+
+def lines_of(report: Report) -> Iterator[str]:
+    for index, library in enumerate(report.libraries):
+        yield from [""] * bool(index)
+        yield f"{library.target}: Triton {library.triton_version}, {_size(library.packed_size)} of packed images"
+        for kernel in library.kernels:
+            title = f"{library.prefix}_{kernel.name} ({kernel.file}:{kernel.line})"
+            yield from ["", f"{title}: built for no architecture"] * (not kernel.builds)
+            for build in kernel.builds:
+                yield from ["", title, f"  {_summary(library, build)}"]
+                yield from (f"  {line}" for line in _build(build))
+
+
+def _summary(library: LibraryReport, build: BuildReport) -> str:
+    platform, count = "ROCm" if library.vendor == "hip" else "CUDA", len(build.variants)
+    needs = [f"{platform} {build.least_driver}"] * bool(build.least_driver)
+    needs += [f"CUDA {build.least_driver_for_ptx} for its PTX"] * bool(build.least_driver_for_ptx)
+    label = parse_arch(build.arch).label
+    return f"{label}: {count} variant{'s' * (count != 1)}, {_size(build.packed_size)} packed; needs {', '.join(needs)}"
+
+
+def _build(build: BuildReport) -> Iterator[str]:
+    yield _row(_HEADINGS, "assumes")
+    for heading, variants in groupby(build.variants, key=_heading):
+        yield heading
+        for variant in variants:
+            size = sum(image.size for image in variant.images)
+            figures = (variant.number, variant.registers, variant.spill_bytes, variant.shared_bytes, size)
+            assumed = " ".join(f"{name}:{hint}" for name, hint in variant.assumes.items()) or "nothing"
+            yield _row(figures, assumed + " (fallback)" * variant.fallback)
+    for algo in build.algos:
+        if not algo.built and not any(notice.startswith(f"algo {algo.number} ") for notice in build.notices):
+            yield f"algo {algo.number} ({algo.description}) is left out by WHERE or a profile."
+    yield from build.notices
+
+
+def _row(figures: tuple[object, ...], assumed: str) -> str:
+    return "".join(f"{figure:>10}" for figure in figures) + f"  {assumed}"
+
+
+def _heading(variant: VariantReport) -> str:
+    """The same for all the variants of one instance."""
+    settings = settings_text(variant.selection | variant.constants | variant.options)
+    keys = "; ".join(", ".join(f"{name}={size}" for name, size in key.items()) for key in variant.won_at[:_MOST_KEYS])
+    more = len(variant.won_at) - _MOST_KEYS
+    return (
+        f"algo {variant.algo}"
+        + f": {settings}" * bool(settings)
+        + "".join(f"; if {condition}" for condition in variant.conditions)
+        + f"; won{f' at {keys}' if keys else ''}" * bool(variant.won_at)
+        + f" and {more} more" * (more > 0)
+    )
+
+
+def _size(count: int) -> str:
+    return f"{count / 1024:.1f} KiB" if count < 1 << 20 else f"{count / (1 << 20):.1f} MiB"

@@ -1,0 +1,43 @@
+"""A variant's intermediate code, compiled again from the copy of the kernel that the build kept."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from .. import manifest, records
+from ..compiler.facts import Capsule
+from ..compiler.jobs import Job, Outcome
+from ..compiler.process import Worker
+from ..errors import BuildError
+from ..manifest import Build, Instance, Manifest, Variant
+from ..spec.archs import parse_arch
+from ..steps.folder import Folder
+
+
+def text_of(folder: Path, built: Manifest, build: Build, instance: Instance, variant: Variant, stage: str) -> str:
+    for image in variant.binary.images:
+        if image.format == stage:
+            return manifest.read_image(folder, built, image).decode()
+    try:
+        settings = Folder(folder).read_library().settings
+        capsule = records.loads(Capsule, manifest.capsule_path(folder, build.capsule).read_bytes())
+    except (OSError, ValueError) as error:
+        raise BuildError(f"cannot read the build in '{folder}': {error}.", "Build it again.") from None
+    options = ({"line_info": "True"} if settings.line_info else {}) | instance.options
+    job = Job("texts", capsule, parse_arch(build.arch).name, variant.entries, options, variant.binary.symbol)
+    with Worker(settings) as worker:
+        texts = _succeeded(worker.run(job).outcome).texts
+        if stage not in texts:
+            raise BuildError(f"this variant has no {stage}.", f"It has: {', '.join(texts)}.")
+        binary = _succeeded(worker.run(replace(job, kind="binary")).outcome).binary
+    if binary is None or not set(variant.binary.images) <= set(binary.images):
+        raise BuildError(
+            "the Triton here does not give the image that was built, so its code would not be this variant's.",
+            f"Run inspect in the environment of the build (Triton {built.triton_version}), or build again.",
+        )
+    return texts[stage]
+
+
+def _succeeded(outcome: Outcome) -> Outcome:
+    if outcome.failure:
+        raise BuildError(f"cannot compile the variant again: {outcome.failure.reason}.", outcome.failure.detail)
+    return outcome

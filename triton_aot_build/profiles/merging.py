@@ -1,0 +1,78 @@
+"""Adds a run's calls to a profile. The same calls give the same file, in whatever order they were seen."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from ..spec.profile import ArchRecord, Call, KernelRecord, Profile, read_settings
+
+_Key = tuple[tuple[str, int], ...]
+
+
+def merged(old: Profile, seen: Iterable[KernelRecord], say: Callable[[str], None]) -> Profile:
+    kernels = {identity(kernel): kernel for kernel in old.kernels}
+    new = _gathered(seen)
+    for outdated in kernels.keys() - new.keys():
+        if any(each[:2] == outdated[:2] for each in new):
+            say(f"{kernels.pop(outdated).name} has other parameters now, so its earlier records are dropped.")
+    for name, kernel in new.items():
+        archs = {record.arch: record for record in kernels[name].archs} if name in kernels else {}
+        for record in kernel.archs:
+            before = archs.get(record.arch, ArchRecord(record.arch, record.configs))
+            if set(before.configs) != set(record.configs):
+                say(f"{kernel.name} has other configs now, so its earlier records for {record.arch} are dropped.")
+                before = ArchRecord(record.arch)
+            archs[record.arch] = _updated(kernel, before, record)
+        kernels[name] = replace(kernel, archs=tuple(archs[arch] for arch in sorted(archs, key=lambda a: (len(a), a))))
+    return Profile(kernels=tuple(kernels[name] for name in sorted(kernels)))
+
+
+def identity(kernel: KernelRecord) -> tuple[str, str, tuple[str, ...]]:
+    return kernel.name, kernel.module, kernel.parameters
+
+
+def _gathered(seen: Iterable[KernelRecord]) -> dict[tuple[str, str, tuple[str, ...]], KernelRecord]:
+    groups: dict[tuple[str, str, tuple[str, ...]], list[KernelRecord]] = {}
+    for kernel in seen:
+        groups.setdefault(identity(kernel), []).append(kernel)
+    gathered = {}
+    for name, group in groups.items():
+        records = [record for kernel in group for record in kernel.archs]
+        archs = [
+            ArchRecord(
+                arch,
+                tuple(
+                    dict.fromkeys(c for each in sorted({r.configs for r in records if r.arch == arch}) for c in each)
+                ),
+                tuple(call for record in records if record.arch == arch for call in record.calls),
+            )
+            for arch in {record.arch for record in records}
+        ]
+        heuristics = tuple(sorted({each for kernel in group for each in kernel.heuristics}))
+        gathered[name] = replace(group[0], heuristics=heuristics, archs=tuple(archs))
+    return gathered
+
+
+def _updated(kernel: KernelRecord, old: ArchRecord, new: ArchRecord) -> ArchRecord:
+    """Where the two have different winners for the same arguments, the new one stays."""
+    tuned = new.config_names()
+
+    def arguments_and_config(call: Call) -> tuple[str, str]:
+        entries, options = kernel.entries(call), read_settings(call.options)
+        pairs = [*entries.items(), *options.items()]
+        # With no key to go by, only the heuristics tell one call from another.
+        passed = [pair for pair in pairs if pair[0] not in tuned and not (call.keys and pair[0] in kernel.heuristics)]
+        return repr(passed), repr([pair for pair in pairs if pair[0] in tuned])
+
+    def keys_of(call: Call) -> list[_Key]:
+        return [tuple(key.items()) for key in call.keys] or [()]
+
+    winners: dict[tuple[str, _Key], str] = {}
+    described = [(call, *arguments_and_config(call)) for call in (*old.calls, *sorted(new.calls, key=repr))]
+    for call, arguments, config in described:
+        winners |= {(arguments, key): config for key in keys_of(call)}
+    kept: dict[tuple[str, str], set[_Key]] = {}
+    for call, arguments, config in described:
+        if keys := {key for key in keys_of(call) if winners[arguments, key] == config}:
+            kept.setdefault((call.signature, call.options), set()).update(keys)
+    calls = [Call(*variant, tuple(dict(key) for key in sorted(kept[variant]) if key)) for variant in sorted(kept)]
+    return replace(new, calls=tuple(calls))

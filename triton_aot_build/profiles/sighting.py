@@ -1,0 +1,32 @@
+"""What a recorded process tells `triton-aot record` of one launch, as a line of JSON."""
+
+from dataclasses import dataclass
+
+from ..compiler.facts import Heuristic, Hook
+from ..spec.profile import KernelRecord
+
+FOLDER_VARIABLE = "TRITON_AOT_RECORD_FOLDER"
+UNNAMED = "@unnamed"  # a constant that has no literal and is no global of its kernel's file
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a declaration needs and a profile does not hold."""
+
+    file: str
+    importable_as: str  # for a file of an installed package
+    global_name: str  # of the kernel with its decorators, in that file; empty if it has none
+    python_path: tuple[str, ...]
+    heuristics: tuple[Heuristic, ...]
+    hooks: tuple[Hook, ...]
+    option_defaults: dict[str, str]
+    has_extern_libs: bool
+
+
+@dataclass(frozen=True)
+class Sighting:
+    kernel: KernelRecord  # with one architecture and one call
+    origin: Origin
+    trial: bool  # the autotuner was only timing it
+    grid: str
+    grid_problem: str  # why there is no grid; a launch that tells nothing of the grid has neither
