@@ -1,5 +1,6 @@
 """What callers pass, and what they are told when it is wrong."""
 
+import importlib.util
 import sys
 import types
 from pathlib import Path
@@ -270,3 +271,24 @@ def test_calls_leak_no_references(project, gpu):
         return list(map(sys.getrefcount, watched))
 
     assert counts_after_calls() == counts_after_calls()
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs torch")
+@pytest.mark.on_device(PROJECT, only="emulator", fresh=True)
+def test_real_torch_answers_what_the_module_asks(project, gpu):
+    import torch
+
+    values = np.arange(16 * 12, dtype=np.float32).reshape(16, 12)
+    whole, out = gpu.array(values), Interface(gpu.output((8, 8)))
+
+    class Emulated(torch.Tensor):
+        is_cuda, get_device, data_ptr = True, lambda self: 0, lambda self: whole.address
+
+    host = torch.from_numpy(values)[::2]
+    module(project).corner(host.as_subclass(Emulated), out, stream=0)
+    np.testing.assert_array_equal(out.get(), values[::2, :8])
+    with pytest.raises(ValueError, match="'source' is not in the memory of a GPU"):
+        module(project).corner(host, out)
+    for name in ("bool", "bfloat16", "float8_e4m3fn", "float8_e5m2fnuz"):
+        with pytest.raises(TypeError, match=f"'source' is {name}, but"):
+            module(project).corner(host.to(getattr(torch, name)).as_subclass(Emulated), out, stream=0)

@@ -112,5 +112,5 @@ def _passed(argument: CArgument) -> str:
 
 
 def _docstring(text: str) -> str:
-    lines = [repr(line + "'\"")[1:-4].replace('"', '\\"') for line in text.splitlines()]
+    lines = [line.encode("unicode_escape").decode().replace('"', '\\"') for line in text.splitlines()]
     return '"""' + "\n".join(line and f"    {line}" for line in lines).lstrip() + "\n    " * (len(lines) > 1) + '"""'

@@ -1,0 +1,1 @@
+// triton-aot-link: {"format_version": 1, "vendor": "cuda", "name": "fill", "symbol": "fill_0123abcd_0d", "algo": "64_warps1xstages3", "constants": {"BLOCK": "64"}, "parameters": [{"name": "out", "c_type": "CUdeviceptr ", "type": "*fp32", "hint": "16"}, {"name": "n", "c_type": "int32_t ", "type": "i32", "hint": ""}]}

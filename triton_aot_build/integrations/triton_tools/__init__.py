@@ -1,0 +1,1 @@
+"""`triton-aot compile` and `triton-aot link`: the flags, files and C names of Triton's own two tools."""

@@ -1,0 +1,46 @@
+"""The flags of `compile` as one of our kernel declarations."""
+
+import re
+from dataclasses import replace
+
+from ...errors import BuildError, did_you_mean, shorten
+from ...spec import dtypes
+from ...spec.signature import Entry, Runtime, map_runtime, parse_signature
+from ...spec.text import split, split_list
+
+_WORDS = ("True", "False", "None", "inf", "infinity", "nan")
+
+
+def bare_strings(signature: str) -> dict[int, str]:
+    """The entries, by position, that can only be strings without their quotes. A near miss of True is not one."""
+    return {
+        position: entry
+        for position, entry in enumerate(split_list(signature))
+        if entry.isidentifier() and not dtypes.find(entry) and not did_you_mean(entry, _WORDS)
+    }
+
+
+def exact_signature(signature: str) -> str:
+    """With `:any` wherever there is no hint, so that the build adds no variants."""
+
+    def unguessed(name: str, entry: Runtime) -> Entry:
+        if entry.hint.endswith("?"):
+            raise BuildError(f"'{entry}' asks for two variants.", "Compile once with the hint and once without.")
+        return replace(entry, hint=entry.hint or "any")
+
+    def exact(entry: Entry) -> str:
+        return str(map_runtime({"": entry}, unguessed)[""])
+
+    strings = bare_strings(signature)
+    parsed = parse_signature(", ".join(repr(e) if i in strings else e for i, e in enumerate(split_list(signature))))
+    return ", ".join([*map(exact, parsed.positional), *(f"{name}={exact(e)}" for name, e in parsed.named.items())])
+
+
+def grid_axes(grid: str) -> list[str]:
+    """Three C expressions."""
+    axes = split(" ".join(grid.split()), ",")
+    if not 1 <= len(axes) <= 3 or not all(axes):
+        raise BuildError(f"'{shorten(grid)}' is not a grid.", 'Give three C expressions, as in "(n + 63) / 64, 1, 1".')
+    if stray := re.search(r"//|[;#\\]", grid):
+        raise BuildError(f"'{shorten(grid)}' has '{stray[0]}'.", "Each axis is a C expression: divide with '/'.")
+    return axes + ["1"] * (3 - len(axes))
