@@ -4,12 +4,14 @@ PYTHONPATH=tests python benchmarks/launch_cost.py
 """
 
 import ctypes
+import functools
 import statistics
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import speed_cases
 import torch
 import triton
 from measuring import Report, interleaved
@@ -125,7 +127,7 @@ def host_cost(report, project, scratch):
             f"idle_{name}", *arguments, count=2000
         )
 
-    def jit(count):
+    def jit(count=BATCH):
         loops.stream.synchronize()
         with torch.cuda.stream(loops.stream):
             start = time.perf_counter_ns()
@@ -134,14 +136,12 @@ def host_cost(report, project, scratch):
             return (time.perf_counter_ns() - start) / count
 
     from_tools = tools_launcher(scratch)
-    measures |= {"tools": lambda: loops.time("tools", from_tools, *vector), "jit": lambda: jit(BATCH)}
+    measures |= {"tools": lambda: loops.time("tools", from_tools, *vector), "jit": jit}
     measures["scratch"] = lambda: loops.time("ops_with_scratch", halves[0].data_ptr(), count=1)
     measures["one"] = lambda: loops.time("ops_plain", *vector, count=1)
     times = interleaved(measures, 301)
 
-    report.table(
-        "Host cost of a launch", "launch", "ns", "bare, ns", "ratio", "target", "met", "with a do-nothing driver, ns"
-    )
+    report.table("Host cost of a launch", "launch", "ns", "bare, ns", "ratio", "target", "met", "do-nothing driver, ns")
     for label, name, _, target, *_ in launches:
         ratio = times[name] / times[f"bare {name}"]
         cells = round(times[name]), round(times[f"bare {name}"]), ratio, target, report.verdict(ratio <= target)
@@ -153,19 +153,33 @@ def host_cost(report, project, scratch):
         f"\nFirst launch after a sync: {times['one'] / 1000:.1f} us, with scratch memory {times['scratch'] / 1000:.1f} us"
     )
 
-    def until_done(queue):
-        start = time.perf_counter_ns()
-        queue()
-        loops.stream.synchronize()
-        return (time.perf_counter_ns() - start) / 1000
 
-    chains = {"ours": lambda: loops.time("ops_plain", *vector, count=100), "jit": lambda: jit(100)}
-    ours, theirs = interleaved(
-        {name: lambda queue=queue: until_done(queue) for name, queue in chains.items()}, 101
-    ).values()
-    report.target(
-        f"A chain of 100: {ours:.0f} us, JIT {theirs:.0f} us, {theirs / ours:.2f} x, at least 4", theirs >= 4 * ours
-    )
+def chain(report, project):
+    """A hundred small kernels, from the first call to the last result."""
+    loops, kernels, x = Loops(project), speed_cases.kernels, torch.zeros(4096, device="cuda")
+    stream, address = ctypes.c_void_p(loops.stream.cuda_stream), ctypes.c_void_p(x.data_ptr())
+
+    def from_the_jit():
+        for step in range(100):
+            if step % 3 == 0:
+                kernels.layer_norm[(1,)](x, x, x, x, N, N, 1e-5, 1024)
+            elif step % 3 == 1:
+                kernels.softmax[(1,)](x, x, N, N, N, 1024)
+            else:
+                kernels.add[(1,)](x, x, x, N, 1024)
+
+    def until_done(queue):
+        with torch.cuda.stream(loops.stream):
+            start = time.perf_counter_ns()
+            queue()
+            loops.stream.synchronize()
+            return (time.perf_counter_ns() - start) / 1000
+
+    loops.time("chain", x.data_ptr(), N)  # fails if any launch does
+    from_c = functools.partial(loops.dll.chain, 100, stream, address, N)
+    times = interleaved({"ours": lambda: until_done(from_c), "jit": lambda: until_done(from_the_jit)}, 101)
+    ours, jit = times["ours"], times["jit"]
+    report.target(f"A chain of 100: {ours:.0f} us, JIT {jit:.0f} us, {jit / ours:.2f} x, at least 4", jit >= 4 * ours)
 
 
 def first_result(report, scratch):
@@ -186,6 +200,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         first_result(report, Path(scratch))
         host_cost(report, built("benchmarks/projects/launch"), Path(scratch))
+    chain(report, built("benchmarks/projects/launch"))
     report.finish()
 
 

@@ -51,7 +51,7 @@ def test_a_wrong_guess_costs_no_correctness(ops, gpu):
 @pytest.mark.on_device("example_project", only="emulator", flags="--trace-only")
 def test_the_first_variant_whose_assumptions_hold_is_picked(ops, gpu, project):
     generator, memory, variants, picked = random.Random(1), gpu.output(64), matmul_variants(project), set()
-    for _ in range(400):
+    for _ in range(1000):
         values = {name: memory + generator.choice([0] * 9 + [2]) for name in "abc"}
         values |= {name: generator.choice([64] * 3 + [1, 1000]) for name in "MNK"}
         for first, second in (("am", "ak"), ("bk", "bn"), ("cm", "cn")):

@@ -31,12 +31,12 @@ def header(prefix: str, interfaces: Sequence[Interface]) -> str:
             }
         )
     shared_types = (RUNTIME_DIR / "include" / "triton_aot_types.h").read_text()
-    return _render("header.h.j2", prefix=prefix, kernels=kernels, shared_types=shared_types)
+    return render("header.h.j2", prefix=prefix, kernels=kernels, shared_types=shared_types)
 
 
 def kernels_source(manifest: Manifest, exported: bool, images_path: str, images_digest: str) -> str:
     """`images_path` is as the assembler will look for it."""
-    return _render(
+    return render(
         "kernels.c.j2",
         prefix=manifest.prefix,
         kernels=[KernelTables(manifest.prefix, *each, manifest.extents) for each in enumerate(manifest.kernels)],
@@ -48,7 +48,7 @@ def kernels_source(manifest: Manifest, exported: bool, images_path: str, images_
 
 
 def runtime_source(prefix: str, vendor: str) -> str:
-    return _render("runtime.c.j2", prefix=prefix, vendor=vendor)
+    return render("runtime.c.j2", prefix=prefix, vendor=vendor)
 
 
 def runtime_files() -> dict[str, bytes]:
@@ -62,7 +62,7 @@ def _parameters(interface: Interface, arguments: Sequence[CArgument]) -> str:
     return ", ".join(["void *stream", *grid, *(argument.c_type + argument.name for argument in arguments)])
 
 
-def _render(template: str, **values: object) -> str:
+def render(template: str, **values: object) -> str:
     return _environment().get_template(template).render(**values)
 
 

@@ -23,12 +23,11 @@ from ..spec import dtypes
 from ..spec.archs import Arch
 from ..spec.constants import spell
 from ..spec.signature import Entry, Fixed, Runtime, Tuple, parse_entries, runtime_arguments
-from . import capsule, images, layout, standin
+from . import capsule, images, layout, standin, versions
 from .analysis import analyse
 from .facts import Capsule
 from .jobs import Failure, Job, Option, Outcome, Result
 
-TRITON_VERSION = tuple(int(part) for part in re.findall(r"\d+", triton.__version__)[:2])
 _IR_STAGES = ("ttir", "ttgir", "llir", "ptx", "amdgcn")
 
 # Triton hashes its whole installation for a cache that we do not use.
@@ -151,7 +150,7 @@ def _package(compiled: Any, arguments: dict[str, Runtime], arch: Arch) -> Result
     if arch.vendor == "cuda":
         formats = {"cubin": compiled.kernel, "ptx": compiled.asm["ptx"].encode()}
     tensor_maps = layout.tensor_maps_of(arguments, getattr(metadata, "tensordesc_meta", None) or [])
-    slots = layout.slots_of(arguments, bool(tensor_maps), has_rounding_flag=TRITON_VERSION >= (3, 7))
+    slots = layout.slots_of(arguments, bool(tensor_maps), versions.descriptors_have_rounding_flag())
     for image in formats.values():
         layout.check_slots(slots, image, metadata.name, triton.__version__)
     registers, spill_bytes = images.registers_and_spills(compiled.kernel, metadata.name)

@@ -51,13 +51,15 @@ class Guess:
     units: tuple[str, ...]
     aligned: tuple[str, ...]
     aligned_for_loads: tuple[str, ...]
+    transposed: bool = False  # it is the first guess, with a matrix product's second operand the other way round
 
 
 @dataclass(frozen=True)
 class Usage:
-    used: tuple[str, ...]
+    sizes_and_addresses: tuple[str, ...]  # the arguments that are likely to be multiples of 16 on round sizes
     guesses: tuple[Guess, ...]  # the likeliest first
     unguessed: Guess  # if no stride is 1
+    row_counts: tuple[str, ...]  # sizes whose alignment does not matter, and that may well be 1
     multiplies_matrices: bool
 
 

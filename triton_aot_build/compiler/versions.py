@@ -51,3 +51,10 @@ def make_aggregate(written: type) -> Any:
     from triton.language.core import _aggregate
 
     return _aggregate(written)
+
+
+def descriptors_have_rounding_flag() -> bool:
+    """Whether a descriptor that is lowered to pointers takes a second flag, for rounding fp32 to tf32."""
+    from triton.tools.tensor_descriptor import TensorDescriptor
+
+    return "round_f32_to_tf32" in TensorDescriptor.__dataclass_fields__

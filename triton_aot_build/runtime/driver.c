@@ -38,7 +38,7 @@ static int driver_failed(int status, int symbol);
 static int describe_device(int ordinal, taot_device *device);
 
 static inline int checked(int status, int symbol) {
-    return __builtin_expect(status == 0, 1) ? 0 : driver_failed(status, symbol);
+    return TAOT_RARELY(status) ? driver_failed(status, symbol) : 0;
 }
 
 /* Calls the driver, and puts a failure into words. */

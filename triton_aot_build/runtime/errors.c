@@ -6,11 +6,12 @@
 #include "include/triton_aot_types.h"
 
 #define TAOT_COLD __attribute__((cold, noinline))
+#define TAOT_RARELY(condition) __builtin_expect(!!(condition), 0)
 #define TAOT_PRINTF(format_at) __attribute__((cold, format(printf, format_at, format_at + 1)))
 #define TAOT_TRY(expression)                 \
     do {                                    \
         int status_ = (expression);         \
-        if (status_ != 0) return status_;   \
+        if (TAOT_RARELY(status_)) return status_; \
     } while (0)
 
 typedef struct {

@@ -1,28 +1,91 @@
-/* Keeps unloading apart from calls. A call pays two atomic operations, and waits only during an unload. */
+/* Keeps unloading apart from calls. A call waits only during an unload.
+ *
+ * An atomic add next to the driver's writes to the card costs about 40 ns, so each thread has a seat of its own
+ * that it marks with plain stores. The unloading thread pays for the ordering instead, with membarrier(2).
+ * Where that is missing, or the seats run out, calls share one atomic counter. */
 #include <sched.h>
+#include <sys/syscall.h>
 
-#define GATE_CLOSED 0x80000000u
+#ifdef __cplusplus
+#include <unistd.h>
+#else
+long syscall(long number, ...); /* strict C99 hides it */
+#endif
 
-static uint32_t gate; /* the number of calls under way, and GATE_CLOSED */
+enum { NUM_SEATS = 128, SEATS_TRIED = 8, MEMBARRIER_ORDER = 8, MEMBARRIER_REGISTER = 16 };
+
+/* A seat is never given up: a thread that gets a dead one's identity takes over its seat. */
+typedef struct {
+    uintptr_t owner;
+    uint32_t calls;
+} __attribute__((aligned(64))) taot_seat;
+
+static taot_seat seats[NUM_SEATS];
+static uint32_t standing; /* calls under way with no seat */
+static int has_membarrier; /* 0 until it is known, then 1 or -1 */
+static bool gate_closed;
 static pthread_mutex_t gate_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static inline void leave_gate(void) { __atomic_fetch_sub(&gate, 1, __ATOMIC_RELEASE); }
+static inline size_t first_seat(uintptr_t thread) { return (size_t)(thread * 0x9e3779b97f4a7c15u >> 57); }
 
-static inline void enter_gate(void) {
-    while (__builtin_expect(__atomic_fetch_add(&gate, 1, __ATOMIC_ACQUIRE) & GATE_CLOSED, 0)) {
-        leave_gate();
-        pthread_mutex_lock(&gate_lock);
-        pthread_mutex_unlock(&gate_lock);
+TAOT_COLD static taot_seat *find_seat(uintptr_t thread) {
+    if (TAOT_LOAD(has_membarrier) == 0)
+        __atomic_store_n(&has_membarrier, syscall(SYS_membarrier, MEMBARRIER_REGISTER, 0, 0) == 0 ? 1 : -1,
+                         __ATOMIC_SEQ_CST);
+    for (size_t i = 0; i < SEATS_TRIED && TAOT_LOAD(has_membarrier) > 0; i++) {
+        taot_seat *seat = &seats[(first_seat(thread) + i) % NUM_SEATS];
+        uintptr_t owner = TAOT_LOAD(seat->owner);
+        if (owner == thread ||
+            (!owner && __atomic_compare_exchange_n(&seat->owner, &owner, thread, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)))
+            return seat;
+    }
+    return NULL;
+}
+
+static inline void leave_gate(taot_seat *seat) {
+    if (seat)
+        TAOT_STORE(seat->calls, TAOT_LOAD(seat->calls) - 1);
+    else
+        __atomic_fetch_sub(&standing, 1, __ATOMIC_RELEASE);
+}
+
+TAOT_COLD static void wait_at_gate(taot_seat *seat) {
+    leave_gate(seat);
+    pthread_mutex_lock(&gate_lock);
+    pthread_mutex_unlock(&gate_lock);
+}
+
+static inline taot_seat *enter_gate(void) {
+    uintptr_t thread = (uintptr_t)pthread_self();
+    taot_seat *seat = &seats[first_seat(thread)];
+    if (TAOT_RARELY(TAOT_LOAD(seat->owner) != thread)) seat = find_seat(thread);
+    for (;;) {
+        if (seat)
+            TAOT_STORE(seat->calls, TAOT_LOAD(seat->calls) + 1);
+        else
+            __atomic_fetch_add(&standing, 1, __ATOMIC_SEQ_CST);
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        if (!TAOT_RARELY(__atomic_load_n(&gate_closed, __ATOMIC_SEQ_CST))) return seat;
+        wait_at_gate(seat);
     }
 }
 
-static void close_gate(void) {
-    pthread_mutex_lock(&gate_lock);
-    __atomic_fetch_or(&gate, GATE_CLOSED, __ATOMIC_ACQUIRE);
-    while (TAOT_LOAD(gate) != GATE_CLOSED) sched_yield();
+static void open_gate(void) {
+    TAOT_STORE(gate_closed, false);
+    pthread_mutex_unlock(&gate_lock);
 }
 
-static void open_gate(void) {
-    __atomic_fetch_and(&gate, ~GATE_CLOSED, __ATOMIC_RELEASE);
-    pthread_mutex_unlock(&gate_lock);
+static int close_gate(void) {
+    pthread_mutex_lock(&gate_lock);
+    __atomic_store_n(&gate_closed, true, __ATOMIC_SEQ_CST);
+    /* After this, every thread either sees the gate closed or has its seat's mark seen here. */
+    if (__atomic_load_n(&has_membarrier, __ATOMIC_SEQ_CST) > 0 && syscall(SYS_membarrier, MEMBARRIER_ORDER, 0, 0) != 0) {
+        open_gate();
+        return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "nothing is unloaded: the system now refuses membarrier(2).");
+    }
+    for (size_t i = 0; i < NUM_SEATS; i++) {
+        while (TAOT_LOAD(seats[i].calls)) sched_yield();
+    }
+    while (__atomic_load_n(&standing, __ATOMIC_SEQ_CST)) sched_yield();
+    return 0;
 }

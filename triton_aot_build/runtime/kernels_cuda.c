@@ -21,8 +21,13 @@ static inline const taot_build *build_for(const taot_kernel *kernel, const taot_
 /* A plain launch finds its context through the stream, so the commonest call asks the driver nothing else. */
 static inline bool needs_context(void *stream) { return num_devices > 1 || is_default_stream(stream); }
 
+static inline bool has_context(void) {
+    void *current = NULL;
+    return driver.get_context(&current) == 0 && current;
+}
+
 static inline int64_t grid_limit(int axis, const taot_binary *binary) {
-    return axis == 0 ? INT32_MAX / binary->num_ctas : 65535;
+    return axis == 0 ? INT32_MAX >> __builtin_ctz(binary->num_ctas) : 65535;
 }
 
 static int load_function(const taot_call *call, const taot_binary *binary, taot_resident *resident, void **kernel) {
@@ -53,11 +58,8 @@ static void add_attribute(taot_launch_config *config, int id, unsigned first, un
     attribute->value.numbers[1] = attribute->value.numbers[2] = others;
 }
 
-static inline int launch_function(void *function, const taot_binary *binary, const uint32_t *grid, void *stream,
-                                  void **parameters) {
-    if (binary->num_ctas == 1 && !binary->cooperative && !binary->pdl)
-        return TAOT_DRIVER(launch, (function, grid[0], grid[1], grid[2], binary->threads, 1, 1, binary->shared, stream,
-                                   parameters, NULL));
+__attribute__((noinline)) static int launch_with_attributes(void *function, const taot_binary *binary,
+                                                            const uint32_t *grid, void *stream, void **parameters) {
     taot_launch_attribute attributes[4];
     taot_launch_config config = {{grid[0] * binary->num_ctas, grid[1], grid[2]},
                                 {binary->threads, 1, 1},
@@ -75,7 +77,15 @@ static inline int launch_function(void *function, const taot_binary *binary, con
     return TAOT_DRIVER(launch_with_attributes, (&config, function, parameters, NULL));
 }
 
-static int encode_tensor_map(uint64_t *map, const taot_descriptor *descriptor, const triton_aot_tensor *tensor) {
+static inline int launch_function(void *function, const taot_binary *binary, const uint32_t *grid, void *stream,
+                                  void **parameters) {
+    if (TAOT_RARELY(binary->num_ctas > 1 || binary->cooperative || binary->pdl))
+        return launch_with_attributes(function, binary, grid, stream, parameters);
+    return TAOT_DRIVER(launch, (function, grid[0], grid[1], grid[2], binary->threads, 1, 1, binary->shared, stream,
+                                parameters, NULL));
+}
+
+static inline int encode_tensor_map(uint64_t *map, const taot_descriptor *descriptor, const triton_aot_tensor *tensor) {
     static const uint32_t every_element[5] = {1, 1, 1, 1, 1};
     uint64_t shape[5], strides[5], last_byte = 0;
     for (int i = 0; i < tensor->rank; i++) {

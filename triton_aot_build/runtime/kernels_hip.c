@@ -13,6 +13,8 @@ static inline bool needs_context(void *stream) {
     return num_devices > 1;
 }
 
+static inline bool has_context(void) { return true; }
+
 /* The hardware counts an axis in threads, in 32 bits. */
 static inline int64_t grid_limit(int axis, const taot_binary *binary) {
     return axis == 0 ? UINT32_MAX / binary->threads : 65536;

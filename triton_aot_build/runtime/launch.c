@@ -27,7 +27,7 @@ static inline void point_at_parameters(const taot_layout *layout, const taot_val
     static const uint64_t zero_and_one[2] = {0, 1};
     for (uint32_t i = 0; i < layout->num_slots; i++) {
         const taot_slot slot = layout->slots[i];
-        if (__builtin_expect(slot.kind == TAOT_VALUE, 1)) {
+        if (!TAOT_RARELY(slot.kind != TAOT_VALUE)) {
             parameters[i] = &args[slot.argument];
         } else if (slot.kind >= TAOT_ZERO) {
             parameters[i] = slot.kind == TAOT_SCRATCH ? (const void *)scratch : (const void *)zero_and_one;
@@ -52,27 +52,38 @@ static inline int launch_prepared(const taot_call *call, const taot_binary *bina
     return launch_function(function, binary, grid, call->stream, parameters);
 }
 
-/* Tensor maps and scratch memory need the stream's context to be current. */
-static int launch_in_context(const taot_call *call, const taot_binary *binary, void *function, const uint32_t *grid) {
-    const taot_layout *layout = &call->kernel->layouts[binary->layout];
-    uintptr_t space = (uintptr_t)__builtin_alloca(128 * ((size_t)layout->num_descriptors + 1));
-    uint64_t *maps = (uint64_t *)((space + 127) & ~(uintptr_t)127);
+__attribute__((noinline)) static int launch_with_scratch(const taot_call *call, const taot_binary *binary,
+                                                         void *function, const uint32_t *grid, const uint64_t *maps) {
     taot_scratch scratch = {NULL, NULL};
     int mode = TAOT_CAPTURE_MODE_RELAXED;
-    TAOT_TRY(prepare_descriptors(call, layout, maps));
-    if (binary->scratch_size == 0) return launch_prepared(call, binary, function, grid, maps, NULL);
     TAOT_TRY(swap_capture_mode(&mode));
     int status = take_scratch(call, binary, grid, &scratch);
     if (status == 0) status = launch_prepared(call, binary, function, grid, maps, scratch.memory);
     return restore_capture_mode(mode, return_scratch(&scratch, call->stream, status));
 }
 
+__attribute__((noinline, flatten)) static int launch_with_extras(const taot_call *call, const taot_binary *binary,
+                                                                 void *function, const uint32_t *grid) {
+    const taot_layout *layout = &call->kernel->layouts[binary->layout];
+    uintptr_t space = (uintptr_t)__builtin_alloca(128 * ((size_t)layout->num_descriptors + 1));
+    uint64_t *maps = (uint64_t *)((space + 127) & ~(uintptr_t)127);
+    TAOT_TRY(prepare_descriptors(call, layout, maps));
+    if (binary->scratch_size) return launch_with_scratch(call, binary, function, grid, maps);
+    return launch_prepared(call, binary, function, grid, maps, NULL);
+}
+
+__attribute__((noinline)) static int launch_in_context(const taot_call *call, const taot_binary *binary,
+                                                       void *function, const uint32_t *grid) {
+    taot_scope scope;
+    TAOT_TRY(enter_stream(call->stream, &scope));
+    return leave_stream(&scope, launch_with_extras(call, binary, function, grid));
+}
+
 static inline int launch_pick(taot_call *call, const taot_pick *pick) {
     const taot_binary *binary = &call->kernel->binaries[pick->variant->binary];
     const taot_resident *resident = NULL;
     uint32_t grid[3];
-    taot_scope scope;
-    if (call->kernel->uses_occupancy) {
+    if (TAOT_RARELY(call->kernel->uses_occupancy)) {
         TAOT_TRY(find_resident(call, pick->variant->binary, &resident));
         if (resident->occupancy < 1)
             return fail(TRITON_AOT_ERROR_NO_VARIANT, "not one block of algo %d fits on an SM. Use fewer warps or "
@@ -82,9 +93,10 @@ static inline int launch_pick(taot_call *call, const taot_pick *pick) {
     TAOT_TRY(evaluate_grid(call, pick, grid));
     if (grid[0] == 0) return 0;
     TAOT_TRY(find_resident(call, pick->variant->binary, &resident));
-    if (__builtin_expect(TAOT_LOAD(logging), 0)) log_first_pick(call, pick);
-    if (!call->kernel->has_descriptors && binary->scratch_size == 0)
+    if (TAOT_RARELY(TAOT_LOAD(logging))) log_first_pick(call, pick);
+    if (!TAOT_RARELY(call->kernel->has_descriptors || binary->scratch_size))
         return launch_prepared(call, binary, resident->function, grid, NULL, NULL);
-    TAOT_TRY(enter_stream(call->stream, &scope));
-    return leave_stream(&scope, launch_in_context(call, binary, resident->function, grid));
+    /* Scratch memory needs the stream's context to be current. Encoding a tensor map needs only that some is. */
+    if (binary->scratch_size || !has_context()) return launch_in_context(call, binary, resident->function, grid);
+    return launch_with_extras(call, binary, resident->function, grid);
 }

@@ -88,7 +88,7 @@ TAOT_COLD static int load_binary(const taot_call *call, uint32_t binary) {
 static inline int find_resident(const taot_call *call, uint32_t binary, const taot_resident **found) {
     taot_resident **residents = &call->kernel->state->residents[call->device];
     const taot_resident *all = TAOT_LOAD(*residents);
-    if (!all || !TAOT_LOAD(all[binary].function)) TAOT_TRY(load_binary(call, binary));
+    if (TAOT_RARELY(!all || !TAOT_LOAD(all[binary].function))) TAOT_TRY(load_binary(call, binary));
     *found = &TAOT_LOAD(*residents)[binary];
     return 0;
 }

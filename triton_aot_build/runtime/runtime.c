@@ -36,6 +36,11 @@ static inline int find_build(taot_call *call) {
     return call->build ? 0 : explain_no_build(call);
 }
 
+__attribute__((noinline)) static int pick_another(taot_call *call, int64_t algo, taot_pick *pick) {
+    call->env.fault = NULL;
+    return pick_among(call, instances_of(call, algo), pick) ? 0 : explain_no_pick(call, algo);
+}
+
 static inline int dispatch(taot_call *call, int64_t algo) {
     taot_pick pick = {NULL, NULL};
     bool tuning = algo == TAOT_TUNE;
@@ -45,10 +50,7 @@ static inline int dispatch(taot_call *call, int64_t algo) {
     gather_facts(call);
     if (tuning) algo = TAOT_ANY_ALGO;
     int64_t first_try = algo == TAOT_ANY_ALGO ? preferred_algo(call) : algo;
-    if (!pick_among(call, instances_of(call, first_try), &pick)) {
-        call->env.fault = NULL;
-        if (first_try == algo || !pick_among(call, instances_of(call, algo), &pick)) return explain_no_pick(call, algo);
-    }
+    if (TAOT_RARELY(!pick_among(call, instances_of(call, first_try), &pick))) TAOT_TRY(pick_another(call, algo, &pick));
     return tuning ? tune(call, &pick) : launch_pick(call, &pick);
 }
 
@@ -70,14 +72,15 @@ static inline int run_call(taot_call *call, int64_t algo) {
     if (needs_context(call->stream)) TAOT_TRY(enter_stream(call->stream, &scope));
     int status = num_devices > 1 ? TAOT_DRIVER(get_device, (&call->device)) : 0;
     if (status == 0) {
-        enter_gate();
+        taot_seat *seat = enter_gate();
         status = dispatch(call, algo);
-        leave_gate();
+        leave_gate(seat);
     }
     return leave_stream(&scope, status);
 }
 
-int TAOT_NAME(call)(const taot_kernel *kernel, void *stream, const triton_aot_grid *grid, const taot_value *args,
+/* One straight run of code: the driver leaves little of ours in the caches from one launch to the next. */
+__attribute__((flatten)) int TAOT_NAME(call)(const taot_kernel *kernel, void *stream, const triton_aot_grid *grid, const taot_value *args,
                    int64_t algo) {
     uint64_t *facts = (uint64_t *)__builtin_alloca(kernel->mask_words * sizeof(uint64_t));
     taot_call call = {kernel, stream, grid, {args, 0, 0, NULL}, 0, NULL, false, NULL, facts};
@@ -107,20 +110,20 @@ int TAOT_NAME(load_all)(void) {
     TAOT_TRY(open_driver());
     TAOT_TRY(enter_stream(NULL, &scope));
     TAOT_TRY(TAOT_DRIVER(get_device, (&call.device)));
-    enter_gate();
+    taot_seat *seat = enter_gate();
     for (const taot_kernel *const *kernel = TAOT_NAME(kernels); *kernel && status == 0; kernel++) {
         call.kernel = *kernel;
         call.build = build_for(call.kernel, &devices[call.device], &call.from_ptx);
         if (call.build) any = true, status = load_kernel(&call);
     }
-    leave_gate();
+    leave_gate(seat);
     if (!any) status = explain_no_build(&call);
     return status == 0 ? 0 : blame(call.kernel->name, status);
 }
 
 int TAOT_NAME(unload_all)(void) {
     int status = 0;
-    close_gate();
+    TAOT_TRY(close_gate());
     for (const taot_kernel *const *kernel = TAOT_NAME(kernels); *kernel; kernel++) status = unload_kernel(*kernel, status);
     status = destroy_pools(status);
     open_gate();

@@ -50,6 +50,19 @@ triton_add_kernel(
   1
 )
 
+triton_add_kernel(
+  softmax
+  SOURCE "${repository}/example_project/kernels.py"
+  SIGNATURE "*fp32, *fp32, i32, i32, i32, 1024"
+  GRID 1
+)
+triton_add_kernel(
+  layer_norm
+  SOURCE "${repository}/benchmarks/projects/speed/kernels.py"
+  SIGNATURE "*fp32, *fp32, *fp32, *fp32, i32, i32, fp32, 1024"
+  GRID 1
+)
+
 add_library(loops SHARED loops.c)
 target_link_options(loops PRIVATE "LINKER:--wrap=dlsym")
 target_compile_options(loops PRIVATE -Wall -Wextra -Werror)
@@ -58,9 +71,7 @@ foreach(prefix ops idle)
     loops
     PREFIX
     ${prefix}
-    KERNELS
-    add
-    among_many
+    KERNELS add softmax layer_norm among_many
     multiply_tiles
     copy_on_device
     ARCHS

@@ -51,6 +51,12 @@ double tools(int count, void *stream, int (*add)(void *, float *, float *, float
     TIMED(add(stream, x, x, x, n));
 }
 
+double chain(int count, void *stream, float *x, int32_t n) {
+    TIMED(i % 3 == 0   ? ops_layer_norm(stream, x, x, x, x, n, n, 1e-5f)
+          : i % 3 == 1 ? ops_softmax(stream, x, x, n, n, n)
+                       : ops_add(stream, x, x, x, n));
+}
+
 #define LOOPS(prefix)                                                                                      \
     double prefix##_plain(int count, void *stream, float *x, int32_t n) { TIMED(prefix##_add(stream, x, x, x, n)); } \
     double prefix##_crowded(int count, void *stream, float *x, int32_t n) {                                \

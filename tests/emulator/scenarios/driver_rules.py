@@ -161,7 +161,7 @@ def check_a_reset_keeps_the_handle_and_ends_the_rest():
     ok("cuDevicePrimaryCtxReset_v2", 0)
     expect(
         still_current=(make("cuCtxGetCurrent").value, before.value),
-        device=(status("cuCtxGetDevice", byref(c_int())), 709),
+        device=(status("cuCtxGetDevice", byref(c_int())), 0),
         allocate=(allocation_status(), 709),
         same_handle=(start().value, before.value),
         old_memory=(status("cuMemFree_v2", buffer), 1),

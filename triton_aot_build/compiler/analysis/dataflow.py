@@ -11,9 +11,10 @@ from .ir_text import Operation
 
 _MAX_TERMS = 200
 _MAX_LOOP_PASSES = 4
+_PRODUCT = 0  # among a value's loads: it comes from a matrix product
 _MASK_POSITION = {"tt.load": 1, "tt.store": 2, "tt.atomic_rmw": 2, "tt.atomic_cas": 3}
 _SUMS = re.compile(
-    r"arith\.(addi|subi|andi|ori|xori|select|m(in|ax)[su]i|ext[su]i|trunci|index_cast\w*)"
+    r"arith\.(addi|subi|andi|ori|xori|select|m(in|ax)[su]i|ext[su]i|trunci|[su]itofp|index_cast\w*)"
     r"|tt\.(addptr|splat|broadcast|bitcast|int_to_ptr|ptr_to_int)|ttg\.convert_layout|gluon\.set_auto_layout"
 )
 
@@ -39,6 +40,12 @@ class Access:
     address: frozenset[Term]
     mask: frozenset[Term]
 
+    @property
+    def arguments(self) -> set[str]:
+        """None for a single element, whose stride is as likely to be 1 as to be round."""
+        is_tile = any(term.axis is not None for term in self.address)
+        return {name for term in self.address | self.mask if is_tile for name in term.factors}
+
 
 class Dataflow:
     def __init__(self, function: Operation, arguments: Sequence[str | None]) -> None:
@@ -46,6 +53,9 @@ class Dataflow:
         self.accesses: dict[int, Access] = {}
         self.second_operands: set[int] = set()  # loads that are B in a product of two loaded matrices
         self.escaped: set[str] = set()  # arguments that go where we cannot follow
+        self.loop_bounds: set[str] = set()
+        self.divisors: set[str] = set()  # of floats, as in a mean
+        self.chains_products = False  # an operand of some product is computed, as in attention
         self.multiplies_matrices = False
         self._read: set[str] = set()
         named = {value: name for value, name in zip(function.operands, arguments, strict=False) if name}
@@ -77,6 +87,7 @@ class Dataflow:
     def _loop(self, op: Operation, operands: list[Value]) -> list[Value]:
         first_carried = 4 if op.name == "scf.for" else 0
         if first_carried:  # the counter is its start plus a number of steps
+            self.loop_bounds.update(name for term in operands[2].terms for name in term.factors)
             self._bind(op.operands, [Value(_inexact(operands[1].terms | operands[3].terms))])
         names, carried = op.operands[first_carried::2], operands[first_carried + 1 :: 2]
         results = carried
@@ -98,8 +109,11 @@ class Dataflow:
             return self._access(op, operands)
         if re.search(r"\.(dot|dot_scaled|warp_group_dot|tc_gen5_mma)$", op.name) and len(operands) > 1:
             self.multiplies_matrices = True
+            self.chains_products |= any(_PRODUCT in operand.loads for operand in operands[:2])
             self.second_operands |= operands[1].loads - operands[0].loads if operands[0].loads else set()
-            return Value()
+            return Value(loads=frozenset([_PRODUCT]))
+        if op.name == "arith.divf":
+            self.divisors.update(name for term in operands[1].terms for name in term.factors)
         if op.name in ("tt.call", "ttg.warp_specialize", "cf.br", "cf.cond_br", "tt.make_tensor_ptr"):
             self.escaped.update(name for operand in operands for term in operand.terms for name in term.factors)
         return Value(_limit(_terms(op, [operand.terms for operand in operands])), loads)

@@ -15,18 +15,25 @@ def analyse(module: str, arguments: Mapping[str, Runtime]) -> Usage:
     order = {name: position for position, name in enumerate(arguments)}
     may_be_one = {name for name, entry in arguments.items() if entry.is_integer and not entry.hint}
 
-    def guess(units: Collection[str]) -> Guess:
+    def guess(units: Collection[str], transposed: bool = False) -> Guess:
         loads = [access for access in flow.accesses.values() if access.is_load]
         return Guess(
             units=tuple(sorted(units)),
             aligned=_alignments(flow.accesses.values(), units, flow.escaped, order),
             aligned_for_loads=_alignments(loads, units, flow.escaped, order),
+            transposed=transposed,
         )
 
+    sizes = flow.escaped | flow.loop_bounds | {name for each in flow.accesses.values() for name in each.arguments}
+    pointers = {name for name in flow.used if arguments[name].kind == "pointer"}
+    bounds = {name for each in flow.accesses.values() for term in each.mask for name in term.factors}
+    counts = bounds | flow.loop_bounds | flow.divisors
+    guesses = tuple(guess(*each) for each in _likely_units(flow, may_be_one, order).items())
     return Usage(
-        used=tuple(sorted(flow.used)),
-        guesses=tuple(map(guess, _likely_units(flow, may_be_one, order))),
+        sizes_and_addresses=tuple(sorted(sizes | pointers)),
+        guesses=guesses,
         unguessed=guess(()),
+        row_counts=tuple(sorted(may_be_one & counts - {*guesses[0].units, *guesses[0].aligned})),
         multiplies_matrices=flow.multiplies_matrices,
     )
 
@@ -55,8 +62,8 @@ def _axis_strides(access: Access) -> dict[str, int]:
     return dict(sorted((name, term.axis) for term in ranges if term.axis is not None for name in term.factors))
 
 
-def _likely_units(flow: Dataflow, may_be_one: set[str], order: Mapping[str, int]) -> list[frozenset[str]]:
-    """In each access with no contiguous axis of its own, one stride is taken to be 1."""
+def _likely_units(flow: Dataflow, may_be_one: set[str], order: Mapping[str, int]) -> dict[frozenset[str], bool]:
+    """In each access with no contiguous axis of its own, one stride is taken to be 1. True marks `x @ W.T`."""
     open_accesses: dict[int, dict[str, int]] = {}
     known_outer: set[str] = set()
     for key, access in flow.accesses.items():
@@ -84,8 +91,11 @@ def _likely_units(flow: Dataflow, may_be_one: set[str], order: Mapping[str, int]
     def innermost_in_tile(strides: dict[str, int]) -> str:
         return max(strides, key=strides.__getitem__)
 
-    layouts = [pick(declared_last), pick(declared_last, flow.second_operands), pick(innermost_in_tile)]
-    return list(dict.fromkeys(layouts))
+    layouts = {pick(declared_last): False}
+    if not flow.chains_products:
+        layouts.setdefault(pick(declared_last, flow.second_operands), True)
+    layouts.setdefault(pick(innermost_in_tile), False)
+    return layouts
 
 
 def _alignments(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from typing import Protocol, TypeVar
 
 from ...spec.signature import Entry, Runtime, map_runtime, runtime_arguments
 from ..jobs import Guess, Usage
@@ -59,22 +60,39 @@ def rungs(draft: Draft, entries: dict[str, Entry], usage: Usage | None) -> list[
     if usage is None:
         best = rung(None, alignable)
         return [(hints, hints == best) for hints in _distinct([best, promised])]
-    everything = {*usage.used, *likely}
-    first, *others = usage.guesses
+    everything = {*usage.sizes_and_addresses, *likely}
+    first, transposed = usage.guesses[0], [guess for guess in usage.guesses if guess.transposed]
     # In order of worth, since the end is cut off. Those with only pointers aligned are the JIT's on odd sizes.
     wanted = [rung(guess, aligned) for guess in usage.guesses for aligned in (everything, guess.aligned)]
     fast = list(wanted)
     wanted += [rung(usage.unguessed, usage.unguessed.aligned)] if usage.unguessed.aligned else []
     wanted += [rung(first, everything.intersection(pointers))]
-    wanted += [rung(guess, guess.aligned_for_loads) for guess in others if usage.multiplies_matrices]
-    wanted += [rung(guess, everything.intersection(pointers)) for guess in others]
+    wanted += [rung(guess, guess.aligned_for_loads) for guess in transposed]
+    wanted += [rung(guess, everything.intersection(pointers)) for guess in transposed]
+    wanted += [rung(first, first.aligned) | dict.fromkeys(usage.row_counts, "1")]  # a single row, as in decoding
     kept = [hints for hints in _distinct(wanted) if hints != promised][: MAX_RUNGS - 1]
-    return [(hints, hints in fast) for hints in (*kept, promised)]
+    return [(hints, any(enough.items() <= hints.items() for enough in fast)) for hints in (*kept, promised)]
 
 
-def specificity(hints: Hints) -> tuple[int, int]:
-    """Unit strides first: a contiguous axis is worth more than any alignment."""
-    return sum(hint == "1" for hint in hints.values()), len(hints)
+class _Ranked(Protocol):
+    @property
+    def hints(self) -> Hints: ...
+    @property
+    def fast(self) -> bool: ...
+
+
+R = TypeVar("R", bound=_Ranked)
+
+
+def in_order(unordered: Collection[R]) -> list[R]:
+    """Best first, and never one before another that assumes all that it does and more."""
+
+    def merit(rung: R) -> tuple[int, bool, int]:
+        below_a_slow_one = any(rung.hints.items() < other.hints.items() for other in unordered if not other.fast)
+        # A contiguous axis is worth more than any alignment.
+        return sum(hint == "1" for hint in rung.hints.values()), rung.fast and not below_a_slow_one, len(rung.hints)
+
+    return sorted(unordered, key=merit, reverse=True)
 
 
 def _open_arguments(entries: dict[str, Entry]) -> dict[str, Runtime]:

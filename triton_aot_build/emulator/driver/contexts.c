@@ -142,7 +142,9 @@ CUresult cuCtxGetDevice(CUdevice *device) {
     ENTER();
     VALID(device);
     REQUIRE(stack_size, CUDA_ERROR_INVALID_CONTEXT);
-    REQUIRE(stack[stack_size - 1]->alive, CUDA_ERROR_CONTEXT_IS_DESTROYED);
+    /* A primary context keeps its device through a reset. */
+    REQUIRE(stack[stack_size - 1]->alive || stack[stack_size - 1] == &contexts[stack[stack_size - 1]->device],
+            CUDA_ERROR_CONTEXT_IS_DESTROYED);
     *device = stack[stack_size - 1]->device;
     return CUDA_SUCCESS;
 }
