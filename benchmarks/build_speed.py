@@ -89,7 +89,7 @@ def tools(source, compiles, sample, cores, root):
     chosen = compiles[:: len(compiles) // min(sample, len(compiles)) | 1]
     with ThreadPoolExecutor(cores) as pool:
         seconds = list(
-            pool.map(lambda i: rivals.tools_compile(source, chosen[i], root / str(i), {}), range(len(chosen)))
+            pool.map(lambda i: rivals.tools_in_a_new_process(source, chosen[i], root / str(i)), range(len(chosen)))
         )
     return statistics.mean(seconds) * len(compiles) / cores, len(chosen)
 

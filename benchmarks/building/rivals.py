@@ -3,6 +3,7 @@
 As a script it is `python -m triton.tools.compile` with a driver that says sm_90, so that it needs no GPU.
 """
 
+import importlib.util
 import os
 import runpy
 import subprocess
@@ -29,24 +30,37 @@ def stand_in():
     driver.set_active(driver._default)
 
 
-def tools_compile(source, variant, folder, env):
+def tools_in_a_new_process(source, variant, folder):
     """Leaves a .c, a .h and a .o in `folder`. Returns the seconds that took."""
-    name, entries, options = variant
     start = time.monotonic()
-    folder.mkdir(parents=True)
-    flags = ["-n", name, "-s", ", ".join(entries.values()), "-g", "1,1,1", "-o", folder / name, "-on", name]
-    flags += ["-w", options.get("num_warps", "4"), "-ns", options.get("num_stages", "3")]
-    env = os.environ | env | {"TRITON_CACHE_DIR": str(folder / "cache")}
-    subprocess.run([sys.executable, __file__, source, *flags], env=env, check=True)
-    subprocess.run([*c_compiler(), "-c", *folder.glob("*.c")], cwd=folder, check=True)
+    env = os.environ | {"TRITON_CACHE_DIR": str(folder / "cache")}
+    subprocess.run([sys.executable, __file__, *_tools_arguments(source, variant, folder)], env=env, check=True)
+    _compile_c(folder)
     return time.monotonic() - start
 
 
-def c_compiler():
-    import importlib.util
+def tools_in_this_process(source, variant, folder):
+    os.environ["TRITON_CACHE_DIR"] = str(folder / "cache")
+    sys.argv[1:] = _tools_arguments(source, variant, folder)
+    _run_tool()
+    _compile_c(folder)
 
-    triton = os.path.dirname(importlib.util.find_spec("triton").origin)
-    return ["cc", "-O2", "-fPIC", "-w", f"-I{triton}/backends/nvidia/include"]
+
+def _tools_arguments(source, variant, folder):
+    name, entries, options = variant
+    folder.mkdir(parents=True)
+    flags = ["-n", name, "-s", ", ".join(entries.values()), "-g", "1,1,1", "-o", str(folder / name), "-on", name]
+    return [str(source), *flags, "-w", options.get("num_warps", "4"), "-ns", options.get("num_stages", "3")]
+
+
+def _run_tool():
+    stand_in()
+    runpy.run_module("triton.tools.compile", run_name="__main__")
+
+
+def _compile_c(folder):
+    include = os.path.dirname(importlib.util.find_spec("triton").origin) + "/backends/nvidia/include"
+    subprocess.run(["cc", "-O2", "-fPIC", "-w", "-I", include, "-c", *folder.glob("*.c")], cwd=folder, check=True)
 
 
 def serve_compiles(source, cache, variants, position, everyone_is_warm):
@@ -81,5 +95,4 @@ def serve_compiles(source, cache, variants, position, everyone_is_warm):
 
 
 if __name__ == "__main__":
-    stand_in()
-    runpy.run_module("triton.tools.compile", run_name="__main__")
+    _run_tool()

@@ -23,6 +23,7 @@ _SECONDS_BETWEEN_CHECKS = 2
 _JOBS_IN_FLIGHT_PER_THREAD = 8
 
 _INSTALL = "pip install 'triton-aot-build[cluster]'"
+_BUILD_AGAIN = "Build again: the finished variants are kept."
 _OR_COMPILE_HERE = "or unset TRITON_AOT_SCHEDULER to compile on this machine."
 
 
@@ -73,7 +74,8 @@ class Cluster:
             import distributed
         except ImportError:
             raise BuildError("Dask is not installed.", f"Run {_INSTALL}, {_OR_COMPILE_HERE}") from None
-        logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # we report what matters, once
+        log = logging.getLogger("distributed")  # we report what matters, once
+        log.handlers, log.propagate = [logging.NullHandler()], False
         warnings.filterwarnings("ignore", module="distributed")
         try:
             self._client = distributed.Client(
@@ -140,19 +142,19 @@ class Cluster:
     def _result(self, key: str, future: Any, reply: bytes | None) -> Result:
         if result := decode(key, reply):
             return result
-        error = future.exception() if future.status == "error" else None
+        if future.status == "cancelled":
+            raise BuildError("lost the scheduler, or it cancelled the jobs.", _BUILD_AGAIN)
+        error = future.exception()
         if isinstance(error, BuildError):
             raise error
-        reason = f"the cluster could not compile it ({_words(error) if error else 'it was cancelled'})"
+        reason = f"the cluster could not compile it ({_words(error) if error else 'its reply is damaged'})"
         return Result(Outcome(failure=Failure(reason, lasting=False, detail="See the workers' logs.")))
 
     def _ask(self, method: str, *arguments: object, **options: object) -> Any:
         try:
             return getattr(self._client, method)(*arguments, **options)
         except Exception as error:
-            raise BuildError(
-                f"lost the scheduler ({_words(error)}).", "Build again: the finished variants are kept."
-            ) from None
+            raise BuildError(f"lost the scheduler ({_words(error)}).", _BUILD_AGAIN) from None
 
 
 def _refusal(error: BaseException) -> BuildError:

@@ -24,7 +24,7 @@ def compiled(
 
     def report(position: int, total: int) -> None:
         if say:
-            say(f"{library.target}: compiling Triton variant {position} of {total}")
+            say(f"{library.target}: Triton compile {position} of {total}")
 
     with ExitStack() as stack:
         worker = stack.enter_context(Worker(settings, folder.scratch))

@@ -41,7 +41,6 @@ def load(library: Library, folder: Folder) -> Loaded:
     check_triton_version(toolchain.triton_version, warn=lambda message: None)
     loaded = _still_valid(library, folder, toolchain) or _load_steadily(library, declarations, folder, toolchain)
     folder.all_claimed.unlink(missing_ok=True)
-    write_whole(folder.depfile, _depfile(str(folder.loaded), [*loaded.inputs, *toolchain.files]))
     write_if_changed(folder.loaded, records.dumps(loaded))
     return loaded
 
@@ -136,10 +135,3 @@ def _request(library: Library, declaration: Declaration) -> LoadRequest:
         named=declaration.named,
         own_configs=bool(declaration.configs),
     )
-
-
-def _depfile(target: str, inputs: list[str]) -> str:
-    def escape(path: str) -> str:
-        return path.replace(" ", "\\ ").replace("#", "\\#").replace("$", "$$")
-
-    return " \\\n  ".join([f"{escape(target)}:", *map(escape, inputs)]) + "\n"
