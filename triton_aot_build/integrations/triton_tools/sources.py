@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...codegen.arguments import CArgument
-from ...codegen.sources import _render as render
+from ...codegen.sources import render
 from ...locations import RUNTIME_DIR
 from .naming import VENDORS
 from .variant import Parameter, Variant
@@ -37,7 +37,7 @@ def parameter_of(argument: CArgument, vendor: str) -> Parameter:
 
 
 def variant_header(variant: Variant) -> str:
-    return _render("variant.h.j2", [variant], variant=variant)
+    return _fill("variant.h.j2", [variant], variant=variant)
 
 
 def variant_source(
@@ -53,7 +53,7 @@ def variant_source(
         # Signed integers are widened, so that a product of two cannot wrap on its way to the check.
         for name in mentioned & {argument.declared.name, parameter.name}:
             grid_parameters[name] = re.sub(r"^int\d+_t", "int64_t", parameter.c_type), value
-    return _render(
+    return _fill(
         "variant.c.j2",
         [variant],
         variant=variant,
@@ -69,11 +69,11 @@ def variant_source(
 def linked_files(kernels: dict[str, list[Algo]], prefix: str) -> tuple[str, str]:
     """The header and the source."""
     variants = [variant for algos in kernels.values() for algo in algos for variant in algo.variants]
-    header = _render("linked.h.j2", variants, kernels=kernels, prefix=prefix)
-    return header, _render("linked.c.j2", variants, kernels=kernels, prefix=prefix, header=header)
+    header = _fill("linked.h.j2", variants, kernels=kernels, prefix=prefix)
+    return header, _fill("linked.c.j2", variants, kernels=kernels, prefix=prefix, header=header)
 
 
-def _render(template: str, variants: Sequence[Variant], **values: object) -> str:
+def _fill(template: str, variants: Sequence[Variant], **values: object) -> str:
     vendor = VENDORS[variants[0].vendor]
     has_descriptors = any("triton_aot_" in each.c_type for variant in variants for each in variant.parameters)
     return render(
