@@ -14,15 +14,8 @@ function(triton_link_kernels target)
   _triton_aot_ask(answer configure "${request}")
   foreach(
     key
-    kind
-    prefix
-    vendor
-    archs
-    folder
-    jobs
-    depends
-    linked
-    warnings
+    IN
+    ITEMS kind prefix vendor archs folder jobs depends linked warnings
   )
     string(JSON ${key} GET "${answer}" ${key})
   endforeach()
@@ -57,7 +50,8 @@ function(triton_link_kernels target)
   add_dependencies("${target}" "${rules}")
   set_property(TARGET "${target}" APPEND PROPERTY TRITON_AOT_HEADERS "${header}")
   target_include_directories("${target}" PUBLIC "$<BUILD_INTERFACE:${folder}/include>")
-  _triton_aot_add_sources("${target}" ${language} "${folder}/kernels.c" "${folder}/runtime.c")
+  _triton_aot_add_sources("${target}" ${language} "${folder}/kernels.c")
+  _triton_aot_add_runtime("${target}" ${language} "${folder}/runtime.c" "${rules}_runtime")
   # Under old policies, another directory would not know.
   set_source_files_properties("${folder}/kernels.c" TARGET_DIRECTORY "${target}" PROPERTIES GENERATED ON)
 endfunction()

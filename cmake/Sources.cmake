@@ -18,6 +18,33 @@ function(_triton_aot_language out)
 endfunction()
 
 function(_triton_aot_add_sources target language)
+  _triton_aot_compile("${target}" ${language} ${ARGN})
+  # As properties, because target_link_libraries would fix which of its two forms the user may call.
+  set_property(TARGET "${target}" APPEND PROPERTY LINK_LIBRARIES ${CMAKE_DL_LIBS} pthread)
+  get_target_property(type "${target}" TYPE)
+  if(type MATCHES "STATIC|OBJECT")
+    set_property(TARGET "${target}" APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${CMAKE_DL_LIBS} pthread)
+  endif()
+endfunction()
+
+# The runtime needs no kernel. In a target of its own, named `helper`, it compiles while Triton works.
+function(_triton_aot_add_runtime target language source helper)
+  get_target_property(type "${target}" TYPE)
+  get_target_property(directory "${target}" BINARY_DIR)
+  # An object library cannot hand on another's objects, and another directory has other flags.
+  if(type STREQUAL "OBJECT_LIBRARY" OR NOT directory STREQUAL CMAKE_CURRENT_BINARY_DIR)
+    _triton_aot_compile("${target}" ${language} "${source}")
+    return()
+  endif()
+  add_library("${helper}" OBJECT EXCLUDE_FROM_ALL)
+  _triton_aot_compile("${helper}" ${language} "${source}")
+  foreach(property IN ITEMS COMPILE_OPTIONS COMPILE_DEFINITIONS INCLUDE_DIRECTORIES)
+    set_property(TARGET "${helper}" PROPERTY ${property} "$<TARGET_PROPERTY:${target},${property}>")
+  endforeach()
+  target_sources("${target}" PRIVATE "$<TARGET_OBJECTS:${helper}>")
+endfunction()
+
+function(_triton_aot_compile target language)
   # Optimised in every configuration, as each launch runs through it. Link-time optimisation would lose the
   # embedded images, and debug information would tie the library to its build folder.
   set(
@@ -47,10 +74,4 @@ function(_triton_aot_add_sources target language)
       SKIP_AUTOGEN ON
       CXX_SCAN_FOR_MODULES OFF
   )
-  # As properties, because target_link_libraries would fix which of its two forms the user may call.
-  set_property(TARGET "${target}" APPEND PROPERTY LINK_LIBRARIES ${CMAKE_DL_LIBS} pthread)
-  get_target_property(type "${target}" TYPE)
-  if(type MATCHES "STATIC|OBJECT")
-    set_property(TARGET "${target}" APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${CMAKE_DL_LIBS} pthread)
-  endif()
 endfunction()

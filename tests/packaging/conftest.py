@@ -2,7 +2,16 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.environments import Environment, installed_of, wheelhouse_of
+from support.environments import Environment, InstalledProject, installed_of, once, wheelhouse_of
+
+SAMPLES = Path(__file__).parent / "samples"
+
+
+def _copy(name, destination):
+    """With the kernel that most samples share."""
+    shutil.copytree(SAMPLES / name, destination)
+    shutil.copytree(SAMPLES / "kernels", destination / "kernels")
+    return destination
 
 
 @pytest.fixture(scope="session")
@@ -23,12 +32,26 @@ def empty(wheelhouse, tmp_path):
 
 @pytest.fixture
 def sample(tmp_path):
-    """Copies a sample out of the checkout, with the kernel that all samples use."""
+    """Copies a sample out of the checkout."""
+    return lambda name: _copy(name, tmp_path / f"my {name}")
 
-    def copy(name):
-        samples = Path(__file__).parent / "samples"
-        shutil.copytree(samples / name, tmp_path / name)
-        shutil.copytree(samples / "kernels", tmp_path / name / "kernels")
-        return tmp_path / name
 
-    return copy
+@pytest.fixture
+def call_put():
+    """What an environment's `demo` package stores, on the emulator."""
+    return lambda environment, build_dir: environment.emulate(build_dir, SAMPLES / "call_put.py").stdout.split()[-1]
+
+
+@pytest.fixture(scope="session")
+def package(installed, tmp_path_factory):
+    """The sample `package`, built. Tests share it, so they must not change it."""
+
+    def project(folder):
+        return InstalledProject(folder / "source", folder / "build", installed)
+
+    def build(folder):
+        _copy("package", folder / "source")
+        project(folder).configure()
+        project(folder).build()
+
+    return project(once(tmp_path_factory, "package", build))

@@ -81,6 +81,7 @@ class Environment:
         # No other environment may show through, or a test of finding this one would prove nothing.
         others = [each for each in os.environ["PATH"].split(":") if not Path(each, "../pyvenv.cfg").exists()]
         self.inactive = {"PATH": ":".join(others), "VIRTUAL_ENV": "", "PYTHONPATH": ""}
+        self.inactive["PYTHONDONTWRITEBYTECODE"] = ""  # a build starts Python many times
         self.active = self.inactive | {"PATH": ":".join([f"{self.root}/bin", *others]), "VIRTUAL_ENV": self.root}
 
     def create(self):

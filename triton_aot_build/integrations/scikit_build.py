@@ -1,5 +1,6 @@
 """Our hook in scikit-build-core. It runs for every project built in the environment."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,5 +14,5 @@ def defaults(**_: Any) -> dict[str, Any]:
     try:
         uses_us = bool(read_table(pyproject))
     except BuildError:  # configuring reports it, and only in a project that calls us
-        uses_us = pyproject.is_file() and b"tool.triton" in pyproject.read_bytes()
+        uses_us = pyproject.is_file() and re.search(rb"(?i)triton[-_]?aot", pyproject.read_bytes()) is not None
     return {"cmake": {"define": {"TRITON_AOT_PYPROJECT": str(pyproject)}}} if uses_us else {}

@@ -1,0 +1,3 @@
+from ._core import put
+
+__all__ = ["put"]

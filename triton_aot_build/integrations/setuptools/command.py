@@ -1,0 +1,83 @@
+"""Our addition to whichever build_ext command a project uses."""
+
+import copy
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from setuptools.errors import SetupError
+
+from ...errors import BuildError
+from ...manifest import library_folder
+from ...setuptools import links_of
+from ...steps.folder import Folder
+
+# The modules that do the work are imported late: most runs of setup.py only ask for metadata.
+
+
+class _BuildsKernels:
+    build_temp: str
+    compiler: Any
+    distribution: Any
+    extensions: list[Any]
+    force: bool
+    parallel: int | bool | None
+
+    def build_extension(self, extension: Any) -> None:
+        if links_of(extension):
+            with _plain_errors():
+                extension = self._with_kernels_built(extension)
+        super().build_extension(extension)  # type: ignore[misc]
+
+    def get_source_files(self) -> list[str]:
+        files: list[str] = super().get_source_files()  # type: ignore[misc]
+        if "sdist" not in self.distribution.commands:  # a wheel's metadata asks too, and needs no answer
+            return files
+        from .libraries import libraries_of, project_files
+
+        with _plain_errors(), tempfile.TemporaryDirectory() as scratch:
+            for library in (each for extension in self.extensions for each in libraries_of(extension, _warn)):
+                files = [*files, *project_files(library, Folder(Path(scratch)), Path.cwd())]
+        return files
+
+    def _with_kernels_built(self, original: Any) -> Any:
+        """A copy, so that build folders never show in the project's metadata."""
+        from ...codegen.sources import header_name
+        from .building import build_objects, cores_for
+        from .libraries import libraries_of
+
+        extension = copy.copy(original)
+        for library in libraries_of(original, _warn):
+            folder = Folder(library_folder(Path(self.build_temp).absolute(), library.target, library.prefix))
+            cores = cores_for(library.settings, self.parallel)
+            # Compiled here and not as sources, which would get the extension's flags or go to nvcc.
+            objects = build_objects(library, folder, self.compiler.compiler_so, cores, bool(self.force), _warn)
+            header = folder.include / header_name(library.prefix)
+            extension.extra_objects = [*extension.extra_objects, *map(str, objects)]
+            extension.include_dirs = [*extension.include_dirs, str(folder.include)]
+            extension.depends = [*extension.depends, *map(str, objects), str(header)]
+        extension.libraries = [*extension.libraries, "dl", "pthread"]
+        return extension
+
+
+@cache
+def with_kernels(command: type) -> type:
+    """Another plug-in may subclass our class and hand it back."""
+    return command if issubclass(command, _BuildsKernels) else type(command.__name__, (_BuildsKernels, command), {})
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """setuptools shows its own kinds of error without a traceback."""
+    try:
+        yield
+    except BuildError as error:
+        raise SetupError(str(error)) from None
+
+
+def _warn(message: str) -> None:
+    print(f"warning: {message}", file=sys.stderr, flush=True)

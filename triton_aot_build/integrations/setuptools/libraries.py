@@ -1,0 +1,60 @@
+"""The libraries that an extension holds, and the project's files that they are made from."""
+
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ...compiler.cards import installed_cards
+from ...errors import BuildError, about, shorten
+from ...locations import PACKAGE_DIR
+from ...setuptools import Link, links_of
+from ...spec.c_names import check_library_names
+from ...spec.declaration import strings
+from ...spec.kernel import Kernel
+from ...spec.library import Library, choose_archs
+from ...spec.settings import read_settings
+from ...steps.folder import Folder
+from ...steps.load import load
+
+
+def libraries_of(extension: Any, warn: Callable[[str], None]) -> list[Library]:
+    with about(f"link_kernels({extension.name})"):
+        libraries = [_library(extension.name, link, warn) for link in links_of(extension)]
+        prefixes = [library.prefix for library in libraries]
+        if repeated := [prefix for prefix in prefixes if prefixes.count(prefix) > 1]:
+            raise BuildError(
+                f"it has kernels with the prefix '{repeated[0]}' already.",
+                "List them all in one call, or give another prefix.",
+            )
+    return libraries
+
+
+def project_files(library: Library, folder: Folder, root: Path) -> list[str]:
+    """The kernels' files under `root`, and all there that they import or name."""
+    inside = [Path(path) for path in load(library, folder).inputs if os.path.isfile(path)]
+    # An environment may well be inside the project.
+    not_its_own = [each for each in map(Path, (sys.prefix, sys.base_prefix, PACKAGE_DIR)) if root in each.parents]
+    return [
+        path.relative_to(root).as_posix()
+        for path in inside
+        if root in path.parents
+        and "site-packages" not in path.relative_to(root).parts
+        and not any(other in path.parents for other in not_its_own)
+    ]
+
+
+def _library(name: str, link: Link, warn: Callable[[str], None]) -> Library:
+    fix = "Pass a list of triton_aot_build.Kernel."
+    if not link.kernels:
+        raise BuildError("there are no kernels.", fix)
+    for kernel in link.kernels:
+        if not isinstance(kernel, Kernel):
+            raise BuildError(f"{shorten(repr(kernel))} is not a Kernel.", fix)
+    prefix = name.rpartition(".")[2] if link.prefix is None else str(link.prefix)
+    check_library_names(prefix, [])
+    pyproject = link.root / "pyproject.toml"
+    settings = read_settings({}, pyproject if pyproject.exists() else None)
+    archs = choose_archs(strings(link.archs), settings, "", warn, installed_cards)
+    return Library(name, prefix, tuple((kernel, link.root) for kernel in link.kernels), archs, settings, exported=False)

@@ -1,0 +1,58 @@
+"""Triton kernels in a setuptools extension.
+
+setuptools imports this module for every project that it builds in the environment, so it stays light.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from .spec.kernel import Kernel, Strings
+
+__all__ = ["link_kernels"]
+
+E = TypeVar("E")
+_ATTRIBUTE = "_triton_aot_links"
+
+
+@dataclass(frozen=True)
+class Link:
+    """One call of link_kernels. It is checked when it is built, where setuptools shows errors plainly."""
+
+    kernels: tuple[Kernel, ...]
+    prefix: str | None
+    archs: Strings
+    root: Path
+
+
+def link_kernels(
+    extension: E, kernels: Kernel | Iterable[Kernel], *, prefix: str | None = None, archs: Strings = ()
+) -> E:
+    """Has `kernels` built into `extension`, which is returned. Its sources can include `<prefix>.triton.h`.
+
+    `prefix` defaults to the last part of the extension's name. Relative paths start at the folder of setup.py.
+    """
+    listed = (kernels,) if isinstance(kernels, Kernel | str) else tuple(kernels)
+    # Kept on the instance, since PyTorch's extension classes are functions that return a plain Extension.
+    setattr(extension, _ATTRIBUTE, (*links_of(extension), Link(listed, prefix, archs, Path.cwd())))
+    return extension
+
+
+def links_of(extension: object) -> tuple[Link, ...]:
+    return getattr(extension, _ATTRIBUTE, ())
+
+
+def _extend_build_ext(distribution: Any) -> None:
+    """Our hook in setuptools. The project's own cmdclass may not be known yet, so it is extended on first use."""
+    if not any(map(links_of, distribution.ext_modules or ())):
+        return
+    from .integrations.setuptools.command import with_kernels
+
+    find_class = distribution.get_command_class
+
+    def get_command_class(command: str) -> Any:
+        found = find_class(command)
+        return with_kernels(found) if command == "build_ext" else found
+
+    distribution.get_command_class = get_command_class
