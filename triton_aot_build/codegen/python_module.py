@@ -11,7 +11,7 @@ from ..spec import dtypes
 from . import c_text
 from .arguments import CArgument, c_arguments
 from .python_parameters import Node, parameters_of
-from .sources import render as render
+from .sources import render
 
 _FIRST_INCLUDE = '#include "runtime/python/limited_api.h"\n'
 # The stub's annotations could not be written if a function hid one of these.
