@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -25,7 +26,7 @@ one variant: 0 {total(10, 3, 64)}
 """
 
 
-@pytest.mark.parametrize("compiler", ["gcc -std=c99", "g++ -flto"])
+@pytest.mark.parametrize("compiler", [f"{'clang' if shutil.which('clang') else 'gcc'} -std=c99", "g++ -flto"])
 def test_the_program_runs(tools, gather, compiler):
     with stand_in_folder(13000) as driver:
         program = tools.build_program(gather, *compiler.split(), *tools.STRICT, f"-L{driver}", "-l:libcuda.so.1")
