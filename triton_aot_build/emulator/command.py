@@ -4,17 +4,16 @@ import argparse
 import json
 import os
 import re
-import signal
-import subprocess
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TextIO
 
 from ..compiler.standin import capability
 from ..errors import BuildError
+from ..programs import run_program
 from ..spec.archs import Arch, parse_arch
 from .catalog import Catalog, default_card, least_driver, read_catalog
 from .library import DRIVER_NAME, stand_in_folder
@@ -53,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
                 raise BuildError(f"cannot write the trace '{arguments.trace}': {error.strerror}.") from None
         machine = Machine(catalog, cards, version, _tracer(trace), arguments.trace_only)
         socket_name = stack.enter_context(serving(machine))
-        return _run_program(program, _environment(machine, folder, socket_name))
+        return run_program(program, _environment(machine, folder, socket_name))
 
 
 def _cards(archs: str | None, count: int | None, catalog: Catalog) -> list[Arch]:
@@ -112,31 +111,3 @@ def _environment(machine: Machine, folder: Path, socket_name: str) -> dict[str, 
         "LD_PRELOAD": after("LD_PRELOAD", folder / DRIVER_NAME),
         "ASAN_OPTIONS": in_front("ASAN_OPTIONS", "verify_asan_link_order=0"),
     }
-
-
-def _run_program(program: Sequence[str], environment: dict[str, str]) -> int:
-    """Its exit status, or as in a shell 128 plus the signal that ended it."""
-    try:
-        process = subprocess.Popen(program, env=environment, close_fds=False)
-    except OSError as error:
-        raise BuildError(f"cannot run '{program[0]}': {error.strerror}.", "Check its path.") from None
-
-    def forward(number: int, frame: object) -> None:
-        if not (number == signal.SIGINT and _in_foreground()):  # the terminal has told it too
-            process.send_signal(number)
-
-    before = {number: signal.signal(number, forward) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
-    try:
-        status = process.wait()
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-    return 128 - status if status < 0 else status
-
-
-def _in_foreground() -> bool:
-    try:
-        with open("/dev/tty", "rb") as terminal:
-            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
-    except OSError:
-        return False

@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .. import records
-from ..emulator.command import _run_program
 from ..errors import BuildError
 from ..files import write_if_changed
+from ..programs import run_program
 from ..spec.profile import Profile, parse_profile, profile_text, read_profile
 from .declarations import declarations_of
 from .merging import identity, merged
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise BuildError(f"cannot write in '{output.parent}'.", "Give -o another path.")
     with tempfile.TemporaryDirectory(prefix="triton-aot-", ignore_cleanup_errors=True) as folder:
         search_path = os.pathsep.join(filter(None, [str(_STARTUP), os.environ.get("PYTHONPATH")]))
-        if status := _run_program(program, {**os.environ, "PYTHONPATH": search_path, FOLDER_VARIABLE: folder}):
+        if status := run_program(program, {**os.environ, "PYTHONPATH": search_path, FOLDER_VARIABLE: folder}):
             _say(f"the command failed with status {status}, so '{arguments.output}' is left as it was.")
             return status
         sightings = [records.loads(Sighting, line) for line in _lines(Path(folder), "sightings")]
