@@ -15,6 +15,10 @@ def inspect():
     return lambda *flags, **options: run(*TRITON_AOT, "inspect", built(PROFILED).build_dir, *flags, **options)
 
 
+def size(binary):
+    return sum(image.size for image in binary.images)
+
+
 def test_the_json_tells_what_was_built(inspect):
     report = json.loads(inspect("--json", "--kernel", "ops_fill").stdout)
     (library,) = report["libraries"]
@@ -36,7 +40,7 @@ def test_the_table_has_a_row_for_each_variant(inspect):
     kernels = (*project.manifest("ampere").kernels, *project.manifest().kernels)
     binaries = [variant.binary for kernel in kernels for variant in kernel.builds[0].variants()]
     rows = re.findall(r"^ +\d+ +(\d+) +(\d+) +(\d+) +(\d+)  \S", table, re.MULTILINE)
-    assert rows == [tuple(map(str, (b.registers, b.spill_bytes, b.shared, b.images[0].size))) for b in binaries]
+    assert rows == [tuple(map(str, (b.registers, b.spill_bytes, b.shared, size(b)))) for b in binaries]
     assert "won at n=4096; n=65536" in table and "; if n >= 1000" in table and "nothing (fallback)" in table
     assert re.search(r"algo 2 \(BLOCK=256.*\) is left out by WHERE or a profile", table)
 
@@ -44,6 +48,17 @@ def test_the_table_has_a_row_for_each_variant(inspect):
 @pytest.mark.parametrize(("stage", "text"), [("ttgir", "tensor<128xf32, #blocked"), ("PTX", ".target sm_90a")])
 def test_a_variants_code(inspect, stage, text):
     assert text in inspect("--kernel", "double", "--variant", 1, "--show", stage).stdout
+
+
+def test_ptx_that_the_library_holds_is_shown_as_it_is(inspect):
+    text = inspect("--target", "ampere", "--variant", 1, "--show", "ptx").stdout
+    (_, image) = built(PROFILED).kernel("product", "ampere").builds[0].variants()[1].binary.images
+    assert (
+        text.rstrip()
+        == manifest.read_image(built(PROFILED).folder("ampere"), built(PROFILED).manifest("ampere"), image)
+        .decode()
+        .rstrip()
+    )
 
 
 def test_code_that_is_not_the_variants_is_not_shown(tmp_path):

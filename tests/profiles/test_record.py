@@ -51,13 +51,10 @@ def test_the_printed_declarations_build_the_images_that_the_jit_launched(record,
         "it uses 'rows', which the kernel is not given",
         "x=*T, bias=*fp16|None",
         'NUM_WARPS "1 if BLOCK == 32 else 2"',
+        "(bias is None and T == tl.float32 and BLOCK == 64)",
         "tensordesc<fp32[ROWS, 16]>",
     ):
         assert expected in declarations
-    # Without the combinations that were never called, only to keep this test quick.
-    declarations = declarations.replace(
-        "KERNEL _rows", 'KERNEL _rows WHERE "(bias is None) == (T == fp32) == (BLOCK == 64)"'
-    )
     project = new_project(tmp_path, declarations + "triton_link_kernels(ops KERNELS copy rows my_load clear ARCHS 90)")
     project.configure()
     assert "profile" not in project.build().stdout.replace(str(tmp_path), "")

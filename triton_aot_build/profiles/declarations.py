@@ -19,7 +19,7 @@ from ..spec.signature import Fixed, map_runtime, runtime_arguments
 from .columns import Columns, Row, distinct, group_rows
 from .sighting import UNNAMED, Sighting
 
-_MOST_COMBINATIONS = 32  # of choices; above it, WHERE keeps those that were seen
+_MOST_BRANCHES = 32  # in an option's expression
 _WIDTH = 100
 
 
@@ -127,7 +127,7 @@ class _Writer:
             return str(self._columns.entries.get(name, "")).removesuffix("None")
         for other, column in self._choices.items():
             pairs = set(zip(column, self._choices[name], strict=True))
-            if other in self._kernel.parameters and len(pairs) == len(distinct(column)) <= _MOST_COMBINATIONS:
+            if other in self._kernel.parameters and len(pairs) == len(distinct(column)) <= _MOST_BRANCHES:
                 value_at = dict(pairs)
                 *tests, last = distinct(column)
                 del self._choices[name]
@@ -138,6 +138,7 @@ class _Writer:
         return ""
 
     def _add_where(self) -> None:
+        """Choices often go together, as HAS_BIAS does with a bias that is given."""
         optional = self._columns.optional
         combinations = math.prod(len(distinct(column)) for column in self._choices.values()) << len(optional)
         terms = set()
@@ -145,8 +146,8 @@ class _Writer:
             tests = [f"{name} is {'not ' * given[row]}None" for name, given in optional.items()]
             tests += [_equals(name, text) for name, column in self._choices.items() if (text := column[row])]
             terms.add(f"({' and '.join(tests)})")
-        if combinations > max(_MOST_COMBINATIONS, len(terms)):
-            self._notes.append(f"WHERE keeps the {len(terms)} combinations that were seen, of {combinations}.")
+        if combinations > len(terms):
+            self._notes.append(f"WHERE keeps the {len(terms)} combinations that were seen; the rest may not compile.")
             self._values["WHERE"] = [_filled(sorted(terms), " or", len("  WHERE "))]
 
     def _add_heuristic(self, heuristic: Heuristic) -> None:

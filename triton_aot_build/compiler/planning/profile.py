@@ -18,6 +18,7 @@ from .ladder import Hints, promises
 
 Leaves = dict[str, Runtime | Fixed]
 
+_NONE = Fixed("None")
 _RECORD_AGAIN = "Run triton-aot record again, or remove PROFILE."
 
 
@@ -161,7 +162,7 @@ class Matching:
         recorded.variants += [] if (number, hints) in recorded.variants else [(number, hints)]
         for key in call.keys or ({},):
             recorded.keys[tuple(key.get(name, 0) for name in self._interface.tune_key)] = None
-            missing = [name for name in self._interface.tune_key if name not in key]
+            missing = [name for name in self._interface.tune_key if name not in key and passed.get(name) != _NONE]
             if missing and self.may_drop and len(self._interface.algos) > 1:
                 self.notices.append(
                     f"the profile's keys lack {shorten(', '.join(missing))}, so its winners cannot follow that. "
