@@ -50,8 +50,6 @@ def c_arguments(interface: Interface) -> tuple[list[CArgument], int]:
             extras.append(f"args[{length}].f = {value};")
             read, field, value = f"env->args[{length}].f", "u", f"taot_to_{entry.element}({value})"
             length += 1
-        elif field == "f":
-            extras.insert(0, f"args[{index}].u = 0;")  # dispatch reads all eight bytes
         elif field == "u":
             read = f"taot_unsigned(env, {read})"
         stores = (*extras, f"args[{index}].{field} = {value};")

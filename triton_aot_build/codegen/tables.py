@@ -13,7 +13,6 @@ from . import c_text
 from .arguments import CArgument, c_arguments
 from .c_expressions import ExpressionWriter
 
-_SLOT_KINDS = {"global_scratch": "SCRATCH", "profile_scratch": "ZERO"}
 _ARGUMENTS_PER_WORD = 32
 
 
@@ -64,17 +63,19 @@ class KernelTables:
         self.num_algos = len(kernel.interface.algos)
         self.tests: dict[tuple[str, ...], Function] = {}
         self.grids: dict[tuple[str, ...], Function] = {}
+        self.pointers: dict[tuple[str, ...], str] = {}  # a function's name, by the addresses that it stores
         self.tables: list[Table] = []
+        self._assumed = 0  # every bit of any variant's mask
         self._extents = extents
         self._index = {argument.declared.name: argument.index for argument in self.arguments}
         self._selectors = [argument for argument in self.arguments if argument.declared.values]
         self._writer = ExpressionWriter(self.arguments)
-        self._mask_words = max(1, -(-len(self.arguments) // _ARGUMENTS_PER_WORD))
+        passed = sum(argument.declared.role == "kernel" for argument in self.arguments)
+        self._mask_words = max(1, -(-passed // _ARGUMENTS_PER_WORD))
 
         self._integers = self._table("integers", "int64_t")
         self._doubles = self._table("doubles", "double")
         self._strings = self._table("strings", "char *const")
-        self._slots = self._table("slots", "taot_slot")
         self._descriptors = self._table("descriptors", "taot_descriptor")
         self._layouts = self._table("layouts", "taot_layout")
         self._binaries = self._table("binaries", "taot_binary")
@@ -85,6 +86,17 @@ class KernelTables:
         self._winners = self._table("winners", "int64_t")
         self._cases = self._table("cases", "taot_case")
         self.fields = self._kernel_fields(prefix, kernel)
+
+    def fact_words(self) -> list[list[str]]:
+        """The terms of each word of the facts. An argument that no variant makes an assumption about is not tested."""
+        return [
+            [
+                f"taot_is_{'one' if bit % 2 else 'aligned'}(args[{bit // 2}]) << {bit % 64}"
+                for bit in range(64 * word, 64 * word + 64)
+                if self._assumed >> bit & 1
+            ]
+            for word in range(self._mask_words)
+        ]
 
     def _table(self, name: str, c_type: str, rows: Sequence[object] = ()) -> Table:
         self.tables.append(Table(self.private + name, c_type))
@@ -108,6 +120,7 @@ class KernelTables:
             "grid": c_text.string(interface.grid),
             "built_for": c_text.string(", ".join(build.arch for build in kernel.builds) or "no architecture"),
             "blob": f"{prefix}_aot_images",
+            "gather_facts": f"{self.private}facts",
             "arguments": self._table("arguments", "taot_argument", described),
             "selectors": self._table("selectors", "taot_selector", list(map(self._selector, self._selectors))),
             "key_arguments": self._table("key", "uint32_t", [self._index[name] for name in interface.tune_key]),
@@ -126,6 +139,7 @@ class KernelTables:
             "num_builds": len(kernel.builds),
             "num_binaries": len(self._binaries),
             "mask_words": self._mask_words,
+            "most_parameters": max(map(len, self.pointers), default=1),
             "num_algos": self.num_algos,
             "interchangeable": interface.interchangeable,
             "has_descriptors": any(argument.rank for argument in self.arguments),
@@ -220,6 +234,7 @@ class KernelTables:
     def _variant(self, variant: Variant) -> object:
         arguments = runtime_arguments(parse_entries(variant.entries))
         mask = sum({"16": 1, "1": 2}.get(entry.hint, 0) << 2 * self._index[name] for name, entry in arguments.items())
+        self._assumed |= mask
         words = [f"0x{mask >> 64 * word & (1 << 64) - 1:x}u" for word in range(self._mask_words)]
         binary = self._binaries.share([self._binary(variant.binary, arguments)])[0]
         return binary, self._masks.share(words)[0], variant.fallback
@@ -229,13 +244,12 @@ class KernelTables:
         for image in binary.images:
             extent = self._extents[image.sha256]
             images["ptx" if image.format == "ptx" else "native"] = (extent.offset, extent.size, image.size)
-        slots = [self._slot(slot) for slot in binary.slots]
+        addresses = tuple(self._address(slot, binary) for slot in binary.slots)
         descriptors = [self._descriptor(name, entry, binary) for name, entry in arguments.items() if entry.block]
         layout = (
             c_text.string(binary.symbol),
-            self._slots.pointer_to(slots),
+            self.pointers.setdefault(addresses, f"{self.private}parameters{len(self.pointers)}"),
             self._descriptors.pointer_to(descriptors),
-            len(slots),
             len(descriptors),
         )
         return (
@@ -250,12 +264,21 @@ class KernelTables:
             binary.pdl,
         )
 
-    def _slot(self, slot: Slot) -> object:
-        return (
-            self._index.get(slot.argument, 0),
-            f"TAOT_{_SLOT_KINDS.get(slot.kind, slot.kind.upper())}",
-            slot.dim,
-        )
+    def _address(self, slot: Slot, binary: Binary) -> str:
+        index = self._index.get(slot.argument)
+        tensor = f"taot_tensor(args, {index})"
+        if slot.kind == "tensor_map":
+            return f"extras->maps + 16 * {[each.argument for each in binary.tensor_maps].index(slot.argument)}"
+        return {
+            "value": f"&args[{index}]",
+            "base": f"&{tensor}->base",
+            "shape": f"&{tensor}->shape[{slot.dim}]",
+            "stride": f"&{tensor}->strides[{slot.dim}]",
+            "nan_padding": f"taot_flag({tensor}->nan_padding != 0)",
+            "zero": "taot_flag(false)",
+            "global_scratch": "&extras->scratch",
+            "profile_scratch": "taot_flag(false)",
+        }[slot.kind]
 
     def _descriptor(self, name: str, entry: Runtime, binary: Binary) -> object:
         dtype = dtypes.BY_NAME[entry.element]

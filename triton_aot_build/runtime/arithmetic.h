@@ -84,6 +84,14 @@ static inline const triton_aot_tensor *taot_tensor(const taot_value *args, size_
     return (const triton_aot_tensor *)args[index].p;
 }
 
+static inline const void *taot_flag(bool set) {
+    static const uint64_t zero_and_one[2] = {0, 1};
+    return &zero_and_one[set];
+}
+
+static inline uint64_t taot_is_aligned(taot_value value) { return value.u % 16 == 0; }
+static inline uint64_t taot_is_one(taot_value value) { return value.u == 1; }
+
 static inline uint32_t taot_float_bits(float value) {
     uint32_t bits;
     memcpy(&bits, &value, sizeof bits);

@@ -6,6 +6,7 @@ static const char *error_text(int (*function)(int), int status) {
 }
 
 TAOT_COLD static int driver_failed(int status, int symbol) {
+    driver.take_error(); /* else the program's next check of its own would find ours */
     return fail(status, "%s failed with %s (%d): %s.", driver_symbols[symbol], error_text(driver.error_name, status),
                 status, error_text(driver.error_string, status));
 }

@@ -35,18 +35,6 @@ static inline const taot_case *find_case(const taot_call *call) {
     return found->selection == selection ? found : NULL;
 }
 
-static inline void gather_facts(const taot_call *call) {
-    uint32_t count = call->kernel->num_arguments;
-    for (uint32_t word = 0; word < call->kernel->mask_words; word++) {
-        uint64_t facts = 0;
-        for (uint32_t i = count < 32 * word + 32 ? count : 32 * word + 32; i-- > 32 * word;) {
-            uint64_t value = call->env.args[i].u;
-            facts = facts << 2 | (uint64_t)(value == 1) << 1 | (value % 16 == 0);
-        }
-        call->facts[word] = facts;
-    }
-}
-
 /* The variant's assumptions that this call breaks, in one word of the mask. */
 static inline uint64_t broken(const taot_call *call, const taot_variant *variant, uint32_t word) {
     return call->kernel->masks[variant->assumes + word] & ~call->facts[word];

@@ -51,11 +51,15 @@ static const taot_variant *nearest_variant(const taot_call *call, const taot_ins
     return nearest;
 }
 
+static uint32_t masked_arguments(const taot_kernel *kernel) {
+    return kernel->num_arguments < 32 * kernel->mask_words ? kernel->num_arguments : 32 * kernel->mask_words;
+}
+
 static unsigned mask_bits(uint64_t word, uint32_t argument) { return word >> 2 * (argument % 32) & 3; }
 
 static void append_broken(taot_text *to, const taot_call *call, const taot_variant *variant, bool as_hints) {
     const char *separator = "";
-    for (uint32_t i = 0; i < call->kernel->num_arguments; i++) {
+    for (uint32_t i = 0; i < masked_arguments(call->kernel); i++) {
         const taot_argument *argument = &call->kernel->arguments[i];
         unsigned bits = mask_bits(broken(call, variant, i / 32), i);
         if (!bits) continue;
@@ -129,7 +133,7 @@ TAOT_COLD static void log_first_pick(const taot_call *call, const taot_pick *pic
     const taot_variant *faster = pick->variant->fallback ? nearest_variant(call, pick->instance, true) : NULL;
     taot_text assumed = {""}, advice = {""};
     if (__atomic_exchange_n(&kernel->logged[pick->variant - kernel->variants], true, __ATOMIC_RELAXED)) return;
-    for (uint32_t i = 0; i < kernel->num_arguments; i++) {
+    for (uint32_t i = 0; i < masked_arguments(kernel); i++) {
         unsigned bits = mask_bits(kernel->masks[pick->variant->assumes + i / 32], i);
         if (bits) append(&assumed, " %s:%d", kernel->arguments[i].name, bits & 2 ? 1 : 16);
     }

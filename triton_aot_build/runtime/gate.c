@@ -24,14 +24,17 @@ static taot_seat seats[NUM_SEATS];
 static uint32_t standing; /* calls under way with no seat */
 static int has_membarrier; /* 0 until it is known, then 1 or -1 */
 static bool gate_closed;
+static __thread int in_allocator; /* this thread is in a program's allocator, and so inside the gate already */
 static pthread_mutex_t gate_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static inline size_t first_seat(uintptr_t thread) { return (size_t)(thread * 0x9e3779b97f4a7c15u >> 57); }
 
 TAOT_COLD static taot_seat *find_seat(uintptr_t thread) {
-    if (TAOT_LOAD(has_membarrier) == 0)
-        __atomic_store_n(&has_membarrier, syscall(SYS_membarrier, MEMBARRIER_REGISTER, 0, 0) == 0 ? 1 : -1,
-                         __ATOMIC_SEQ_CST);
+    int unknown = 0;
+    if (TAOT_LOAD(has_membarrier) == unknown) {
+        int answer = syscall(SYS_membarrier, MEMBARRIER_REGISTER, 0, 0) == 0 ? 1 : -1;
+        __atomic_compare_exchange_n(&has_membarrier, &unknown, answer, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+    }
     for (size_t i = 0; i < SEATS_TRIED && TAOT_LOAD(has_membarrier) > 0; i++) {
         taot_seat *seat = &seats[(first_seat(thread) + i) % NUM_SEATS];
         uintptr_t owner = TAOT_LOAD(seat->owner);
@@ -49,10 +52,13 @@ static inline void leave_gate(taot_seat *seat) {
         __atomic_fetch_sub(&standing, 1, __ATOMIC_RELEASE);
 }
 
-TAOT_COLD static void wait_at_gate(taot_seat *seat) {
+/* Whether it stepped out to wait. */
+TAOT_COLD static bool wait_at_gate(taot_seat *seat) {
+    if (in_allocator) return false;
     leave_gate(seat);
     pthread_mutex_lock(&gate_lock);
     pthread_mutex_unlock(&gate_lock);
+    return true;
 }
 
 static inline taot_seat *enter_gate(void) {
@@ -65,8 +71,7 @@ static inline taot_seat *enter_gate(void) {
         else
             __atomic_fetch_add(&standing, 1, __ATOMIC_SEQ_CST);
         __atomic_signal_fence(__ATOMIC_SEQ_CST);
-        if (!TAOT_RARELY(__atomic_load_n(&gate_closed, __ATOMIC_SEQ_CST))) return seat;
-        wait_at_gate(seat);
+        if (!TAOT_RARELY(__atomic_load_n(&gate_closed, __ATOMIC_SEQ_CST)) || !wait_at_gate(seat)) return seat;
     }
 }
 
@@ -76,6 +81,7 @@ static void open_gate(void) {
 }
 
 static int close_gate(void) {
+    if (in_allocator) return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "an allocator cannot unload the library that called it.");
     pthread_mutex_lock(&gate_lock);
     __atomic_store_n(&gate_closed, true, __ATOMIC_SEQ_CST);
     /* After this, every thread either sees the gate closed or has its seat's mark seen here. */

@@ -11,7 +11,7 @@ static inline const taot_build *build_for(const taot_kernel *kernel, const taot_
         int built = build->capability;
         if (built > card || (built >= FIRST_EXACT_CAPABILITY && built != card)) continue;
         *from_ptx = false;
-        if (build->native && built / 10 == card / 10) return build;
+        if (build->native && built >= device->first_of_major) return build;
         if (build->ptx && !ptx) ptx = build;
     }
     *from_ptx = true;
@@ -34,6 +34,8 @@ static int load_function(const taot_call *call, const taot_binary *binary, taot_
     int device = call->device, reserved = 0;
     void *function = NULL;
     TAOT_TRY(TAOT_DRIVER(load_module, (&resident->module, resident->image, NULL, NULL, 0, NULL, NULL, 0)));
+    free(resident->image); /* the driver has its own copy */
+    resident->image = NULL;
     TAOT_TRY(TAOT_DRIVER(get_kernel, (kernel, resident->module, call->kernel->layouts[binary->layout].symbol)));
     TAOT_TRY(TAOT_DRIVER(kernel_function, (&function, *kernel))); /* the driver would put the real load off */
     if (binary->shared > STATIC_SHARED_LIMIT - 1024) {          /* a kernel may have 1 KB of its own */

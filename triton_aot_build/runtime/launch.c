@@ -1,5 +1,22 @@
 /* Launches a picked variant: its grid, its parameters, then the driver. */
 
+/* For a grid that is not plainly good. An empty one is fine, however large its other axes are. */
+TAOT_COLD static int check_odd_grid(const taot_binary *binary, const int64_t *axes) {
+    bool empty = !axes[0] || !axes[1] || !axes[2];
+    for (int axis = 0; axis < 3; axis++) {
+        if (axes[axis] < 0 || (axes[axis] > grid_limit(axis, binary) && !empty))
+            return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "the grid is (%lld, %lld, %lld), but its %c must be 0 to %lld.",
+                        (long long)axes[0], (long long)axes[1], (long long)axes[2], 'x' + axis,
+                        (long long)grid_limit(axis, binary));
+    }
+    return 0;
+}
+
+static inline bool axis_is_good(int axis, const taot_binary *binary, const int64_t *axes) {
+    return (uint64_t)axes[axis] - 1 < (uint64_t)grid_limit(axis, binary);
+}
+
+/* Leaves `grid` alone if there is nothing to launch. */
 static inline int evaluate_grid(taot_call *call, const taot_pick *pick, uint32_t *grid) {
     const taot_binary *binary = &call->kernel->binaries[pick->variant->binary];
     int64_t axes[3] = {1, 1, 1};
@@ -10,46 +27,18 @@ static inline int evaluate_grid(taot_call *call, const taot_pick *pick, uint32_t
         if (call->env.fault)
             return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "the grid '%s' %s.", call->kernel->grid, call->env.fault);
     }
-    bool empty = !axes[0] || !axes[1] || !axes[2];
-    for (int axis = 0; axis < 3; axis++) {
-        if (axes[axis] < 0 || (axes[axis] > grid_limit(axis, binary) && !empty))
-            return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "the grid is (%lld, %lld, %lld), but its %c must be 0 to %lld.",
-                        (long long)axes[0], (long long)axes[1], (long long)axes[2], 'x' + axis,
-                        (long long)grid_limit(axis, binary));
-        grid[axis] = empty ? 0 : (uint32_t)axes[axis];
-    }
+    if (!axis_is_good(0, binary, axes) || !axis_is_good(1, binary, axes) || !axis_is_good(2, binary, axes))
+        return check_odd_grid(binary, axes);
+    grid[0] = (uint32_t)axes[0], grid[1] = (uint32_t)axes[1], grid[2] = (uint32_t)axes[2];
     return 0;
-}
-
-/* The driver copies from these addresses, so narrow values need no copy of ours. */
-static inline void point_at_parameters(const taot_layout *layout, const taot_value *args, const uint64_t *maps,
-                                       void *const *scratch, const void **parameters) {
-    static const uint64_t zero_and_one[2] = {0, 1};
-    for (uint32_t i = 0; i < layout->num_slots; i++) {
-        const taot_slot slot = layout->slots[i];
-        if (!TAOT_RARELY(slot.kind != TAOT_VALUE)) {
-            parameters[i] = &args[slot.argument];
-        } else if (slot.kind >= TAOT_ZERO) {
-            parameters[i] = slot.kind == TAOT_SCRATCH ? (const void *)scratch : (const void *)zero_and_one;
-        } else if (slot.kind == TAOT_TENSOR_MAP) {
-            parameters[i] = maps;
-            maps += 16;
-        } else {
-            const triton_aot_tensor *tensor = taot_tensor(args, slot.argument);
-            parameters[i] = slot.kind == TAOT_SHAPE    ? (const void *)&tensor->shape[slot.dim]
-                            : slot.kind == TAOT_STRIDE ? (const void *)&tensor->strides[slot.dim]
-                            : slot.kind == TAOT_BASE   ? (const void *)&tensor->base
-                                                      : (const void *)&zero_and_one[tensor->nan_padding != 0];
-        }
-    }
 }
 
 static inline int launch_prepared(const taot_call *call, const taot_binary *binary, void *function, const uint32_t *grid,
                                   const uint64_t *maps, void *scratch) {
     const taot_layout *layout = &call->kernel->layouts[binary->layout];
-    void **parameters = (void **)__builtin_alloca(layout->num_slots * sizeof(void *));
-    point_at_parameters(layout, call->env.args, maps, &scratch, (const void **)parameters);
-    return launch_function(function, binary, grid, call->stream, parameters);
+    const taot_extras extras = {maps, scratch};
+    layout->point_at(call->env.args, &extras, call->parameters);
+    return launch_function(function, binary, grid, call->stream, (void **)call->parameters);
 }
 
 __attribute__((noinline)) static int launch_with_scratch(const taot_call *call, const taot_binary *binary,
@@ -82,7 +71,7 @@ __attribute__((noinline)) static int launch_in_context(const taot_call *call, co
 static inline int launch_pick(taot_call *call, const taot_pick *pick) {
     const taot_binary *binary = &call->kernel->binaries[pick->variant->binary];
     const taot_resident *resident = NULL;
-    uint32_t grid[3];
+    uint32_t grid[3] = {0, 0, 0};
     if (TAOT_RARELY(call->kernel->uses_occupancy)) {
         TAOT_TRY(find_resident(call, pick->variant->binary, &resident));
         if (resident->occupancy < 1)

@@ -10,7 +10,7 @@ extern void *__dso_handle __attribute__((visibility("hidden")));
 #endif
 
 static pthread_mutex_t load_lock = PTHREAD_MUTEX_INITIALIZER;
-static bool exiting, logging;
+static bool prepared, exiting, logging;
 
 static void note_exit(void *unused) {
     (void)unused;
@@ -19,7 +19,6 @@ static void note_exit(void *unused) {
 
 /* Call with load_lock held. */
 static void prepare_once(void) {
-    static bool prepared;
     if (prepared) return;
     const char *log = getenv("TRITON_AOT_LOG");
     TAOT_STORE(logging, log && *log && strcmp(log, "0") != 0);

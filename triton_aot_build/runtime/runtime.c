@@ -47,7 +47,7 @@ static inline int dispatch(taot_call *call, int64_t algo) {
     TAOT_TRY(find_build(call));
     if (call->kernel->has_descriptors) TAOT_TRY(check_ranks(call));
     if (!(call->selected = find_case(call))) return explain_no_case(call);
-    gather_facts(call);
+    call->kernel->gather_facts(call->env.args, call->facts);
     if (tuning) algo = TAOT_ANY_ALGO;
     int64_t first_try = algo == TAOT_ANY_ALGO ? preferred_algo(call) : algo;
     if (TAOT_RARELY(!pick_among(call, instances_of(call, first_try), &pick))) TAOT_TRY(pick_another(call, algo, &pick));
@@ -82,8 +82,9 @@ static inline int run_call(taot_call *call, int64_t algo) {
 /* One straight run of code: the driver leaves little of ours in the caches from one launch to the next. */
 __attribute__((flatten)) int TAOT_NAME(call)(const taot_kernel *kernel, void *stream, const triton_aot_grid *grid, const taot_value *args,
                    int64_t algo) {
-    uint64_t *facts = (uint64_t *)__builtin_alloca(kernel->mask_words * sizeof(uint64_t));
-    taot_call call = {kernel, stream, grid, {args, 0, 0, NULL}, 0, NULL, false, NULL, facts};
+    uint64_t facts[TAOT_MAX_MASK_WORDS];
+    const void **parameters = (const void **)__builtin_alloca(kernel->most_parameters * sizeof(void *));
+    taot_call call = {kernel, stream, grid, {args, 0, 0, NULL}, 0, NULL, false, NULL, facts, parameters};
     int status = run_call(&call, algo);
     return status == 0 ? 0 : blame(kernel->name, status);
 }
@@ -103,7 +104,7 @@ static int load_kernel(taot_call *call) {
 
 /* A kernel that is not built for this device is passed over, unless none is. */
 int TAOT_NAME(load_all)(void) {
-    taot_call call = {NULL, NULL, NULL, {NULL, 0, 0, NULL}, 0, NULL, false, NULL, NULL};
+    taot_call call = {NULL, NULL, NULL, {NULL, 0, 0, NULL}, 0, NULL, false, NULL, NULL, NULL};
     taot_scope scope;
     bool any = false;
     int status = 0;
@@ -122,12 +123,15 @@ int TAOT_NAME(load_all)(void) {
 }
 
 int TAOT_NAME(unload_all)(void) {
-    int status = 0;
+    int mode = TAOT_CAPTURE_MODE_RELAXED;
     TAOT_TRY(close_gate());
+    bool started = TAOT_LOAD(driver_ready);
+    int status = started ? swap_capture_mode(&mode) : 0;
+    bool swapped = started && status == 0;
     for (const taot_kernel *const *kernel = TAOT_NAME(kernels); *kernel; kernel++) status = unload_kernel(*kernel, status);
     status = destroy_pools(status);
     open_gate();
-    return status;
+    return swapped ? restore_capture_mode(mode, status) : status;
 }
 
 const char *TAOT_NAME(message)(void) { return last_error.text; }
@@ -136,7 +140,7 @@ void TAOT_NAME(use_allocator)(const triton_aot_allocator *allocator) { TAOT_STOR
 
 /* For dlclose. At exit the driver may be gone, and other threads may still be launching. */
 __attribute__((destructor)) static void release_everything(void) {
-    if (exiting) return;
+    if (exiting || !prepared) return;
     TAOT_NAME(unload_all)();
     for (const taot_kernel *const *kernel = TAOT_NAME(kernels); *kernel; kernel++) forget_tuned((*kernel)->state);
 }

@@ -22,6 +22,7 @@ typedef struct {
     X(init, hipInit, (unsigned))                                                                       \
     X(error_name, hipGetErrorName, (int))                                                              \
     X(error_string, hipGetErrorString, (int))                                                          \
+    X(take_error, hipGetLastError, (void))                                                             \
     X(device_count, hipGetDeviceCount, (int *))                                                        \
     X(device_properties, hipGetDevicePropertiesR0600, (taot_device_properties *, int))                  \
     X(device_attribute, hipDeviceGetAttribute, (int *, int, int))                                      \

@@ -10,6 +10,7 @@
 #endif
 
 #define TAOT_MAX_DEVICES 64
+#define TAOT_MAX_MASK_WORDS 16 /* two bits for each of 512 arguments */
 #define TAOT_MEMO_SIZE 256
 #define TAOT_ANY_ALGO INT64_MIN
 #define TAOT_TUNE (INT64_MIN + 1)
@@ -43,13 +44,11 @@ typedef struct {
     const char *name, *listing;
 } taot_selector;
 
-enum { TAOT_VALUE, TAOT_TENSOR_MAP, TAOT_BASE, TAOT_SHAPE, TAOT_STRIDE, TAOT_NAN_PADDING, TAOT_ZERO, TAOT_SCRATCH };
-
-/* One parameter of the machine code. */
+/* What a launch passes besides the caller's arguments. */
 typedef struct {
-    uint16_t argument;
-    uint8_t kind, dim;
-} taot_slot;
+    const uint64_t *maps; /* 16 words for each descriptor */
+    void *scratch;
+} taot_extras;
 
 typedef struct {
     uint16_t argument;
@@ -61,9 +60,10 @@ typedef struct {
 
 typedef struct {
     const char *symbol;
-    const taot_slot *slots;
+    /* Points at each parameter of the machine code. The driver copies from there, so narrow values need no copy. */
+    void (*point_at)(const taot_value *args, const taot_extras *, const void **parameters);
     const taot_descriptor *descriptors;
-    uint32_t num_slots, num_descriptors;
+    uint32_t num_descriptors;
 } taot_layout;
 
 /* A zlib stream in the library's blob. */
@@ -125,6 +125,7 @@ typedef struct {
 typedef struct {
     const char *name, *grid, *built_for;
     const unsigned char *blob;
+    void (*gather_facts)(const taot_value *args, uint64_t *facts); /* laid out as a variant's mask */
     const taot_argument *arguments;
     const taot_selector *selectors;
     const uint32_t *key_arguments;
@@ -137,7 +138,7 @@ typedef struct {
     const uint64_t *masks;
     const taot_binary *binaries;
     const taot_layout *layouts;
-    uint32_t num_arguments, num_selectors, num_key_arguments, num_builds, num_binaries, mask_words;
+    uint32_t num_arguments, num_selectors, num_key_arguments, num_builds, num_binaries, mask_words, most_parameters;
     int32_t num_algos;
     bool interchangeable, has_descriptors, uses_occupancy;
     taot_kernel_state *state;
