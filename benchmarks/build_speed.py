@@ -47,10 +47,11 @@ def build(project, cores, cache):
     workload.configure(project, cores, env=env)
     configured = time.monotonic()
     command = ["cmake", "--build", project.build_dir, "--parallel", str(cores)]
-    with subprocess.Popen(command, env=os.environ | env, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, env=os.environ | env, stdout=subprocess.PIPE, text=True) as process:
+        output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     seconds = time.monotonic() - start
-    assert status == 0, "the build failed"
+    assert status == 0, output
     variants = sum(len(each.variants()) for kernel in project.manifest().kernels for each in kernel.builds)
     return Build(seconds, usage.ru_maxrss / 1024, variants, f"configure {configured - start:.2f}, {stages(project)}")
 

@@ -10,7 +10,7 @@ from scaling.harness import PTXAS, QUICK_CC, Watched, copy_package, fill_project
 def tools(tmp_path_factory):
     """With a copy of this package, so that saving a file of it does not fail a test that counts rebuilds."""
     root = tmp_path_factory.mktemp("tools")
-    env = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(root / "bytecode"), "TRITON_AOT_CACHE_SIZE": ""}
+    env = {"PYTHONDONTWRITEBYTECODE": "", "TRITON_AOT_CACHE_SIZE": ""}
     scripts = {name: write_script(root / name, text) for name, text in (("quick_cc", QUICK_CC), ("ptxas", PTXAS))}
     return SimpleNamespace(root=root, cmake_dir=copy_package(root), env=env, **scripts)
 

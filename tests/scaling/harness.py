@@ -71,7 +71,7 @@ def copy_package(root):
 
 def copy_triton(root):
     """Links, but for `__init__.py`, which is returned. Put `root` on PYTHONPATH."""
-    shutil.copytree(TRITON_DIR, root / "triton", copy_function=os.symlink, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(TRITON_DIR, root / "triton", copy_function=os.symlink)
     (root / "triton/__init__.py").unlink()
     return Path(shutil.copy(TRITON_DIR / "__init__.py", root / "triton"))
 

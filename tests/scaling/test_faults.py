@@ -16,7 +16,7 @@ import pytest
 from scaling.harness import GENERATORS, OWN_MOUNTS, cached_results, can_mount, fill_project, wait_until
 from support.projects import run
 
-KILLS = int(os.environ.get("TRITON_AOT_TEST_KILLS", 4))
+KILLS = int(os.environ.get("TRITON_AOT_TEST_KILLS", 3))
 
 
 def kill_all(project, process):

@@ -34,7 +34,7 @@ def limited(out):
 def linked(out):
     tl.store(out, outside(tl.load(out)))
 """ + "".join(f"\n@triton.jit\ndef {name}(out):\n    tl.store(out, 10{name[1]})\n" for name in PLAIN)
-HELPERS = f"{HEAD}\n@triton.jit\ndef doubled(x):\n    return x * 2\n\n@triton.jit\ndef unused(x):\n    return x * 9\n"
+HELPERS = f"{HEAD}\n@triton.jit\ndef doubled(x):\n    return x * 2\n"
 FILES = external_library(17) | {
     "kernels.py": KERNELS,
     "helpers.py": HELPERS,
@@ -66,7 +66,7 @@ def test_edits_to_sources(watched, generator):
         return compiles
 
     assert after("kernels.py", "tl.store(out, 103)", "tl.store(out, 999)") == {"k3": 1}
-    assert after("helpers.py", "x * 9", "x * 8\n# Moves no kernel's line.") == {}
+    assert after("helpers.py", "def doubled", "def unused(x):\n    return x * 9\n\n@triton.jit\ndef doubled") == {}
     assert after("helpers.py", "x * 2", "x * 3") == {"helped": 1}
     assert after("ours.ll", "17", "18") == {"linked": 1}
 

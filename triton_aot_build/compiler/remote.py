@@ -4,6 +4,7 @@ import json
 import os
 import tempfile
 import threading
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from .jobs import Job
 from .process import Worker
 from .store import encode
 from .toolchain import find_toolchain
+
+_SECONDS_BETWEEN_CHECKS = 1
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class _Request:
 
 
 _this_thread = threading.local()
+_checked_at: dict[Compiler, float] = {}
 _hashing = threading.Lock()  # the first thread does it, and the others find its memo
 
 
@@ -67,7 +71,9 @@ def compile_variant(text: str, libraries: dict[str, bytes]) -> bytes:
     from distributed import get_worker
 
     asked, dask_worker = records.loads(_Request, text), get_worker()
-    check(asked.compiler, dask_worker)  # it may have joined late, or been upgraded
+    if asked.compiler not in _checked_at or time.monotonic() > _checked_at[asked.compiler] + _SECONDS_BETWEEN_CHECKS:
+        check(asked.compiler, dask_worker)  # it may have joined late, or been upgraded
+        _checked_at[asked.compiler] = time.monotonic()
     scratch = Path(dask_worker.local_directory)
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         result = _worker_for(asked.compiler, scratch).run(_with_libraries(asked.job, libraries, Path(folder)))

@@ -77,8 +77,7 @@ class Store:
         write_whole(self._folder / key, data)
 
     def forget(self, key: str) -> None:
-        for folder in (self._folder, self._mishaps):
-            (folder / key).unlink(missing_ok=True)
+        (self._folder / key).unlink(missing_ok=True)
 
     def keep_only(self, keys: Collection[str]) -> None:
         for name in os.listdir(self._folder):

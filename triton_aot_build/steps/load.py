@@ -1,7 +1,7 @@
 """Imports a library's kernel files, and records all that the later steps depend on."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -37,9 +37,14 @@ def read_loaded(folder: Folder) -> Loaded:
 
 def load(library: Library, folder: Folder) -> Loaded:
     declarations = library.declarations()
-    toolchain = find_toolchain(library.settings, folder.path)
-    check_triton_version(toolchain.triton_version, warn=lambda message: None)
-    loaded = _still_valid(library, folder, toolchain) or _load_steadily(library, declarations, folder, toolchain)
+    with Worker(library.settings, folder.scratch) as worker:
+        if not folder.loaded.exists():
+            worker.warm_up()  # hashing a new Triton takes about as long as importing it
+        toolchain = find_toolchain(library.settings, folder.path)
+        check_triton_version(toolchain.triton_version, warn=lambda message: None)
+        loaded = _still_valid(library, folder, toolchain) or _load_steadily(
+            lambda: _load_afresh(library, declarations, worker, toolchain), folder
+        )
     folder.all_claimed.unlink(missing_ok=True)
     write_if_changed(folder.loaded, records.dumps(loaded))
     return loaded
@@ -61,13 +66,13 @@ def _still_valid(library: Library, folder: Folder, toolchain: Toolchain) -> Load
     return None
 
 
-def _load_steadily(library: Library, declarations: list[Declaration], folder: Folder, toolchain: Toolchain) -> Loaded:
+def _load_steadily(load_once: Callable[[], Loaded], folder: Folder) -> Loaded:
     """An edit that is saved during a load is older than its output, so the build tool would never see it."""
     ours = _digests(path for _, path in package_files())
     before: dict[str, str] = {}
     for _ in range(_LOADS_WHILE_FILES_CHANGE):
         started = _file_clock(folder)
-        loaded = _load_afresh(library, declarations, folder, toolchain)
+        loaded = load_once()
         # By content too: an import may rewrite a file as it was, and another disk's clock may be ahead.
         changed = [
             path
@@ -100,11 +105,10 @@ def _digests(paths: Iterable[str]) -> dict[str, str]:
     return {path: file_digest(path) or "" for path in sorted(paths)}
 
 
-def _load_afresh(library: Library, declarations: list[Declaration], folder: Folder, toolchain: Toolchain) -> Loaded:
+def _load_afresh(library: Library, declarations: list[Declaration], worker: Worker, toolchain: Toolchain) -> Loaded:
     requests = [_request(library, declaration) for declaration in declarations]
-    with Worker(library.settings, folder.scratch) as worker:
-        backend_options = worker.call(".backend", "backend_options", library.archs[0])
-        kernels: list[dict[str, Facts]] = worker.call(".loading", "load_kernels", requests)
+    backend_options = worker.call(".backend", "backend_options", library.archs[0])
+    kernels: list[dict[str, Facts]] = worker.call(".loading", "load_kernels", requests)
     paths = {path for by_arch in kernels for facts in by_arch.values() for path in facts.imports}
     for declaration in declarations:
         with about_kernel(declaration.name):
