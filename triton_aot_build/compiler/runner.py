@@ -77,10 +77,6 @@ class Runner:
         """Keeps the build folder from growing with every edit."""
         self._store.keep_only(self._keys_used)
 
-    def forget(self, job: Job) -> None:
-        """So that the next build tries it again."""
-        self._store.forget(self._key(job))
-
     def run_afresh(self, job: Job) -> Outcome:
         return self._worker.run(job).outcome
 

@@ -81,7 +81,6 @@ class Assembly:
             result = self._runner.result(rung.job)
             binary, failure = result.outcome.binary, result.outcome.failure
             if failure and not failure.lasting:
-                self._runner.forget(rung.job)
                 raise self._fatal(part, _Refusal(each, rung, failure))
             if binary and (reason := excess(binary, part.arch)):
                 failure = Failure(reason, lasting=True, detail="Use smaller blocks, or fewer stages or warps.")

@@ -113,7 +113,6 @@ def _first_usage(jobs: list[Job], runner: Runner) -> Usage | None:
         if outcome.failure is None:
             return outcome.usage
         if not outcome.failure.lasting:  # going on without it would make the library depend on luck
-            runner.forget(job)
             with about_kernel(job.label):
                 raise BuildError(f"analysing it failed: {outcome.failure.reason}.", outcome.failure.detail)
     return None
