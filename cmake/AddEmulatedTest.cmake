@@ -2,6 +2,7 @@
 #
 # Adds a CTest test that runs the command on the emulator. The command may be an executable target's name.
 function(triton_add_emulated_test)
+  # gersemi: ignore
   # Everything after COMMAND belongs to the command, also words that look like keywords.
   set(keyword "")
   set(command "")

@@ -9,6 +9,7 @@
 #
 # Declares a kernel. Nothing is built until triton_link_kernels puts it in a library.
 function(triton_add_kernel name)
+  # gersemi: ignore
   if(NOT name MATCHES "^[A-Za-z0-9_]+$")
     message(
       FATAL_ERROR

@@ -3,6 +3,7 @@
 #
 # Makes a library of the kernels, or adds them to <target> if it exists. Its header is <prefix>.triton.h.
 function(triton_link_kernels target)
+  # gersemi: ignore
   _triton_aot_language(language "${target}")
   if(NOT language)
     message(FATAL_ERROR " triton_link_kernels(${target}): neither C nor CXX is enabled.\n   Add one to project().")
@@ -12,11 +13,10 @@ function(triton_link_kernels target)
   _triton_aot_json_arguments(arguments ${ARGC})
   _triton_aot_json_library(request "${target}" "${arguments}")
   _triton_aot_ask(answer configure "${request}")
-  foreach(
-    key
-    IN
-    ITEMS kind prefix vendor archs folder jobs depends linked warnings
-  )
+  string(JSON count LENGTH "${answer}")
+  foreach(position RANGE 1 ${count}) # a variable for each member
+    math(EXPR index "${position} - 1")
+    string(JSON key MEMBER "${answer}" ${index})
     string(JSON ${key} GET "${answer}" ${key})
   endforeach()
   if(warnings)

@@ -36,10 +36,12 @@ def test_an_isolated_pip_build_gives_a_wheel_that_needs_nothing(example, empty, 
 
 @pytest.mark.gpu
 def test_the_wheel_equals_the_jit(example, tmp_path):
-    """TRITON_AOT_EXAMPLE_WHEEL may name a wheel that was built on a machine with no GPU."""
+    """TRITON_AOT_EXAMPLE_WHEEL or support/prebuild.py may give a wheel that was built with no GPU."""
     for module in ("torch", "cupy"):
         pytest.importorskip(module)
-    source = os.environ.get("TRITON_AOT_EXAMPLE_WHEEL") or example
+    prebuilt = os.environ.get("TRITON_AOT_PREBUILT")
+    carried = Path(prebuilt).glob("example_kernels-*.whl") if prebuilt else iter(())
+    source = os.environ.get("TRITON_AOT_EXAMPLE_WHEEL") or next(carried, example)
     offline = ["--no-index", "--no-deps", "--no-build-isolation", f"-Ccmake.define.TritonAOT_DIR={cmake_modules_dir()}"]
     run(*PIP, "install", *offline, "--target", tmp_path / "site", os.path.abspath(source))
     env = {"PYTHONPATH": f"{tmp_path / 'site'}:{example}", "PYTHONWARNINGS": "ignore"}

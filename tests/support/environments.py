@@ -36,6 +36,7 @@ def wheelhouse_of(tmp_path_factory):
 
     def fill(folder):
         run(sys.executable, "-m", "hatchling", "build", "-d", folder, cwd=REPOSITORY)
+        _link_tools(folder / "bin")
         wanted, done = list(_BUILD_TOOLS), set()
         while wanted:
             distribution = importlib.metadata.distribution(wanted.pop())
@@ -56,6 +57,14 @@ def installed_of(tmp_path_factory):
         Environment(folder, wheelhouse).create().install("triton-aot-build", "setuptools")
 
     return Environment(once(tmp_path_factory, "installed", fill), wheelhouse)
+
+
+def _link_tools(folder):
+    """CMake and Ninja may be in the test environment, behind scripts that do not run in an isolated build."""
+    folder.mkdir()
+    (folder / "where.cmake").write_text('message("${CMAKE_COMMAND}")')
+    (folder / "cmake").symlink_to(run("cmake", "-P", folder / "where.cmake").stdout.strip())
+    (folder / "ninja").symlink_to(shutil.which("ninja"))
 
 
 def _repack(distribution, folder):
@@ -80,6 +89,7 @@ class Environment:
         self.python, self.triton_aot = self.root / "bin/python", self.root / "bin/triton-aot"
         # No other environment may show through, or a test of finding this one would prove nothing.
         others = [each for each in os.environ["PATH"].split(":") if not Path(each, "../pyvenv.cfg").exists()]
+        others.insert(0, str(wheelhouse / "bin"))
         self.inactive = {"PATH": ":".join(others), "VIRTUAL_ENV": "", "PYTHONPATH": ""}
         self.inactive["PYTHONDONTWRITEBYTECODE"] = ""  # a build starts Python many times
         self.active = self.inactive | {"PATH": ":".join([f"{self.root}/bin", *others]), "VIRTUAL_ENV": self.root}

@@ -35,7 +35,7 @@ def project_files(library: Library, folder: Folder, root: Path) -> list[str]:
     """The kernels' files under `root`, and all there that they import or name."""
     inside = [Path(path) for path in load(library, folder).inputs if os.path.isfile(path)]
     # An environment may well be inside the project.
-    not_its_own = [each for each in map(Path, (sys.prefix, sys.base_prefix, PACKAGE_DIR)) if root in each.parents]
+    not_its_own = [each for each in (Path(sys.prefix), Path(sys.base_prefix), PACKAGE_DIR) if root in each.parents]
     return [
         path.relative_to(root).as_posix()
         for path in inside
