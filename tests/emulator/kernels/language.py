@@ -35,6 +35,54 @@ def loops(out, first, last):
 
 
 @triton.jit
+def early(x):
+    if x < 0:
+        return -7
+    return 7
+
+
+@triton.jit
+def late(x):
+    if x > 0:
+        doubled = 2 * x
+        return doubled, -9
+    return -7, -9
+
+
+@triton.jit
+def by_mode(MODE: tl.constexpr):
+    if MODE == 0:
+        return -7
+    if MODE == 1:
+        return -9
+
+
+@triton.jit
+def by_type(x):
+    if x.dtype.is_int():
+        return -7
+    else:
+        return -9
+
+
+@triton.jit
+def with_default(MODE: tl.constexpr):
+    if MODE == 0:
+        return -7
+    return -9
+
+
+@triton.jit
+def returns(out, x):
+    tl.store(out, early(x) // 2)
+    tl.store(out + 1, late(x)[0] % 4)
+    tl.store(out + 2, with_default(0) // 2)
+    tl.store(out + 3, late(x)[1] // 2)
+    tl.store(out + 4, by_mode(0) // 2)
+    tl.store(out + 5, by_type(x) // 2)
+
+
+@triton.jit
 def logic(out, flag, BLOCK: tl.constexpr):
     i = arange(0, BLOCK.value)
     tl.store(out + i, i > 2 and i < 6)

@@ -29,3 +29,16 @@ def endless(x):
     print("spinning")
     while tl.load(x) == 0:
         tl.store(x + 1, 1)
+
+
+@triton.jit
+def unclear(x):
+    if x.dtype.is_int():
+        return -7
+    if x.dtype.is_floating():
+        return -9
+
+
+@triton.jit
+def undecided(out, x):
+    tl.store(out, unclear(x) // 2)

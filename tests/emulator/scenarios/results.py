@@ -1,6 +1,7 @@
 """Kernels' results against numpy. They hold on a real GPU too, which keeps the expected values honest."""
 
 import ctypes
+import importlib.metadata
 import math
 
 import numpy as np
@@ -203,6 +204,14 @@ def check_loop_counters_are_tensors():
     assert out.read().tolist() == [-5, -3, 0, -12, 3, -3, -4, 54]
     kernel("loops", out, 1, 4)
     assert out.read().tolist() == [1, 3, 6 << 33, -12, 2, 3, 3, 65]
+
+
+def check_a_returned_constant_divides_as_the_compiler_has_it():
+    out = zeros(6, "i32")
+    kernel("returns", out, -1)
+    # From 3.7, a constant that is the only value compiled stays a constant, and so floors.
+    sole = [-4, -3, -3] if importlib.metadata.version("triton").startswith("3.6.") else [-5, -4, -4]
+    assert out.read().tolist() == [-3, -3, -3, *sole]
 
 
 def check_and_or_not_work_on_each_element():

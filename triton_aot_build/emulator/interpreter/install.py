@@ -9,7 +9,8 @@ import triton.language as tl
 from triton.runtime import interpreter
 
 from . import reductions, semantics
-from .rewriting import SEMANTICS, rewrite
+from .returns import returned
+from .rewriting import RETURNED, SEMANTICS, rewrite
 
 _OPERATORS = "add sub mul truediv floordiv mod and or xor lshift rshift lt le gt ge eq ne"
 
@@ -19,6 +20,7 @@ def install() -> None:
     # The interpreter would do this again for each call of a jit function, at great cost.
     interpreter._patch_lang(SimpleNamespace(__globals__={"tl": tl, "core": tl.core}))
     setattr(builtins, SEMANTICS, semantics)
+    setattr(builtins, RETURNED, returned)
     interpreter.FunctionRewriter.rewrite_ast = lambda self: rewrite(self.fn)
     interpreter.InterpretedFunction.__call__ = _call
     # These two make the jit methods of an aggregate work.

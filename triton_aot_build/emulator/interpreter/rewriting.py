@@ -1,12 +1,17 @@
 """Rewrites a jit function so that Python runs it with the compiler's meaning: see `semantics`."""
 
 import ast
+import copy
 import inspect
 import textwrap
+from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
 SEMANTICS = "__kernel_semantics__"  # the built-in name under which rewritten code finds that module
+RETURNED = "__kernel_returned__"  # and `returns.returned`
+
+Branches = tuple[tuple[ast.If, bool], ...]
 
 
 def rewrite(function: FunctionType) -> FunctionType:
@@ -43,12 +48,50 @@ def _is_constexpr(annotation: ast.expr) -> bool:
     return ast.unparse(annotation).rpartition(".")[2] == "constexpr"
 
 
+def _tuple(*items: ast.expr) -> ast.expr:
+    return ast.Tuple(list(items), ast.Load())
+
+
+def _returns(body: list[ast.stmt], branches: Branches, looped: bool) -> Iterator[tuple[ast.Return, Branches, bool]]:
+    for node in body:
+        if isinstance(node, ast.Return):
+            yield node, branches, looped
+            return
+        if isinstance(node, ast.If):
+            yield from _returns(node.body, (*branches, (node, True)), looped)
+            yield from _returns(node.orelse, (*branches, (node, False)), looped)
+        elif isinstance(node, ast.For | ast.With):
+            yield from _returns(node.body, branches, looped or isinstance(node, ast.For))
+
+
+def _condition_name(node: ast.If) -> str:
+    return f"__condition_{node.lineno}__"
+
+
 class _Rewriter(ast.NodeTransformer):
     def __init__(self) -> None:
         self._declared_constant: set[str] = set()  # by `name: tl.constexpr` with no value
+        self._returns: list[tuple[ast.Return | None, ast.expr]] = []  # each, as `returned` is told of it
 
     def rewrite_body(self, definition: ast.FunctionDef) -> None:
+        for node, branches, looped in _returns(definition.body, (), False):
+            guards = [self._guard(*branch) for branch in branches]
+            self._returns.append((node, _tuple(_tuple(*guards), self._harmless(node.value))))
+            if looped:  # the loop's other rounds may return anything
+                self._returns.append((None, _tuple(_tuple(_tuple(ast.Constant(True), _tuple())), ast.Constant(None))))
         definition.body = [self.visit(statement) for statement in definition.body]
+
+    def _guard(self, node: ast.If, branch: bool) -> ast.expr:
+        kept = _later(ast.Name(_condition_name(node), ast.Load()))
+        return _tuple(ast.Constant(branch), _tuple(kept, self._harmless(node.test)))
+
+    def _harmless(self, node: ast.expr | None) -> ast.expr:
+        """A thunk for an expression that calls nothing, and so may be evaluated out of turn."""
+        if isinstance(node, ast.Tuple):
+            return _tuple(*map(self._harmless, node.elts))
+        if node is None or any(isinstance(part, ast.Call) for part in ast.walk(node)):
+            return ast.Constant(None)
+        return _later(self.visit(copy.deepcopy(node)))
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         self.generic_visit(node)
@@ -74,12 +117,16 @@ class _Rewriter(ast.NodeTransformer):
         return self.visit_Assign(ast.copy_location(ast.Assign([node.target], value), node))
 
     def visit_Return(self, node: ast.Return) -> ast.AST:
-        node.value = node.value and _call("returned", node, self.visit(node.value))
+        if node.value:
+            others = [copy.deepcopy(described) for other, described in self._returns if other is not node]
+            call = ast.Call(ast.Name(RETURNED, ast.Load()), [self.visit(node.value), *others], [])
+            node.value = ast.copy_location(call, node)
         return node
 
     def visit_If(self, node: ast.If) -> ast.AST:
         self.generic_visit(node)
-        node.test = _call("truth", node.test, node.test)
+        kept = ast.NamedExpr(ast.Name(_condition_name(node), ast.Store()), node.test)
+        node.test = _call("truth", node.test, kept)
         return node
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.AST:

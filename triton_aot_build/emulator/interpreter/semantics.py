@@ -13,7 +13,6 @@ from types import MethodType, ModuleType
 from typing import Any
 
 import numpy as np
-import triton
 import triton.language as tl
 from triton.runtime.interpreter import TensorHandle
 from triton.runtime.interpreter import interpreter_semantic as semantic
@@ -26,7 +25,6 @@ from .floats import storage_type
 
 Thunk = Callable[[], Any]
 
-_RETURNS_TENSORS = triton.__version__.startswith("3.6.")  # later compilers keep a constant constant
 _COMPARISONS = {"LtE": "le", "GtE": "ge", "NotEq": "ne", "Is": "is_", "IsNot": "is_not"}
 
 
@@ -50,10 +48,6 @@ def assigned(value: Any) -> Any:
     if isinstance(value, tl.tuple) and value.type.fields is None:
         return tuple(map(assigned, value))
     return value
-
-
-def returned(value: Any) -> Any:
-    return assigned(value) if _RETURNS_TENSORS else value
 
 
 def truth(value: Any) -> bool:
