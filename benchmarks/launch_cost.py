@@ -137,17 +137,23 @@ def host_cost(report, project, scratch):
 
     from_tools = tools_launcher(scratch)
     measures |= {"tools": lambda: loops.time("tools", from_tools, *vector), "jit": jit}
+    growing = (Tensor * 3)(*tensors)
+    measures["anew"] = lambda: loops.time("ops_described_anew", growing)
     measures["scratch"] = lambda: loops.time("ops_with_scratch", halves[0].data_ptr(), count=1)
     measures["one"] = lambda: loops.time("ops_plain", *vector, count=1)
     times = interleaved(measures, 301)
 
-    report.table("Host cost of a launch", "launch", "ns", "bare, ns", "ratio", "target", "met", "do-nothing driver, ns")
+    report.table("Host cost of a launch", "launch", "ns", "bare, ns", "ratio", "target", "met", "idle driver, ns")
     for label, name, _, target, *_ in launches:
         ratio = times[name] / times[f"bare {name}"]
         cells = round(times[name]), round(times[f"bare {name}"]), ratio, target, report.verdict(ratio <= target)
         report.row(label, *cells, round(times[f"idle {name}"]))
-    for label, name in (("add, triton.tools", "tools"), ("add, JIT", "jit")):
-        report.row(label, round(times[name]), round(times["bare plain"]), times[name] / times["bare plain"], "", "", "")
+    for label, name, bare in (
+        ("three descriptors, each new", "anew", "bare described"),
+        ("add, triton.tools", "tools", "bare plain"),
+        ("add, JIT", "jit", "bare plain"),
+    ):
+        report.row(label, round(times[name]), round(times[bare]), times[name] / times[bare], "", "", "")
     report.target(f"Over a do-nothing driver {times['idle plain']:.0f} ns, at most 100", times["idle plain"] <= 100)
     print(
         f"\nFirst launch after a sync: {times['one'] / 1000:.1f} us, with scratch memory {times['scratch'] / 1000:.1f} us"

@@ -23,16 +23,20 @@ class Case:
 
 
 def interleaved(measures, rounds):
-    """The median of each measure. The order turns every round, so that none always follows the same one."""
+    """The mean of each measure, less its highest and lowest tenth. A median would jump with the GPU's clock steps.
+
+    The order turns every round, so that no measure always follows the same one.
+    """
     names, samples = list(measures), {name: [] for name in measures}
     for turn in range(rounds):
         order = names[turn % len(names) :] + names[: turn % len(names)]
         for name in order if turn // len(names) % 2 else reversed(order):
             samples[name].append(measures[name]())
-    return {name: statistics.median(values) for name, values in samples.items()}
+    cut = rounds // 10
+    return {name: statistics.mean(sorted(values)[cut : rounds - cut]) for name, values in samples.items()}
 
 
-def gpu_microseconds(launches, rounds=31):
+def gpu_microseconds(launches, rounds=96):
     """GPU time of each launch function, from replaying about a millisecond of it as a graph."""
     import torch
 
@@ -61,7 +65,7 @@ def gpu_microseconds(launches, rounds=31):
         torch.cuda.synchronize()
         count = max(1, min(200, round(1000 / replay_time(launch, 2)())))
         measures[name] = replay_time(launch, count)
-    return interleaved(measures, rounds)
+    return interleaved(measures, rounds if count < 20 else rounds // 2)  # the long ones are the power-hungry ones
 
 
 def on_current_stream(ours):

@@ -14,9 +14,8 @@ typedef struct {
     taot_env env;
     int device;
     const taot_build *build;
-    bool from_ptx;
     const taot_case *selected;
-    uint64_t *facts; /* which arguments are multiples of 16 or are 1, laid out as a variant's mask */
+    const taot_value *facts; /* which arguments are multiples of 16 or are 1, laid out as a variant's mask */
     const void **parameters; /* room for those of any variant */
 } taot_call;
 

@@ -17,7 +17,8 @@ static int check_ranks(const taot_call *call) {
     return 0;
 }
 
-static int check_descriptor(const char *name, const taot_descriptor *descriptor, const triton_aot_tensor *tensor) {
+static int check_descriptor(const taot_call *call, const taot_descriptor *descriptor, const triton_aot_tensor *tensor) {
+    const char *name = call->kernel->arguments[descriptor->argument].name;
     int inner = tensor->rank - 1;
     if (!tensor->base || (uintptr_t)tensor->base % 16)
         return BAD_DESCRIPTOR("has the base %p; it must be aligned to 16 bytes, and not NULL.", tensor->base);
@@ -38,17 +39,19 @@ static int check_descriptor(const char *name, const taot_descriptor *descriptor,
     return 0;
 }
 
-/* Fills `maps` with 16 words for each descriptor that the copy engine reads. */
-static int prepare_descriptors(const taot_call *call, const taot_layout *layout, uint64_t *maps) {
-    for (uint32_t i = 0; i < layout->num_descriptors; i++) {
-        const taot_descriptor *descriptor = &layout->descriptors[i];
-        const triton_aot_tensor *tensor = taot_tensor(call->env.args, descriptor->argument);
-        TAOT_TRY(check_descriptor(call->kernel->arguments[descriptor->argument].name, descriptor, tensor));
-#ifdef TRITON_AOT_HIP
-        (void)maps;
-#else
-        if (descriptor->mapped) TAOT_TRY(encode_tensor_map(maps + 16 * i, descriptor, tensor));
-#endif
+static inline int prepare_descriptor(const taot_call *call, const taot_descriptor *descriptor, uint64_t *map) {
+    const triton_aot_tensor *tensor = taot_tensor(call->env.args, descriptor->argument);
+#ifndef TRITON_AOT_HIP
+    if (descriptor->mapped) {
+        uint64_t key[KEY_WORDS] = {0};
+        int words = map_key(descriptor, tensor, key);
+        if (recall_map(key, words, map)) return 0;
+        TAOT_TRY(check_descriptor(call, descriptor, tensor));
+        TAOT_TRY(encode_anywhere(call->stream, map, descriptor, tensor));
+        remember_map(key, words, map);
+        return 0;
     }
-    return 0;
+#endif
+    (void)map;
+    return check_descriptor(call, descriptor, tensor);
 }

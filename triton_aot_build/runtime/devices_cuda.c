@@ -14,7 +14,6 @@ static int describe_device(int ordinal, taot_device *device) {
     TAOT_TRY(TAOT_DRIVER(device_attribute, (&major, TAOT_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, ordinal)));
     TAOT_TRY(TAOT_DRIVER(device_attribute, (&minor, TAOT_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, ordinal)));
     TAOT_TRY(TAOT_DRIVER(device_attribute, (&device->num_sms, TAOT_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, ordinal)));
-    device->first_of_major = 10 * major;
     device->capability = 10 * major + minor;
     snprintf(device->label, sizeof device->label, "sm_%d", device->capability);
     return TAOT_DRIVER(device_attribute,

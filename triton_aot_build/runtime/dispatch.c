@@ -37,7 +37,7 @@ static inline const taot_case *find_case(const taot_call *call) {
 
 /* The variant's assumptions that this call breaks, in one word of the mask. */
 static inline uint64_t broken(const taot_call *call, const taot_variant *variant, uint32_t word) {
-    return call->kernel->masks[variant->assumes + word] & ~call->facts[word];
+    return call->kernel->masks[variant->assumes + word] & ~call->facts[word].u;
 }
 
 static inline const taot_variant *matching_variant(const taot_call *call, const taot_instance *instance) {

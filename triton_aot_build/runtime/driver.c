@@ -21,7 +21,7 @@ static const char *const driver_symbols[] = {TAOT_DRIVER_FUNCTIONS(TAOT_SYMBOL)}
 
 typedef struct {
     char name[128], label[32];
-    int capability, first_of_major, num_sms, shared_memory;
+    int capability, num_sms, shared_memory;
 } taot_device;
 
 /* What has to be undone after working in a stream's context. */

@@ -145,6 +145,6 @@ TAOT_COLD static void log_first_pick(const taot_call *call, const taot_pick *pic
         append(&advice, " keeps the other arguments specialised");
     }
     fprintf(stderr, "triton-aot: %s: %s%s, algo %d (%s), assumes%s%s\n", kernel->name, call->build->label,
-            call->from_ptx ? " PTX" : "", (int)pick->instance->algo, pick->instance->constants,
+            needs_ptx(call->build, &devices[call->device]) ? " PTX" : "", (int)pick->instance->algo, pick->instance->constants,
             assumed.text[0] ? assumed.text : " nothing", advice.text);
 }

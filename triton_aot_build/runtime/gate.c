@@ -12,7 +12,7 @@
 long syscall(long number, ...); /* strict C99 hides it */
 #endif
 
-enum { NUM_SEATS = 128, SEATS_TRIED = 8, MEMBARRIER_ORDER = 8, MEMBARRIER_REGISTER = 16 };
+enum { NUM_SEATS = 128, SEATS_TRIED = 8, MEMBARRIER_QUERY = 0, MEMBARRIER_ORDER = 8, MEMBARRIER_REGISTER = 16 };
 
 /* A seat is never given up: a thread that gets a dead one's identity takes over its seat. */
 typedef struct {
@@ -27,12 +27,21 @@ static bool gate_closed;
 static __thread int in_allocator; /* this thread is in a program's allocator, and so inside the gate already */
 static pthread_mutex_t gate_lock = PTHREAD_MUTEX_INITIALIZER;
 
+static inline uintptr_t this_thread(void) {
+#if __GNUC__ >= 11 || __clang_major__ >= 14
+    return (uintptr_t)__builtin_thread_pointer();
+#else
+    return (uintptr_t)pthread_self();
+#endif
+}
+
 static inline size_t first_seat(uintptr_t thread) { return (size_t)(thread * 0x9e3779b97f4a7c15u >> 57); }
 
 TAOT_COLD static taot_seat *find_seat(uintptr_t thread) {
     int unknown = 0;
     if (TAOT_LOAD(has_membarrier) == unknown) {
-        int answer = syscall(SYS_membarrier, MEMBARRIER_REGISTER, 0, 0) == 0 ? 1 : -1;
+        long offered = syscall(SYS_membarrier, MEMBARRIER_QUERY, 0, 0);
+        int answer = offered > 0 && (offered & MEMBARRIER_ORDER) ? 1 : -1;
         __atomic_compare_exchange_n(&has_membarrier, &unknown, answer, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
     }
     for (size_t i = 0; i < SEATS_TRIED && TAOT_LOAD(has_membarrier) > 0; i++) {
@@ -62,7 +71,7 @@ TAOT_COLD static bool wait_at_gate(taot_seat *seat) {
 }
 
 static inline taot_seat *enter_gate(void) {
-    uintptr_t thread = (uintptr_t)pthread_self();
+    uintptr_t thread = this_thread();
     taot_seat *seat = &seats[first_seat(thread)];
     if (TAOT_RARELY(TAOT_LOAD(seat->owner) != thread)) seat = find_seat(thread);
     for (;;) {
@@ -84,8 +93,10 @@ static int close_gate(void) {
     if (in_allocator) return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "an allocator cannot unload the library that called it.");
     pthread_mutex_lock(&gate_lock);
     __atomic_store_n(&gate_closed, true, __ATOMIC_SEQ_CST);
-    /* After this, every thread either sees the gate closed or has its seat's mark seen here. */
-    if (__atomic_load_n(&has_membarrier, __ATOMIC_SEQ_CST) > 0 && syscall(SYS_membarrier, MEMBARRIER_ORDER, 0, 0) != 0) {
+    /* After this, every thread either sees the gate closed or has its seat's mark seen here.
+     * Registering takes milliseconds the first time, which is why a first launch does not do it. */
+    if (__atomic_load_n(&has_membarrier, __ATOMIC_SEQ_CST) > 0 &&
+        (syscall(SYS_membarrier, MEMBARRIER_REGISTER, 0, 0) || syscall(SYS_membarrier, MEMBARRIER_ORDER, 0, 0))) {
         open_gate();
         return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "nothing is unloaded: the system now refuses membarrier(2).");
     }

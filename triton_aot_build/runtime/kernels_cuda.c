@@ -2,29 +2,26 @@
 
 enum { FIRST_EXACT_CAPABILITY = 90, STATIC_SHARED_LIMIT = 48 * 1024, PORTABLE_CLUSTER_SIZE = 8 };
 
-/* Machine code runs on later cards of its major version, but from sm_90 on Triton's runs on one card alone. */
-static inline const taot_build *build_for(const taot_kernel *kernel, const taot_device *device, bool *from_ptx) {
+/* Machine code runs on the later cards of its major version. */
+static bool needs_ptx(const taot_build *build, const taot_device *device) {
+    return !build->native || build->capability / 10 != device->capability / 10;
+}
+
+/* The newest build with machine code for the card, else with PTX. From sm_90 on, both are for one card alone. */
+static const taot_build *build_for(const taot_kernel *kernel, const taot_device *device) {
     const taot_build *ptx = NULL;
-    int card = device->capability;
     for (uint32_t i = kernel->num_builds; i-- > 0;) {
         const taot_build *build = &kernel->builds[i];
-        int built = build->capability;
+        int built = build->capability, card = device->capability;
         if (built > card || (built >= FIRST_EXACT_CAPABILITY && built != card)) continue;
-        *from_ptx = false;
-        if (build->native && built >= device->first_of_major) return build;
+        if (!needs_ptx(build, device)) return build;
         if (build->ptx && !ptx) ptx = build;
     }
-    *from_ptx = true;
     return ptx;
 }
 
 /* A plain launch finds its context through the stream, so the commonest call asks the driver nothing else. */
 static inline bool needs_context(void *stream) { return num_devices > 1 || is_default_stream(stream); }
-
-static inline bool has_context(void) {
-    void *current = NULL;
-    return driver.get_context(&current) == 0 && current;
-}
 
 static inline int64_t grid_limit(int axis, const taot_binary *binary) {
     return axis == 0 ? INT32_MAX >> __builtin_ctz(binary->num_ctas) : 65535;

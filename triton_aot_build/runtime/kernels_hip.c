@@ -1,7 +1,11 @@
 /* Loading and launching on HIP. */
 
-static inline const taot_build *build_for(const taot_kernel *kernel, const taot_device *device, bool *from_ptx) {
-    *from_ptx = false;
+static bool needs_ptx(const taot_build *build, const taot_device *device) {
+    (void)build, (void)device;
+    return false;
+}
+
+static const taot_build *build_for(const taot_kernel *kernel, const taot_device *device) {
     for (uint32_t i = 0; i < kernel->num_builds; i++) {
         if (strcmp(kernel->builds[i].label, device->label) == 0) return &kernel->builds[i];
     }
@@ -12,8 +16,6 @@ static inline bool needs_context(void *stream) {
     (void)stream;
     return num_devices > 1;
 }
-
-static inline bool has_context(void) { return true; }
 
 /* The hardware counts an axis in threads, in 32 bits. */
 static inline int64_t grid_limit(int axis, const taot_binary *binary) {

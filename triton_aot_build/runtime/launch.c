@@ -41,8 +41,8 @@ static inline int launch_prepared(const taot_call *call, const taot_binary *bina
     return launch_function(function, binary, grid, call->stream, (void **)call->parameters);
 }
 
-__attribute__((noinline)) static int launch_with_scratch(const taot_call *call, const taot_binary *binary,
-                                                         void *function, const uint32_t *grid, const uint64_t *maps) {
+static int launch_with_scratch(const taot_call *call, const taot_binary *binary, void *function, const uint32_t *grid,
+                               const uint64_t *maps) {
     taot_scratch scratch = {NULL, NULL};
     int mode = TAOT_CAPTURE_MODE_RELAXED;
     TAOT_TRY(swap_capture_mode(&mode));
@@ -51,21 +51,17 @@ __attribute__((noinline)) static int launch_with_scratch(const taot_call *call, 
     return restore_capture_mode(mode, return_scratch(&scratch, call->stream, status));
 }
 
-__attribute__((noinline, flatten)) static int launch_with_extras(const taot_call *call, const taot_binary *binary,
-                                                                 void *function, const uint32_t *grid) {
+__attribute__((noinline)) static int launch_with_extras(const taot_call *call, const taot_binary *binary,
+                                                        void *function, const uint32_t *grid) {
     const taot_layout *layout = &call->kernel->layouts[binary->layout];
     uintptr_t space = (uintptr_t)__builtin_alloca(128 * ((size_t)layout->num_descriptors + 1));
     uint64_t *maps = (uint64_t *)((space + 127) & ~(uintptr_t)127);
-    TAOT_TRY(prepare_descriptors(call, layout, maps));
-    if (binary->scratch_size) return launch_with_scratch(call, binary, function, grid, maps);
-    return launch_prepared(call, binary, function, grid, maps, NULL);
-}
-
-__attribute__((noinline)) static int launch_in_context(const taot_call *call, const taot_binary *binary,
-                                                       void *function, const uint32_t *grid) {
     taot_scope scope;
+    for (uint32_t i = 0; i < layout->num_descriptors; i++)
+        TAOT_TRY(prepare_descriptor(call, &layout->descriptors[i], maps + 16 * i));
+    if (binary->scratch_size == 0) return launch_prepared(call, binary, function, grid, maps, NULL);
     TAOT_TRY(enter_stream(call->stream, &scope));
-    return leave_stream(&scope, launch_with_extras(call, binary, function, grid));
+    return leave_stream(&scope, launch_with_scratch(call, binary, function, grid, maps));
 }
 
 static inline int launch_pick(taot_call *call, const taot_pick *pick) {
@@ -85,7 +81,5 @@ static inline int launch_pick(taot_call *call, const taot_pick *pick) {
     if (TAOT_RARELY(TAOT_LOAD(logging))) log_first_pick(call, pick);
     if (!TAOT_RARELY(call->kernel->has_descriptors || binary->scratch_size))
         return launch_prepared(call, binary, resident->function, grid, NULL, NULL);
-    /* Scratch memory needs the stream's context to be current. Encoding a tensor map needs only that some is. */
-    if (binary->scratch_size || !has_context()) return launch_in_context(call, binary, resident->function, grid);
     return launch_with_extras(call, binary, resident->function, grid);
 }

@@ -45,7 +45,8 @@ static int release(taot_resident *resident) {
 }
 
 static int unpack_and_load(const taot_call *call, const taot_binary *binary, taot_resident *resident) {
-    const taot_image *image = call->from_ptx ? &binary->ptx : &binary->native;
+    bool from_ptx = needs_ptx(call->build, &devices[call->device]);
+    const taot_image *image = from_ptx ? &binary->ptx : &binary->native;
     void *function = NULL;
     int mode = TAOT_CAPTURE_MODE_RELAXED;
     if (!(resident->image = calloc((size_t)image->size + 1, 1))) return out_of_memory(); /* PTX ends in a NUL */
@@ -53,7 +54,7 @@ static int unpack_and_load(const taot_call *call, const taot_binary *binary, tao
         return fail(TRITON_AOT_ERROR_DAMAGED_IMAGE, "an image inside the library is damaged. Reinstall or rebuild it.");
     TAOT_TRY(swap_capture_mode(&mode));
     int status = restore_capture_mode(mode, load_function(call, binary, resident, &function));
-    int needed = call->from_ptx ? call->build->least_driver_for_ptx : call->build->least_driver;
+    int needed = from_ptx ? call->build->least_driver_for_ptx : call->build->least_driver;
     if (status == 0)
         TAOT_STORE(resident->function, function);
     else if (driver_version < needed)
@@ -64,7 +65,7 @@ static int unpack_and_load(const taot_call *call, const taot_binary *binary, tao
 }
 
 static int load_locked(const taot_call *call, uint32_t binary) {
-    taot_resident **residents = &call->kernel->state->residents[call->device];
+    taot_resident **residents = &call->kernel->state->on[call->device].residents;
     taot_scope scope;
     prepare_once();
     if (!*residents) TAOT_STORE(*residents, (taot_resident *)calloc(call->kernel->num_binaries, sizeof(taot_resident)));
@@ -85,7 +86,7 @@ TAOT_COLD static int load_binary(const taot_call *call, uint32_t binary) {
 }
 
 static inline int find_resident(const taot_call *call, uint32_t binary, const taot_resident **found) {
-    taot_resident **residents = &call->kernel->state->residents[call->device];
+    taot_resident **residents = &call->kernel->state->on[call->device].residents;
     const taot_resident *all = TAOT_LOAD(*residents);
     if (TAOT_RARELY(!all || !TAOT_LOAD(all[binary].function))) TAOT_TRY(load_binary(call, binary));
     *found = &TAOT_LOAD(*residents)[binary];
@@ -95,13 +96,13 @@ static inline int find_resident(const taot_call *call, uint32_t binary, const ta
 /* Call with the gate closed. Goes on past a failure, and returns the first. */
 static int unload_kernel(const taot_kernel *kernel, int status) {
     for (int device = 0; device < TAOT_MAX_DEVICES; device++) {
-        taot_resident *residents = kernel->state->residents[device];
+        taot_resident *residents = kernel->state->on[device].residents;
         for (uint32_t i = 0; residents && i < kernel->num_binaries; i++) {
             int unloading = release(&residents[i]);
             if (status == 0) status = checked(unloading, taot_index_of_unload_module);
         }
         free(residents);
-        kernel->state->residents[device] = NULL;
+        kernel->state->on[device].residents = NULL;
     }
     return status;
 }

@@ -11,6 +11,7 @@
 #include "kernels_hip.c"
 #else
 #include "kernels_cuda.c"
+#include "tensor_maps.c"
 #endif
 #include "gate.c"
 #include "inflate.c"
@@ -30,9 +31,9 @@ TAOT_COLD static int blame(const char *name, int status) {
     return fail(status, "%s: %s", name, cause.text);
 }
 
-static inline int find_build(taot_call *call) {
-    call->env.num_sms = devices[call->device].num_sms;
-    call->build = build_for(call->kernel, &devices[call->device], &call->from_ptx);
+TAOT_COLD static int find_build(taot_call *call) {
+    call->build = build_for(call->kernel, &devices[call->device]);
+    TAOT_STORE(call->kernel->state->on[call->device].build, call->build);
     return call->build ? 0 : explain_no_build(call);
 }
 
@@ -44,10 +45,10 @@ __attribute__((noinline)) static int pick_another(taot_call *call, int64_t algo,
 static inline int dispatch(taot_call *call, int64_t algo) {
     taot_pick pick = {NULL, NULL};
     bool tuning = algo == TAOT_TUNE;
-    TAOT_TRY(find_build(call));
-    if (call->kernel->has_descriptors) TAOT_TRY(check_ranks(call));
+    call->env.num_sms = devices[call->device].num_sms;
+    if (!(call->build = TAOT_LOAD(call->kernel->state->on[call->device].build))) TAOT_TRY(find_build(call));
+    if (TAOT_RARELY(call->kernel->has_descriptors)) TAOT_TRY(check_ranks(call));
     if (!(call->selected = find_case(call))) return explain_no_case(call);
-    call->kernel->gather_facts(call->env.args, call->facts);
     if (tuning) algo = TAOT_ANY_ALGO;
     int64_t first_try = algo == TAOT_ANY_ALGO ? preferred_algo(call) : algo;
     if (TAOT_RARELY(!pick_among(call, instances_of(call, first_try), &pick))) TAOT_TRY(pick_another(call, algo, &pick));
@@ -69,8 +70,8 @@ static inline int run_call(taot_call *call, int64_t algo) {
     taot_scope scope = {false, 0};
     TAOT_TRY(check_algo(call->kernel, algo));
     TAOT_TRY(open_driver());
-    if (needs_context(call->stream)) TAOT_TRY(enter_stream(call->stream, &scope));
-    int status = num_devices > 1 ? TAOT_DRIVER(get_device, (&call->device)) : 0;
+    if (TAOT_RARELY(needs_context(call->stream))) TAOT_TRY(enter_stream(call->stream, &scope));
+    int status = TAOT_RARELY(num_devices > 1) ? TAOT_DRIVER(get_device, (&call->device)) : 0;
     if (status == 0) {
         taot_seat *seat = enter_gate();
         status = dispatch(call, algo);
@@ -82,9 +83,8 @@ static inline int run_call(taot_call *call, int64_t algo) {
 /* One straight run of code: the driver leaves little of ours in the caches from one launch to the next. */
 __attribute__((flatten)) int TAOT_NAME(call)(const taot_kernel *kernel, void *stream, const triton_aot_grid *grid, const taot_value *args,
                    int64_t algo) {
-    uint64_t facts[TAOT_MAX_MASK_WORDS];
     const void **parameters = (const void **)__builtin_alloca(kernel->most_parameters * sizeof(void *));
-    taot_call call = {kernel, stream, grid, {args, 0, 0, NULL}, 0, NULL, false, NULL, facts, parameters};
+    taot_call call = {kernel, stream, grid, {args, 0, 0, NULL}, 0, NULL, NULL, args + kernel->facts_at, parameters};
     int status = run_call(&call, algo);
     return status == 0 ? 0 : blame(kernel->name, status);
 }
@@ -104,7 +104,7 @@ static int load_kernel(taot_call *call) {
 
 /* A kernel that is not built for this device is passed over, unless none is. */
 int TAOT_NAME(load_all)(void) {
-    taot_call call = {NULL, NULL, NULL, {NULL, 0, 0, NULL}, 0, NULL, false, NULL, NULL, NULL};
+    taot_call call = {NULL, NULL, NULL, {NULL, 0, 0, NULL}, 0, NULL, NULL, NULL, NULL};
     taot_scope scope;
     bool any = false;
     int status = 0;
@@ -114,7 +114,7 @@ int TAOT_NAME(load_all)(void) {
     taot_seat *seat = enter_gate();
     for (const taot_kernel *const *kernel = TAOT_NAME(kernels); *kernel && status == 0; kernel++) {
         call.kernel = *kernel;
-        call.build = build_for(call.kernel, &devices[call.device], &call.from_ptx);
+        call.build = build_for(call.kernel, &devices[call.device]);
         if (call.build) any = true, status = load_kernel(&call);
     }
     leave_gate(seat);

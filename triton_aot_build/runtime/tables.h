@@ -10,7 +10,6 @@
 #endif
 
 #define TAOT_MAX_DEVICES 64
-#define TAOT_MAX_MASK_WORDS 16 /* two bits for each of 512 arguments */
 #define TAOT_MEMO_SIZE 256
 #define TAOT_ANY_ALGO INT64_MIN
 #define TAOT_TUNE (INT64_MIN + 1)
@@ -117,15 +116,17 @@ typedef struct {
 } taot_build;
 
 typedef struct {
-    struct taot_resident *residents[TAOT_MAX_DEVICES]; /* one for each binary, made on first use */
     struct taot_tuned *tuned;
-    uint64_t nearest[TAOT_MEMO_SIZE];
+    struct {
+        const taot_build *build;
+        struct taot_resident *residents; /* one for each binary, made on first use */
+    } on[TAOT_MAX_DEVICES];
+    uint64_t nearest[TAOT_MEMO_SIZE] __attribute__((aligned(64)));
 } taot_kernel_state;
 
 typedef struct {
     const char *name, *grid, *built_for;
     const unsigned char *blob;
-    void (*gather_facts)(const taot_value *args, uint64_t *facts); /* laid out as a variant's mask */
     const taot_argument *arguments;
     const taot_selector *selectors;
     const uint32_t *key_arguments;
@@ -139,6 +140,7 @@ typedef struct {
     const taot_binary *binaries;
     const taot_layout *layouts;
     uint32_t num_arguments, num_selectors, num_key_arguments, num_builds, num_binaries, mask_words, most_parameters;
+    uint32_t facts_at; /* after a call's arguments come the facts about them, laid out as a variant's mask */
     int32_t num_algos;
     bool interchangeable, has_descriptors, uses_occupancy;
     taot_kernel_state *state;

@@ -57,6 +57,11 @@ double chain(int count, void *stream, float *x, int32_t n) {
                        : ops_add(stream, x, x, x, n));
 }
 
+/* Shapes that the library has not seen lately. The kernel touches only the first 32 rows. */
+static void vary(triton_aot_tensor *tensors) {
+    for (int i = 0; i < 3; i++) tensors[i].shape[0]++;
+}
+
 #define LOOPS(prefix)                                                                                      \
     double prefix##_plain(int count, void *stream, float *x, int32_t n) { TIMED(prefix##_add(stream, x, x, x, n)); } \
     double prefix##_crowded(int count, void *stream, float *x, int32_t n) {                                \
@@ -64,6 +69,9 @@ double chain(int count, void *stream, float *x, int32_t n) {
     }                                                                                                      \
     double prefix##_described(int count, void *stream, const triton_aot_tensor *tensors) {                 \
         TIMED(prefix##_multiply_tiles(stream, tensors, tensors + 1, tensors + 2, 32, 32, 32));             \
+    }                                                                                                      \
+    double prefix##_described_anew(int count, void *stream, triton_aot_tensor *tensors) {                  \
+        TIMED((vary(tensors), prefix##_multiply_tiles(stream, tensors, tensors + 1, tensors + 2, 32, 32, 32))); \
     }                                                                                                      \
     double prefix##_with_scratch(int count, void *stream, void *x) { TIMED(prefix##_copy_on_device(stream, x, x, 32, 32)); }
 LOOPS(ops)

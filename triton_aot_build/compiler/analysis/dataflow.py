@@ -55,6 +55,7 @@ class Dataflow:
         self.escaped: set[str] = set()  # arguments that go where we cannot follow
         self.loop_bounds: set[str] = set()
         self.divisors: set[str] = set()  # of floats, as in a mean
+        self.moduli: set[str] = set()  # as in `program % length`
         self.chains_products = False  # an operand of some product is computed, as in attention
         self.multiplies_matrices = False
         self._read: set[str] = set()
@@ -112,8 +113,10 @@ class Dataflow:
             self.chains_products |= any(_PRODUCT in operand.loads for operand in operands[:2])
             self.second_operands |= operands[1].loads - operands[0].loads if operands[0].loads else set()
             return Value(loads=frozenset([_PRODUCT]))
-        if op.name == "arith.divf":
-            self.divisors.update(name for term in operands[1].terms for name in term.factors)
+        if op.name in ("arith.divf", "arith.remsi"):
+            (self.divisors if op.name == "arith.divf" else self.moduli).update(
+                name for term in operands[1].terms for name in term.factors
+            )
         if op.name in ("tt.call", "ttg.warp_specialize", "cf.br", "cf.cond_br", "tt.make_tensor_ptr"):
             self.escaped.update(name for operand in operands for term in operand.terms for name in term.factors)
         return Value(_limit(_terms(op, [operand.terms for operand in operands])), loads)

@@ -29,11 +29,12 @@ def analyse(module: str, arguments: Mapping[str, Runtime]) -> Usage:
     bounds = {name for each in flow.accesses.values() for term in each.mask for name in term.factors}
     counts = bounds | flow.loop_bounds | flow.divisors
     guesses = tuple(guess(*each) for each in _likely_units(flow, may_be_one, order).items())
+    free = may_be_one - {*guesses[0].units, *guesses[0].aligned}
     return Usage(
         sizes_and_addresses=tuple(sorted(sizes | pointers)),
         guesses=guesses,
         unguessed=guess(()),
-        row_counts=tuple(sorted(may_be_one & counts - {*guesses[0].units, *guesses[0].aligned})),
+        row_counts=tuple(sorted(free & counts or free & flow.moduli)),
         multiplies_matrices=flow.multiplies_matrices,
     )
 
