@@ -1,0 +1,198 @@
+/* program LIBRARY SCENARIO [NUMBER]. It aborts on what must never be, and prints the rest for the test to judge. */
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "rig.h"
+
+typedef enum { PLAIN, TUNED, DESCRIBED, COOPERATIVE, SCRATCH, TUNE, TUNE_SCRATCH, LOAD, UNLOAD, NUM_ACTIONS } action;
+
+static const char *path;
+static int32_t data[4] __attribute__((aligned(128)));
+
+/* Device -1 is the null stream. */
+static int act(action what, int device, int32_t value) {
+    void *stream = device < 0 ? NULL : fake_stream(device);
+    triton_aot_tensor source = {data, 2, 0, {1, 4}, {4, 1}};
+    int32_t out __attribute__((aligned(16))) = 0;
+    int status = what == PLAIN          ? ops.plain(stream, &out, value)
+                 : what == TUNED        ? ops.tuned(stream, &out, value)
+                 : what == DESCRIBED    ? ops.described(stream, &out, value, &source)
+                 : what == COOPERATIVE  ? ops.cooperative(stream, &out, value)
+                 : what == SCRATCH      ? ops.with_scratch(stream, &out, value, data)
+                 : what == TUNE         ? ops.tuned_tune(stream, &out, value)
+                 : what == TUNE_SCRATCH ? ops.with_scratch_tune(stream, &out, value, data)
+                 : what == LOAD         ? ops.load()
+                                        : ops.unload();
+    CHECK(status != 0 || what >= LOAD || out == value);
+    CHECK(fake_thread_is_undisturbed());
+    return status;
+}
+
+static void must(action what, int device, int32_t value) {
+    if (act(what, device, value) == 0) return;
+    puts(ops.last_error());
+    CHECK(!"the call works");
+}
+
+static const char *injected(void) { return fake.failed ? fake.failed : host.failed; }
+
+/* Fails the first of something, then the second, and so on, each time in a fresh library.
+ * Prints what was failed, and the status and message of the call that met it. */
+static void sweep(long *fail_at, int keys) {
+    static const struct {
+        action what;
+        int device;
+    } steps[] = {{PLAIN, 1}, {PLAIN, -1}, {DESCRIBED, 1}, {COOPERATIVE, 0}, {SCRATCH, 1}, {TUNE_SCRATCH, -1},
+                 {LOAD, 0},  {UNLOAD, 0}, {TUNE, 1},      {TUNED, 1},       {UNLOAD, 0}};
+    for (long number = 1;; number++) {
+        open_library(path);
+        *fail_at = number;
+        for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
+            for (int key = 1; key <= (steps[i].what == TUNE ? keys : 1); key++) {
+                bool met = injected();
+                int status = act(steps[i].what, steps[i].device, key);
+                if (injected() && !met)
+                    printf("%s\t%d\t%s\n", injected(), status, status ? ops.last_error() : "");
+                else
+                    CHECK(status == 0);
+                if (status != 0) must(steps[i].what, steps[i].device, key);
+            }
+        }
+        *fail_at = 0;
+        close_library();
+        if (!injected()) return;
+    }
+}
+
+static void once(void) {
+    open_library(path);
+    for (action what = PLAIN; what < NUM_ACTIONS; what++) {
+        int status = act(what, 0, 1);
+        printf("%d\t%s\n", status, status ? ops.last_error() : "");
+    }
+    close_library();
+}
+
+/* Prints the allocations, locks and system calls of the first launches, and of a thousand more of each kind. */
+static void hot_path(void) {
+    open_library(path);
+    for (int round = 0; round < 2; round++) {
+        host.allocations = host.locks = host.system_calls = 0;
+        if (round == 0) must(TUNE, 0, 1);
+        for (int i = 0; i < (round ? 1000 : 3); i++) {
+            for (action what = PLAIN; what <= SCRATCH; what++) must(what, i % 3 - 1, 1 + i);
+        }
+        printf("%ld %ld %ld\n", host.allocations, host.locks, host.system_calls);
+    }
+    close_library();
+}
+
+static pthread_barrier_t together;
+static int calls_each;
+
+static void *mix(void *given) {
+    unsigned seed = (uintptr_t)given;
+    pthread_barrier_wait(&together);
+    for (int i = 0; i < calls_each; i++) {
+        int choice = rand_r(&seed) % (NUM_ACTIONS + 10 * TUNE), device = rand_r(&seed) % 3 - 1;
+        must(choice < NUM_ACTIONS ? choice : choice % TUNE, device, 1 + rand_r(&seed) % 100);
+        if (i % 8 == 0) sched_yield(); /* so that threads interleave on few cores too */
+    }
+    pthread_barrier_wait(&together); /* none may inherit another's seat at the gate */
+    return NULL;
+}
+
+static void threads(int count, int openings, bool refuse_membarrier) {
+    pthread_t all[count];
+    calls_each = 3200 / count;
+    pthread_barrier_init(&together, NULL, count);
+    for (int opening = 0; opening < openings; opening++) {
+        open_library(path);
+        host.refuse_membarrier = refuse_membarrier;
+        for (intptr_t i = 0; i < count; i++) CHECK(!pthread_create(&all[i], NULL, mix, (void *)(opening * count + i)));
+        for (int i = 0; i < count; i++) pthread_join(all[i], NULL);
+        close_library();
+    }
+    printf("%d\n", openings * count * calls_each);
+}
+
+/* As when a process enters a sandbox after it has started. */
+static void membarrier_lost(void) {
+    open_library(path);
+    must(PLAIN, 0, 1);
+    host.refuse_membarrier = true;
+    long loaded = fake.live;
+    int status = act(UNLOAD, 0, 0);
+    CHECK(status == 0 || fake.live == loaded);
+    printf("%d\t%s\n", status, ops.last_error());
+    must(PLAIN, 0, 1);
+    host.refuse_membarrier = false;
+    close_library();
+}
+
+static void *unload(void *unused) {
+    must(UNLOAD, 0, 0);
+    return NULL;
+}
+
+static int allocate_and_launch(void *unloader, void **memory, size_t size, size_t alignment, void *stream) {
+    long before = __atomic_load_n(&host.system_calls, __ATOMIC_RELAXED);
+    CHECK(!pthread_create(unloader, NULL, unload, NULL));
+    /* The unloader closes the gate, then calls membarrier. */
+    for (int i = 0; i < 1000 && __atomic_load_n(&host.system_calls, __ATOMIC_RELAXED) == before; i++) usleep(1000);
+    CHECK(ops.plain(stream, data, 5) == 0 && data[0] == 5);
+    return *memory = data, 0;
+}
+
+static int unload_and_allocate(void *status, void **memory, size_t size, size_t alignment, void *stream) {
+    *(int *)status = ops.unload();
+    return *memory = data, 0;
+}
+
+static void allocator_calls_back(void) {
+    pthread_t unloader;
+    int status = 0;
+    triton_aot_allocator launching = {allocate_and_launch, NULL, &unloader}, unloading = {unload_and_allocate, NULL, &status};
+    open_library(path);
+    ops.aot_set_allocator(&launching);
+    must(SCRATCH, 0, 1);
+    pthread_join(unloader, NULL);
+    ops.aot_set_allocator(&unloading);
+    must(SCRATCH, 0, 1);
+    printf("%d\t%s\n", status, ops.last_error());
+    close_library();
+}
+
+static void *launch_for_ever(void *unused) {
+    for (int key = 1;; key = key % 50 + 1) must(key == 1 ? TUNE : TUNED, 1, key);
+    return NULL;
+}
+
+static void exit_beside_launches(void) {
+    pthread_t thread;
+    open_library(path);
+    for (int i = 0; i < 4; i++) CHECK(!pthread_create(&thread, NULL, launch_for_ever, NULL) && !pthread_detach(thread));
+    while (__atomic_load_n(&fake.calls, __ATOMIC_RELAXED) < 10000) usleep(1000);
+    puts("leaving");
+}
+
+int main(int count, char **words) {
+    int number = count > 3 ? atoi(words[3]) : 0;
+    path = words[1];
+#define SCENARIO(name, call) \
+    if (strcmp(words[2], name) == 0) return call, 0;
+    SCENARIO("driver-calls", sweep(&fake.fail_at, 1))
+    SCENARIO("allocations", sweep(&host.fail_allocation, 20))
+    SCENARIO("symbols", sweep(&host.fail_lookup, 1))
+    SCENARIO("once", once())
+    SCENARIO("hot-path", hot_path())
+    SCENARIO("threads", threads(16, number, false))
+    SCENARIO("more-threads-than-seats", threads(160, number, false))
+    SCENARIO("no-membarrier", threads(16, number, true))
+    SCENARIO("membarrier-lost", membarrier_lost())
+    SCENARIO("allocator", allocator_calls_back())
+    SCENARIO("exit", exit_beside_launches())
+    return 2;
+}
