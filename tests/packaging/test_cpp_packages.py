@@ -19,6 +19,7 @@ def first(tmp_path):
 def test_an_installed_package_can_be_moved_and_needs_no_python(package, sample, empty, tmp_path):
     run("cmake", "--install", package.build_dir, "--prefix", tmp_path / "installed")
     prefix = (tmp_path / "installed").rename(tmp_path / "moved here")
+    assert (prefix / "share/demo/archive.triton.h").is_file()
     for path in filter(lambda path: path.is_file(), prefix.rglob("*")):
         for place in (package.source.parent, package.environment.root, tmp_path):
             assert bytes(place) not in path.read_bytes(), path

@@ -1,5 +1,6 @@
 """This package, installed in each way."""
 
+import re
 import shutil
 
 import pytest
@@ -25,9 +26,14 @@ def test_an_installed_package_builds_a_kernel(installer, form, empty, wheelhouse
     assert run(empty.triton_aot, "--version").stdout == f"triton-aot-build {__version__}\n"
 
     project = InstalledProject(sample("package"), tmp_path / "build", empty)
-    project.edit("CMakeLists.txt", "triton_link_kernels(archive STATIC KERNELS put ARCHS 90)", "")
-    project.edit("CMakeLists.txt", "ops archive", "ops")
+    project.edit("CMakeLists.txt", "triton_link_kernels(archive", "return()\n# ")  # one library will do
     project.configure()
     project.build("--target", "ops_triton_ops")
     assert [build.arch for build in project.kernel("put").builds] == ["90"]
     assert str(empty.root) in (project.folder() / "loaded.json").read_text()
+
+
+def test_entry_point_groups_are_those_that_pip_accepts_on_python_3_10(installed):
+    (listing,) = installed.root.glob("lib/*/site-packages/triton_aot_build-*.dist-info/entry_points.txt")
+    groups = re.findall(r"^\[(.*)\]$", listing.read_text(), re.MULTILINE)
+    assert "cmake.root" in groups and all(re.fullmatch(r"\w+(\.\w+)*", group) for group in groups)

@@ -4,11 +4,8 @@ import re
 import sys
 from pathlib import Path
 
-import pytest
 from support.device import has_gpu
 from support.projects import run
-
-from triton_aot_build.integrations.scikit_build import defaults
 
 
 def test_a_wheel_from_an_sdist_is_repaired_installed_and_run(sample, empty, call_put, tmp_path):
@@ -37,7 +34,9 @@ def test_an_editable_install_rebuilds_on_import(sample, empty, call_put, tmp_pat
     empty.install("--no-build-isolation", "--editable", source, *settings)
     helper = source / "kernels/helper.py"
     helper.write_text(helper.read_text().replace("42", "43"))
-    empty.run("-c", "import demo")  # the emulator reads the build once, as it starts
+    (source / "native/CMakeLists.txt").touch()
+    # The emulator reads the build once, as it starts.
+    assert "Triton kernels in demo_ops: 90\n" in empty.run("-c", "import demo").stdout
     assert call_put(empty, tmp_path / "build") == "143"
 
 
@@ -60,9 +59,8 @@ def test_architectures_come_from_the_table_the_environment_or_a_config_setting(s
     assert "unknown key 'arches' in [tool.triton-aot]" in output and "Did you mean 'archs'?" in output
 
 
-@pytest.mark.parametrize("text", [None, "", "[tool.other]\narchs = 1", "[tool.triton]\nx = 1", "not toml ["])
-def test_the_hook_leaves_other_projects_alone(text, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    if text is not None:
-        (tmp_path / "pyproject.toml").write_text(text)
-    assert defaults(state="wheel", env={}) == {}
+def test_projects_that_do_not_use_us_are_left_alone(installed, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text("cmake_minimum_required(VERSION 3.15...3.31)\nproject(other NONE)\n")
+    (tmp_path / "pyproject.toml").write_text("[project]\nname = 'other'\nversion = '1'\n[tool.triton-aot]\nwrong = 1")
+    output = installed.run("-c", "from scikit_build_core.build import *; build_wheel('dist')", cwd=tmp_path).stdout
+    assert "other-1-" in output and not re.search("(?i)warning|triton", output)

@@ -8,4 +8,5 @@ triton_link_kernels(demo_ops SHARED PREFIX ops KERNELS put)
 
 python_add_library(_core MODULE WITH_SOABI ../kernels/core.c)
 target_link_libraries(_core PRIVATE demo_ops)
+target_link_options(_core PRIVATE LINKER:--no-as-needed) # it is too small to use libc, which auditwheel expects
 install(TARGETS _core demo_ops DESTINATION demo)
