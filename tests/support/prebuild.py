@@ -13,7 +13,7 @@ from .environments import UV
 from .projects import REPOSITORY, TRITON_VERSION, built, run
 
 BUILD_ONLY = shutil.ignore_patterns(
-    "CMakeFiles", "results", "runtime", "*.ninja", "*.a", "*.c", "loaded.*", "CMakeCache.txt"
+    "CMakeFiles", "inputs", "results", "runtime", "*.ninja", "*.a", "*.c", "loaded.*", "CMakeCache.txt"
 )
 
 
