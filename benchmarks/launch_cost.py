@@ -155,9 +155,8 @@ def host_cost(report, project, scratch):
     ):
         report.row(label, round(times[name]), round(times[bare]), times[name] / times[bare], "", "", "")
     report.target(f"Over a do-nothing driver {times['idle plain']:.0f} ns, at most 100", times["idle plain"] <= 100)
-    print(
-        f"\nFirst launch after a sync: {times['one'] / 1000:.1f} us, with scratch memory {times['scratch'] / 1000:.1f} us"
-    )
+    plain, with_scratch = times["one"] / 1000, times["scratch"] / 1000
+    print(f"\nFirst launch after a sync: {plain:.1f} us, with scratch memory {with_scratch:.1f} us")
 
 
 def chain(report, project):

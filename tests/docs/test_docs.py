@@ -1,0 +1,50 @@
+"""The manual's examples build and run, and its links lead somewhere."""
+
+import re
+
+import pytest
+from support.projects import REPOSITORY, Project, new_project, run
+
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+
+
+def marked_blocks(page):
+    """Code blocks by the comment before them: `<!-- file: name -->` or `<!-- output -->`."""
+    return dict(re.findall(r"<!-- (?:file: )?(\S+) -->\n```\w*\n(.*?)```", page.read_text(), re.DOTALL))
+
+
+def test_the_tutorial(tmp_path):
+    blocks, project = marked_blocks(REPOSITORY / "docs/tutorial.md"), Project(tmp_path / "source", tmp_path / "build")
+    output = blocks.pop("output")
+    for name, text in blocks.items():
+        project.write(name, text)
+    project.configure()
+    project.build()
+    assert project.emulate(project.build_dir / "app").stdout == output
+
+
+def test_the_readme(tmp_path):
+    blocks = marked_blocks(PAGES[0])
+    include, call = blocks["main.c"].strip().split("\n\n")
+    files = {
+        "kernels.py": (REPOSITORY / "example_project/kernels.py").read_text(),
+        "main.c": f"#include <stdio.h>\n{include}\n"
+        f"int main(void) {{ float *x = 0, *y = 0, *out = 0; void *stream = 0; int n = -5000; {call} }}",
+    }
+    project = new_project(tmp_path, f"add_executable(app main.c)\n{blocks['CMakeLists.txt']}", files)
+    project.configure()
+    project.build()
+    assert project.emulate(project.build_dir / "app").stdout.startswith("ops_add: the grid is (-4, 1, 1)")
+    assert "libcuda" not in run("ldd", project.build_dir / "app").stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`(?!\])", "", page.read_text(), flags=re.DOTALL)
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], anchor
+    assert page == PAGES[0] or f"docs/{page.name}" in PAGES[0].read_text(), "the README does not list it"
