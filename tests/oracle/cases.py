@@ -120,7 +120,7 @@ class Case:
                 block = f"{leaf.name}.load({[0] * len(leaf.block)}).reshape({count})"
                 lines.append(f"tl.store(out + {word} + tl.arange(0, {count}), bits({block}))")
                 word += count
-        lines += [f"feel_hints(sink, lanes, {leaf.name})" for leaf in self.felt()]
+        lines += [f"feel_hints(sink, lanes, {leaf.name}, {leaf.const})" for leaf in self.felt()]
         return f"\n\n@triton.jit\ndef {self.name}(out, sink, {', '.join(names)}):\n    " + "\n    ".join(lines) + "\n"
 
 
@@ -136,8 +136,10 @@ def bits(x):
 
 
 @triton.jit
-def feel_hints(sink, lanes, x):
-    """Accesses whose width depends on what is known of x, so that a lost hint changes the image."""
+def feel_hints(sink, lanes, x, CONST: tl.constexpr):
+    """Accesses whose width depends on what is known of x, so that a lost hint changes the image.
+
+    Without CONST, Triton 3.9 would confuse the versions for a const pointer and a plain one."""
     if x is not None:
         value = x + tl.zeros((), tl.int8)
         if value.dtype.is_ptr():

@@ -67,6 +67,12 @@ static void run(void *function, void *stream, void **parameters) {
     now += 0.04f; /* short enough that tuning captures a graph */
 }
 
+/* The one kernel with much shared memory has a descriptor, whose width follows from its second parameter. */
+static void check_tensor_map(unsigned shared, void **parameters) {
+    const unsigned char *map = shared >= 65536 ? parameters[2] : NULL;
+    for (int i = 0; map && i < 128; i++) assert(map[i] >> 6 == 1 + *(int *)parameters[1] % 2);
+}
+
 /* A call that fails does nothing. One that undoes another takes effect even so, as no caller could make up for it. */
 #define DOES(name, parameters, ...)               \
     static int fake_##name parameters {           \
@@ -90,7 +96,8 @@ DOES(get_device, (int *device), *device = current_device())
 UNDOES(unload_module, (void *module), destroy(MODULE, module))
 DOES(get_kernel, (void **kernel, void *module, const char *name), *kernel = as(MODULE, module))
 DOES(occupancy, (int *blocks, void *function, int threads, size_t shared), *blocks = 1)
-DOES(launch, (void *function, SHAPE, void *stream, void **parameters, void **extra), run(function, stream, parameters))
+DOES(launch, (void *function, SHAPE, void *stream, void **parameters, void **extra),
+     check_tensor_map(shared, parameters), run(function, stream, parameters))
 DOES(create_stream, (void **stream, unsigned flags), make(STREAM, stream))
 UNDOES(destroy_stream, (void *stream), assert(!as(STREAM, stream)->capturing), destroy(STREAM, stream))
 DOES(synchronize_stream, (void *stream), assert(!stream || !as(STREAM, stream)->capturing))
@@ -168,7 +175,8 @@ DOES(set_kernel_attribute, (int attribute, int value, void *kernel, int device),
 DOES(set_cache_config, (void *kernel, int config, int device), as(MODULE, kernel))
 DOES(launch_with_attributes, (const taot_launch_config *config, void *function, void **parameters, void **extra),
      run(function, config->stream, parameters))
-DOES(encode_tensor_map, (void *map), assert((uintptr_t)map % 64 == 0), memset(map, 0, 128))
+DOES(encode_tensor_map, (void *map, int type, uint32_t rank, void *base, const uint64_t *shape),
+     assert((uintptr_t)map % 64 == 0), memset(map, 64 * shape[0], 128))
 #endif
 
 #pragma GCC diagnostic ignored "-Wpragmas"

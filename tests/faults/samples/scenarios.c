@@ -14,7 +14,7 @@ static int32_t data[4] __attribute__((aligned(128)));
 /* Device -1 is the null stream. */
 static int act(action what, int device, int32_t value) {
     void *stream = device < 0 ? NULL : fake_stream(device);
-    triton_aot_tensor source = {data, 2, 0, {1, 4}, {4, 1}};
+    triton_aot_tensor source = {data, 2, 0, {1, 1 + value % 2}, {4, 1}}; /* two maps that evict each other */
     int32_t out __attribute__((aligned(16))) = 0;
     int status = what == PLAIN          ? ops.plain(stream, &out, value)
                  : what == TUNED        ? ops.tuned(stream, &out, value)
