@@ -129,7 +129,7 @@ def test_each_fault_of_a_cluster_is_a_clear_error(watched, dask, tmp_path):
 
     init = copy_triton(tmp_path / "site")
     original = init.read_text()
-    dask.add_worker("other", tmp_path / "site")
+    only_worker = dask.add_worker("other", tmp_path / "site")
     replace_in(init, "__version__ = '3.", "__version__ = '33.")
     refused(dask.address, "it has Triton 33.")
     init.write_text(original + "# patched\n")
@@ -139,6 +139,13 @@ def test_each_fault_of_a_cluster_is_a_clear_error(watched, dask, tmp_path):
     dask.gate.touch()
     process = project.start(TRITON_AOT_SCHEDULER=dask.address)
     wait_until(lambda: dask.compiles() or process.poll() is not None)
+    only_worker.kill()
+    project.finish(process, succeeds=False)
+    assert "the scheduler has no workers" in project.output, project.output
+
+    dask.add_worker("next")
+    process = project.start(TRITON_AOT_SCHEDULER=dask.address)
+    wait_until(lambda: dask.compiles()["next"] or process.poll() is not None)
     dask.lose_scheduler()
     project.finish(process, succeeds=False)
-    assert "lost the scheduler" in project.output, project.output
+    assert "lost the scheduler" in project.output and "ERROR" not in project.output, project.output

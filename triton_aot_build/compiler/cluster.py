@@ -74,8 +74,9 @@ class Cluster:
             import distributed
         except ImportError:
             raise BuildError("Dask is not installed.", f"Run {_INSTALL}, {_OR_COMPILE_HERE}") from None
-        log = logging.getLogger("distributed")  # we report what matters, once
-        log.handlers, log.propagate = [logging.NullHandler()], False
+        for name in ("distributed", "distributed.client"):  # we report what matters, once
+            log = logging.getLogger(name)
+            log.handlers, log.propagate = [logging.NullHandler()], False
         warnings.filterwarnings("ignore", module="distributed")
         try:
             self._client = distributed.Client(
