@@ -8,7 +8,7 @@ function(triton_link_kernels target)
   if(NOT language)
     message(FATAL_ERROR " triton_link_kernels(${target}): neither C nor CXX is enabled.\n   Add one to project().")
   endif()
-  _triton_aot_check_build_folder("${target}")
+  _triton_aot_check_folders("${target}")
 
   _triton_aot_json_arguments(arguments ${ARGC})
   _triton_aot_json_library(request "${target}" "${arguments}")
@@ -56,8 +56,15 @@ function(triton_link_kernels target)
   set_source_files_properties("${folder}/kernels.c" TARGET_DIRECTORY "${target}" PROPERTIES GENERATED ON)
 endfunction()
 
-# CMake can build plain targets in such a folder, but not rules like ours.
-function(_triton_aot_check_build_folder target)
+# In such folders CMake fails later, with messages that do not name the cause.
+function(_triton_aot_check_folders target)
+  if(CMAKE_GENERATOR MATCHES "Makefiles" AND CMAKE_CURRENT_SOURCE_DIR MATCHES "[\"#:]")
+    message(
+      FATAL_ERROR
+      " triton_link_kernels(${target}): CMake's makefiles cannot name a folder whose path has '${CMAKE_MATCH_0}'.\n"
+      "   Use -G Ninja, or move ${CMAKE_CURRENT_SOURCE_DIR}."
+    )
+  endif()
   set(refused "[;<>#]")
   if(CMAKE_GENERATOR MATCHES "Ninja" AND CMAKE_VERSION VERSION_GREATER_EQUAL 4.0)
     set(refused "[;<>]")

@@ -69,7 +69,7 @@ def test_targets_and_kernels_in_other_directories(sample, cmake, generator):
 
 @pytest.mark.parametrize("generator", [NINJA, MAKE])
 def test_punctuation_in_paths(sample, generator):
-    project = sample("first", source="it's (a&b) $x", build="it's (a&b)")
+    project = sample("first", source="it's (a&b) $x" + ' "#1"' * (generator == NINJA), build="it's (a&b)")
     odd = project.source / '"#1" a:b <c> 100% [d]'
     odd.mkdir()
     (project.source / "helper.py").rename(odd / "helper.py")
@@ -82,8 +82,9 @@ def test_punctuation_in_paths(sample, generator):
     assert project.emulate(project.build_dir / "app").stdout == "143\n"
 
 
-def test_a_build_folder_that_cmake_cannot_use_is_refused(sample):
-    result = sample("first", build="c#").configure(generator=MAKE, check=False)
+@pytest.mark.parametrize("folder", ["source", "build"])
+def test_a_folder_that_cmake_cannot_use_is_refused(sample, folder):
+    result = sample("first", **{folder: "c#"}).configure(generator=MAKE, check=False)
     assert result.returncode != 0 and "a folder whose path has '#'" in result.stdout
 
 

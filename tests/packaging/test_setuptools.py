@@ -68,6 +68,12 @@ def test_edits_rebuild_beside_the_projects_own_command(sample, installed):
         assert "error: " in output and "no_such_name" in output and "Traceback" not in output
 
 
+def test_an_editable_install(sample, empty):
+    source = sample("setuptools")
+    empty.install("--editable", source)
+    assert empty.run("-c", "import demo; print(demo._core.__file__)").stdout.startswith(str(source / "demo/_core."))
+
+
 def test_a_command_named_in_pyproject_is_kept_and_the_cache_is_cmakes(sample, installed, package):
     source = sample("setuptools")
     (source / "commands.py").write_text(OWN_COMMAND)
