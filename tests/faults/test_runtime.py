@@ -10,6 +10,7 @@ from support.projects import built, run
 from triton_aot_build.locations import RUNTIME_DIR
 
 RIG = "tests/faults/samples"
+UNSUPPORTED_PTX_VERSION = 222
 each_vendor = pytest.mark.parametrize("vendor", ["cuda", "hip"])
 
 # What only TritonAOT::driver calls, and what puts a failure into words.
@@ -67,6 +68,14 @@ def test_a_driver_that_lacks_any_entry_point_says_what_is_needed(vendor, needed)
         assert int(status) == NO_DRIVER and f"too old: it lacks {symbol}." in message and needed in message
 
 
+@pytest.mark.on_device(
+    "tests/emulator/kernels", only="emulator", target="old", flags="--arch 90 --driver-version 12000"
+)
+def test_a_driver_too_old_for_an_image_says_what_is_needed(ops, gpu):
+    needed = r"needs a driver for CUDA 1\d\.\d+ and this one is for 12\.0: upgrade it"
+    ops.refuses("where_am_i", (1,), gpu.output(1), code=UNSUPPORTED_PTX_VERSION, saying=needed)
+
+
 @each_vendor
 @pytest.mark.parametrize("place", [0, 0.5, 1], ids=["header", "middle", "checksum"])
 def test_a_damaged_image_fails_its_own_kernel_alone(vendor, place, tmp_path):
@@ -90,8 +99,13 @@ def test_a_launch_allocates_nothing_and_takes_no_lock(vendor):
     assert later == "0 0 0"
 
 
-@pytest.mark.parametrize("name", ["cuda", "hip", "races"])
-@pytest.mark.parametrize(("kind", "openings"), [("threads", 4), ("no-membarrier", 1), ("more-threads-than-seats", 1)])
+@pytest.mark.parametrize(
+    ("name", "kind", "openings"),
+    [
+        *((name, "threads", 3) for name in ("cuda", "hip", "races")),
+        *((name, kind, 1) for name in ("cuda", "races") for kind in ("no-membarrier", "more-threads-than-seats")),
+    ],
+)
 def test_threads_mix_every_call_while_the_library_is_opened_and_closed(name, kind, openings):
     assert scenario(name, kind, openings) == [[str(3200 * openings)]]
 

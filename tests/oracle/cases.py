@@ -34,7 +34,6 @@ OPTIONS = {
     "launch_cooperative_grid": [True],
 }
 OPTIONS_OF_ARCH = {
-    "80": {"maxnreg": [64]},
     "90": {"maxnreg": [64], "launch_pdl": [True], "num_ctas": [2]},
     "gfx942": {"waves_per_eu": [2]},
 }

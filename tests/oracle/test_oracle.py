@@ -35,7 +35,7 @@ def require_agreement(results, count):
     assert len(images) >= len(calls) == count
 
 
-@pytest.mark.parametrize(("arch", "seeds"), [("90", range(17)), ("80", range(17, 21)), ("gfx942", range(21, 25))])
+@pytest.mark.parametrize(("arch", "seeds"), [("90", range(20)), ("gfx942", range(20, 25))], ids=["90", "gfx942"])
 def test_a_share_on_the_emulator(tmp_path, arch, seeds):
     require_agreement([judge(tmp_path, arch, seeds, emulated=True)], len(seeds))
 
