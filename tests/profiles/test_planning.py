@@ -47,7 +47,7 @@ def compiler(fails):
         if job.kind == "usage":
             guess = Guess(("stride",), ("x",), ("x",))
             fields = dict.fromkeys(Usage.__annotations__, NAMES[:3])
-            fields |= {"guesses": (guess,), "unguessed": Guess((), (), ()), "multiplies_matrices": False}
+            fields |= {"guesses": (guess,), "unguessed": Guess((), (), ())}
             return Result(Outcome(usage=Usage(**fields)))
         if fails(job.entries):
             return Result(Outcome(failure=Failure("no", lasting=True)))

@@ -20,11 +20,12 @@ from ..errors import BuildError
 from ..files import digest
 from ..manifest import Binary, Image
 from ..spec import dtypes
-from ..spec.archs import Arch
+from ..spec.archs import FIRST_EXACT, Arch
 from ..spec.constants import spell
 from ..spec.signature import Entry, Fixed, Runtime, Tuple, parse_entries, runtime_arguments
 from . import capsule, images, layout, standin, versions
 from .analysis import analyse
+from .capsule import settings
 from .facts import Capsule
 from .jobs import Failure, Job, Option, Outcome, Result
 
@@ -57,6 +58,8 @@ def run_job(job: Job) -> Result:
         source = _source(restored, entries, arch)
         options = {name: restored.constant(text) for name, text in job.options.items() if name != "extern_libs"}
         options.pop("line_info", None)
+        if precision := options.get("default_dot_input_precision"):  # tl.dot reads this setting, not the option
+            settings.apply(settings.changed() | {"fp32_default": precision})
         options["extern_libs"] = job.extern_libs() or None
         if job.kind == "usage":
             return Result(Outcome(usage=analyse(_first_ir(source, arch, options), runtime_arguments(entries))))
@@ -146,9 +149,9 @@ def _package(compiled: Any, arguments: dict[str, Runtime], arch: Arch) -> Result
     metadata = compiled.metadata
     if getattr(metadata, "profile_scratch_size", 0):
         raise BuildError("it records a Proton profile, which needs Python.", "Remove the instrumentation.")
-    formats = {"hsaco": compiled.kernel}
-    if arch.vendor == "cuda":
-        formats = {"cubin": compiled.kernel, "ptx": compiled.asm["ptx"].encode()}
+    formats = {"cubin" if arch.vendor == "cuda" else "hsaco": compiled.kernel}
+    if arch.vendor == "cuda" and int(arch.name) < FIRST_EXACT:
+        formats["ptx"] = compiled.asm["ptx"].encode()
     tensor_maps = layout.tensor_maps_of(arguments, getattr(metadata, "tensordesc_meta", None) or [])
     slots = layout.slots_of(arguments, bool(tensor_maps), versions.descriptors_have_rounding_flag())
     for image in formats.values():
@@ -203,7 +206,7 @@ def _explain(error: Exception) -> Failure:
     while chain[-1].__cause__ is not None:
         chain.append(chain[-1].__cause__)
     cause = chain[-1]
-    text = str(cause.error_message if isinstance(cause, CompilationError) else cause)
+    text = str(cause.error_message or "" if isinstance(cause, CompilationError) else cause)
     text = text.strip() or type(cause).__name__
     if "`ptxas` stderr:" in text:
         lines = [line for line in text.splitlines() if re.match(r"ptxas\b.*\b(error|fatal)\b", line)]

@@ -60,7 +60,6 @@ class Usage:
     guesses: tuple[Guess, ...]  # the likeliest first
     unguessed: Guess  # if no stride is 1
     row_counts: tuple[str, ...]  # sizes whose alignment does not matter, and that may well be 1
-    multiplies_matrices: bool
 
 
 @dataclass(frozen=True)

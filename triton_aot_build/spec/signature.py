@@ -10,7 +10,7 @@ from ..errors import BuildError, about, choose_from, did_you_mean, shorten
 from . import dtypes
 from .constants import Layout, parse_constant, spell
 from .dtypes import DType
-from .text import split, split_list
+from .text import as_python_stores, split, split_list
 
 HINTS = ("16", "1", "16?", "1?", "any")
 MAX_RANK = 5
@@ -112,6 +112,7 @@ def parse_signature(text: str, type_variables: Collection[str] = ()) -> Signatur
     named: dict[str, Entry] = {}
     for item in split_list(text):
         name, *rest = split(item, "=")
+        name = as_python_stores(name)
         if not rest:
             if named:
                 raise BuildError(

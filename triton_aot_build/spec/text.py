@@ -2,6 +2,7 @@
 
 import ast
 import re
+import unicodedata
 import warnings
 
 from ..errors import BuildError, shorten
@@ -14,6 +15,8 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 
 def split(text: str, separator: str) -> list[str]:
     """Splits at each `separator` that is outside brackets and quotes, and trims the parts."""
+    if re.search("[\udc80-\udcff]", text):
+        raise BuildError(f"{shorten(text)!a} is not UTF-8.", "Save the file that declares it as UTF-8.")
     parts: list[list[str]] = [[]]
     awaited: list[str] = []
     for token in _TOKEN.findall(text):
@@ -50,7 +53,12 @@ def split_assignment(text: str, example: str) -> tuple[str, str]:
     name, _, value = (part.strip() for part in text.partition("="))
     if not name.isidentifier() or not value or value.startswith("="):
         raise BuildError(f"'{shorten(text)}' is not of the form name=value.", f'Write it like "{example}".')
-    return name, value
+    return as_python_stores(name), value
+
+
+def as_python_stores(name: str) -> str:
+    """Python keeps one spelling of a name that Unicode can write in several ways."""
+    return unicodedata.normalize("NFKC", name)
 
 
 def parse_python(text: str) -> ast.expr:

@@ -2,6 +2,10 @@ from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import mbarrier, tma
 
+# Triton has renamed these.
+start_load = getattr(tma, "async_load", None) or tma.async_copy_global_to_shared
+start_store = getattr(tma, "async_store", None) or tma.async_copy_shared_to_global
+
 
 @gluon.jit
 def scale(x, out, n, factor, BLOCK: gl.constexpr, LAYOUT: gl.constexpr):
@@ -16,10 +20,10 @@ def copy_tiles(source, target):
     arrived = gl.allocate_shared_memory(gl.int64, [1], mbarrier.MBarrierLayout())
     mbarrier.init(arrived, count=1)
     mbarrier.expect(arrived, source.block_type.nbytes)
-    tma.async_copy_global_to_shared(source, place, arrived, tile)
+    start_load(source, place, arrived, tile)
     mbarrier.wait(arrived, phase=0)
     mbarrier.invalidate(arrived)
-    tma.async_copy_shared_to_global(target, place, tile)
+    start_store(target, place, tile)
     tma.store_wait(0)
 
 

@@ -57,7 +57,6 @@ class Dataflow:
         self.divisors: set[str] = set()  # of floats, as in a mean
         self.moduli: set[str] = set()  # as in `program % length`
         self.chains_products = False  # an operand of some product is computed, as in attention
-        self.multiplies_matrices = False
         self._read: set[str] = set()
         named = {value: name for value, name in zip(function.operands, arguments, strict=False) if name}
         self._values = {value: Value(frozenset([Term(frozenset([name]), exact=True)])) for value, name in named.items()}
@@ -109,7 +108,6 @@ class Dataflow:
         if op.name in _MASK_POSITION or op.name.endswith("async_copy_global_to_local"):
             return self._access(op, operands)
         if re.search(r"\.(dot|dot_scaled|warp_group_dot|tc_gen5_mma)$", op.name) and len(operands) > 1:
-            self.multiplies_matrices = True
             self.chains_products |= any(_PRODUCT in operand.loads for operand in operands[:2])
             self.second_operands |= operands[1].loads - operands[0].loads if operands[0].loads else set()
             return Value(loads=frozenset([_PRODUCT]))

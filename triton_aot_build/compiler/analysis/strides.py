@@ -35,7 +35,6 @@ def analyse(module: str, arguments: Mapping[str, Runtime]) -> Usage:
         guesses=guesses,
         unguessed=guess(()),
         row_counts=tuple(sorted(free & counts or free & flow.moduli)),
-        multiplies_matrices=flow.multiplies_matrices,
     )
 
 

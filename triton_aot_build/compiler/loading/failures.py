@@ -16,6 +16,8 @@ def explain(error: BaseException, location: Location) -> BuildError:
     subject = location.file or location.module
     frames = [f for f in traceback.extract_tb(error.__traceback__) if is_users_file(f.filename)]
     place = f"{frames[-1].filename}:{frames[-1].lineno}" if frames else subject
+    if isinstance(error, SyntaxError | ValueError) and "null bytes" in str(error):
+        return BuildError(f"{place}, or a file that it imports, holds NUL bytes, as UTF-16 does.", "Save it as UTF-8.")
     if isinstance(error, unknown.Undecidable):
         return unknown.refusal(f"importing {subject}", error.args[0].at(place))
     if isinstance(error, SyntaxError) and error.filename:

@@ -47,6 +47,11 @@ def outline_of(
     """`facts` has an entry even if `archs` is empty: the C interface does not depend on them."""
     options = {**backend_options, **OUR_OPTIONS}
     with about_kernel(declaration.name):
+        if not (name := next(iter(facts.values())).python_name).isascii():
+            raise BuildError(
+                f"Triton cannot compile '{name}': a kernel's Python name must be ASCII.",
+                "Rename the function; its parameters and helpers may keep theirs.",
+            )
         notices = [notice for each in facts.values() for notice in (*each.notices, *_check_hooks(declaration, each))]
         algos = {name: bind(declaration, each, options) for name, each in facts.items()}
         interface = _common([interface_of(declaration, each, algos[name], options) for name, each in facts.items()])

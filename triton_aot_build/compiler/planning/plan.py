@@ -76,8 +76,9 @@ def jobs_of(plans: Sequence[Plan]) -> list[Job]:
 
 
 def _slow_first(ladders: Sequence[Ladder]) -> list[Job]:
-    """So that no core is left with a slow one at the end."""
-    return [rung.job for each in sorted(ladders, key=lambda each: not each.slow_to_compile) for rung in each.rungs]
+    """So that no core is left with a slow one at the end. Matrix products are what takes long."""
+    ordered = sorted(ladders, key=lambda each: -each.rungs[0].job.capsule.code.count("dot("))
+    return [rung.job for each in ordered for rung in each.rungs]
 
 
 def _group(part: ArchOutline, draft: Draft, entries: dict[str, Entry]) -> str:
@@ -123,14 +124,12 @@ def _ladder(
 ) -> Ladder:
     options = ({"line_info": "True"} if settings.line_info else {}) | draft.options
     rungs: dict[str, Rung] = {}
-    slow = False
     for entries in draft.signatures:
         usage = usages[_group(part, draft, entries)] if ladder.needs_analysis(entries) else None
-        slow = slow or bool(usage and usage.multiplies_matrices)
         for hints, fast in ladder.rungs(draft, entries, usage):
             texts = ladder.with_hints(entries, hints)
             job = Job("binary", part.facts.capsule, part.arch.name, texts, options, outline.declaration.name)
             promised_only = hints == ladder.promises(entries)
             if promised_only or repr(texts) not in rungs:
                 rungs[repr(texts)] = Rung(hints, fast, promised_only, job)
-    return Ladder(draft, tuple(ladder.in_order(rungs.values())), slow)
+    return Ladder(draft, tuple(ladder.in_order(rungs.values())))

@@ -25,7 +25,6 @@ class Rung:
 class Ladder:
     draft: Draft
     rungs: tuple[Rung, ...]  # each before all that assume only a part of what it does
-    slow_to_compile: bool
     keys: tuple[tuple[int, ...], ...] = ()  # at which a profile saw it win
 
     def rung_with(self, signature: int, hints: Hints) -> Rung:
