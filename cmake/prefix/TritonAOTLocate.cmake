@@ -6,8 +6,11 @@ execute_process(
   ERROR_VARIABLE _triton_aot_error
 )
 if(NOT _triton_aot_found MATCHES "^([^\n]+)\n([^\n]+)\n$")
-  message(FATAL_ERROR "The triton-aot command beside ${CMAKE_CURRENT_LIST_DIR} does not run. "
-                      "Reinstall triton-aot-build.\n${_triton_aot_error}")
+  message(
+    FATAL_ERROR
+    "The triton-aot command beside ${CMAKE_CURRENT_LIST_DIR} does not run. "
+    "Reinstall triton-aot-build.\n${_triton_aot_error}"
+  )
 endif()
 set(_triton_aot_owner "${CMAKE_MATCH_1}")
 set(_triton_aot_modules "${CMAKE_MATCH_2}")

@@ -77,7 +77,7 @@ OPEN = "add SIGNATURE '*fp32, *fp32, i32'"
         ("described SIGNATURE 'tensordesc<fp16[1, 1, 1, 1, 1, 64]>'", "has rank 6", "1 to 5"),
         (
             "strided SIGNATURE '*fp32|None, *=i32' CHOICES 'A=1|2|3' 'B=True|False' MAX_VARIANTS 20",
-            "at least 24 variants for sm_80, over the limit of 20: 2 (x) x 3 (A) x 2 (B) x at least 2 (specialisations)",
+            "at least 24 variants for sm_80, over the limit of 20: 2 (x) x 3 (A) x 2 (B) x at least 2 (spec",
             "MAX_VARIANTS",
         ),
     ],

@@ -17,6 +17,7 @@ from triton_aot_build.manifest import Argument, Interface
 from triton_aot_build.spec import expressions
 
 NAMES = ("a", "b", "c")
+OPERATORS = "+ - * // % // % & | ^ >> < <= == != > >= and or"
 EDGES = [0, 1, -1, 2, -2, 3, 7, -7, 16, 63, 64, 1000, -1000, 2**31, -(2**31), 2**62, 2**63 - 1, 1 - 2**63]
 
 
@@ -31,7 +32,7 @@ def random_expression(generator, depth):
     if depth == 0:
         return generator.choice([*NAMES, *NAMES, "K", f"({generator.choice(EDGES)})", "True"])
     x, y, z = (random_expression(generator, generator.randrange(depth)) for _ in range(3))
-    operator = generator.choice(["+", "-", "*", "//", "%", "//", "%", "&", "|", "^", ">>", "<", "<=", "==", "!=", ">", ">=", "and", "or"])
+    operator = generator.choice(OPERATORS.split())
     calls = [f"cdiv({x}, {y})", f"min({x}, {y}, {z})", f"max({x}, {y})", f"next_power_of_2({x} % 2**40)", f"abs({x})"]
     others = [f"({x} if {y} else {z})", f"(not {x})", f"(-{x})", f"(~int({x}))", f"({x} < {y} <= {z})", f"bool({x})"]
     powers = [f"({x} ** ({y} % 5))", f"({x} << ({y} % 70))", f"({x} in ({y}, 3))"]

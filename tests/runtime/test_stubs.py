@@ -23,12 +23,15 @@ template <class B> constexpr bool alike<int *, B *> = sizeof(B) == sizeof(int);
 template <class... Ours, class Result, class... Theirs> constexpr bool same(int (*)(Ours...), Result (*)(Theirs...)) {
     return (alike<Ours, Theirs> && ...) && (sizeof(Result) == sizeof(int) || std::is_same_v<Result, const char *>);
 }
-#define CHECK(name, symbol, parameters) static_assert(same((int (*) parameters) nullptr, (decltype(&symbol)) nullptr), #symbol);
+#define CHECK(name, symbol, parameters) \\
+    static_assert(same((int (*) parameters) nullptr, (decltype(&symbol)) nullptr), #symbol);
 TAOT_DRIVER_FUNCTIONS(CHECK)
-#define SAME_FIELD(ours, field, theirs, their_field) static_assert(offsetof(ours, field) == offsetof(theirs, their_field));
+#define SAME_FIELD(ours, field, theirs, their_field) \\
+    static_assert(offsetof(ours, field) == offsetof(theirs, their_field));
 """
 CUDA = """
-static_assert(sizeof(taot_launch_attribute) == sizeof(CUlaunchAttribute) && sizeof(taot_launch_config) == sizeof(CUlaunchConfig));
+static_assert(sizeof(taot_launch_attribute) == sizeof(CUlaunchAttribute));
+static_assert(sizeof(taot_launch_config) == sizeof(CUlaunchConfig));
 SAME_FIELD(taot_launch_attribute, value, CUlaunchAttribute, value)
 SAME_FIELD(taot_launch_config, block, CUlaunchConfig, blockDimX)
 SAME_FIELD(taot_launch_config, shared, CUlaunchConfig, sharedMemBytes)
