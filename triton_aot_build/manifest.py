@@ -95,6 +95,7 @@ class Check:
     written: str  # the expression as the user knows it
     expression: str  # what is left of it once all constants are put in
     value: int
+    listing: str = ""  # the heuristic's built values, where they are not integers and `expression` tests for one
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,13 @@ def test_a_type_as_a_constant_choice(ops, gpu):
         assert out.get()[0] == expected
 
 
+def test_a_type_from_a_heuristic(ops, gpu):
+    out = gpu.output(1)
+    ops.banded(out, 999.1)
+    assert out.get()[0] == 999
+    ops.refuses("banded", out, 1001, code=NO_VARIANT, saying=r"this value of TYPE = .*; built: tl\.float16\.")
+
+
 def test_a_computed_choice(ops, gpu):
     for cols, threads in ((33, 64), (128, 64), (1025, 256)):
         x, out = np.random.default_rng(cols).integers(0, 9, (3, cols)).astype(np.float32), gpu.output(3)

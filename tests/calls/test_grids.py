@@ -49,3 +49,4 @@ def test_a_bad_grid(ops, gpu, arguments, saying):
 
 def test_a_callers_grid_over_the_limit(ops, gpu):
     ops.refuses("own_grid", (2**31, 1, 1), gpu.output(1), code=INVALID_ARGUMENT, saying="its x must be")
+    ops.refuses("own_grid", (4, 0, 0), gpu.output(1), code=INVALID_ARGUMENT, saying=r"write \{4, 1, 1\}")

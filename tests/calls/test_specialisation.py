@@ -100,3 +100,17 @@ def test_the_log_names_the_cause_of_a_fallback_once():
     ).stdout.splitlines()
     assert fast == "triton-aot: ops_add: sm_90, algo 0 (BLOCK=1024), assumes x:16 y:16 out:16 n:16"
     assert re.search(r"fallback, because 'y' \(0x\w+\) is not aligned to 16 bytes.* the hint y=\*kfp32:any ", slow)
+
+
+def test_a_64_bit_stride_is_taken_for_1_only_where_nothing_can_overflow():
+    project = built(FEATURES)
+    best = project.kernel("wide_transpose", "wide").builds[0].variants()[0]
+    assert {name for name, hint in assumed(best).items() if hint == "1"} == {"step_b", "step_d"}
+    assert all(
+        assumed(variant).get("step") != "1" for variant in project.kernel("stepped", "wide").builds[0].variants()
+    )
+
+
+def test_each_integer_mode_is_analysed():
+    off, on = built(FEATURES).kernel("stepped", "wide").builds[0].cases
+    assert ["extra" in assumed(case.instances[0].variants[0]) for case in (off, on)] == [False, True]

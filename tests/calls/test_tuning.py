@@ -53,6 +53,12 @@ def test_the_fastest_wins_for_short_and_long_kernels(ops, gpu, n):
     assert out.get()[0] == 2
 
 
+@pytest.mark.on_device(FEATURES, only="emulator", fresh=True)
+def test_tuning_an_empty_grid_launches_nothing(ops, gpu):
+    ops.affine_tune(None, None, None, None, 0)
+    assert gpu.launches() == []
+
+
 @pytest.mark.on_device(FEATURES)
 def test_tuning_is_refused_during_capture(ops, gpu):
     stream, out, calls = gpu.stream(), gpu.output(1, np.int32), gpu.output(1, np.int32)

@@ -103,3 +103,11 @@ def test_a_config_that_cannot_compile_is_left_out_with_a_notice(shared_project):
     assert re.search(r"ops_fill: 1 variant for sm_80 \(CUDA 12.0; PTX: CUDA 12.\d\), 1 variant for sm_90", output)
     assert re.search(r"ops_fill: algo 0 \(SIZE=3\) is left out on sm_90: .*power of 2", output)
     assert [instance.algo for instance in shared_project.kernel("fill").builds[1].cases[0].instances] == [1]
+
+
+def test_a_script_does_not_write_over_the_users_results(shared_project):
+    shared_project.write("results.csv", "precious")
+    shared_project.write("script.py", 'from kernels import fill\nopen("results.csv", "w").close()')
+    body = FILL.replace("kernels.py", "script.py") + "triton_link_kernels(ops KERNELS fill)"
+    configure(shared_project, body, cwd=shared_project.source)
+    assert (shared_project.source / "results.csv").read_text() == "precious"

@@ -99,3 +99,29 @@ def test_block_shapes_stand_in_for_their_pre_hook(outline):
 def test_an_override_replaces_an_untranslatable_heuristic(outline):
     planned = outline("shaped SIGNATURE *fp32 HEURISTICS 'WIDE=cols > 64' EXTRA_ARGS cols=i64")
     assert [argument.name for argument in planned.interface.arguments] == ["x", "cols"]
+
+
+def test_a_declared_option_outranks_the_files_heuristic(outline):
+    planned = outline("guided SIGNATURE '*fp32, i32, warp_size=64' NUM_STAGES 'num_warps // 2'")
+    assert [draft.options for draft in drafts(planned)] == [
+        {"num_stages": "4", "num_warps": "8"},
+        {"num_stages": "2", "num_warps": "4"},
+    ]
+    assert [draft.options for draft in drafts(outline("guided SIGNATURE '*fp32, i32' NUM_WARPS 2"))] == [
+        {"num_warps": "2"}
+    ] * 2
+
+
+def test_heuristics_over_flags_options_and_tuples(outline):
+    rules = "EXTRA_ARGS flag=i1 HEURISTICS 'A=flag and x is not None' 'B=32 * num_warps'"
+    planned = outline(f"strided SIGNATURE '(*fp32, (5)), *=i32' {rules}")
+    assert [(draft.constants["A"], draft.constants["B"]) for draft in drafts(planned)] == [
+        ("True", "128"),
+        ("False", "128"),
+    ]
+    assert entries(planned)["x"] == "(*fp32, 5)"
+
+
+def test_a_bare_type_name_is_a_type(outline):
+    planned = outline("strided SIGNATURE '*fp32, B=1, *=i32' CHOICES 'A=float16|bf16'")
+    assert [draft.constants["A"] for draft in drafts(planned)] == ["tl.float16", "tl.bfloat16"]

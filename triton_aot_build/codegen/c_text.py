@@ -30,6 +30,8 @@ def integer(value: int) -> str:
 
 
 def double(value: float) -> str:
+    if math.isnan(value):
+        return '__builtin_nan("")'
     if math.isinf(value):
         return "-__builtin_inf()" if value < 0 else "__builtin_inf()"
     return repr(float(value))

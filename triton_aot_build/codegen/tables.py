@@ -223,6 +223,7 @@ class KernelTables:
             c_text.integer(check.value),
             c_text.string(check.name or None),
             c_text.string(check.written),
+            c_text.string(check.listing or None),
         )
 
     def _function(self, functions: dict[tuple[str, ...], Function], kind: str, source: tuple[str, ...]) -> str:

@@ -74,3 +74,4 @@ class Facts:
     sources: tuple[str, ...]  # the files that the capsule's code and constants came from
     imports: tuple[str, ...]  # every file whose edit calls for loading again; includes `sources`
     notices: tuple[str, ...]
+    block_shapes: tuple[dict[str, tuple[int, ...]], ...] = ()  # that each config's hook sets; 0 is unknown

@@ -78,6 +78,10 @@ class Worker:
             with suppress(ConnectionError):
                 self._connection.send((".backend", None, ()))
 
+    def owns(self, path: str) -> bool:
+        """Whether a file is in the scratch folder, which goes when the worker does."""
+        return Path(os.path.realpath(path)).is_relative_to(self._log.parent.resolve())
+
     def output(self) -> str:
         """What the last call printed."""
         return self._log.read_text(errors="replace")
@@ -103,16 +107,20 @@ class Worker:
 
         if self._scratch_parent:
             self._scratch_parent.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix="triton-aot-", dir=self._scratch_parent))
+        scratch = Path(tempfile.mkdtemp(prefix="triton-aot-", dir=self._scratch_parent)).absolute()
         self._log = scratch / "output.log"
         self._connection, theirs = Pipe()
         their_lifeline, self._lifeline = os.pipe()
         inherited = (theirs.fileno(), their_lifeline)
-        private = {"TMPDIR": str(scratch), "TRITON_HOME": str(scratch)}
+        search_path = os.pathsep.join(
+            map(os.path.abspath, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)))
+        )
+        private = {"TMPDIR": str(scratch), "TRITON_HOME": str(scratch), "PYTHONPATH": search_path}
         with theirs, open(their_lifeline, "rb"), open(self._log, "ab") as log:
             self._process = subprocess.Popen(
                 [sys.executable, str(LAUNCHER), "compiler.worker", *map(str, inherited)],
                 env=clean_environment(self._settings) | private,
+                cwd=scratch,  # a script may write its results at import, over the user's own
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

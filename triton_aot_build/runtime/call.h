@@ -15,6 +15,7 @@ typedef struct {
     int device;
     const taot_build *build;
     const taot_case *selected;
+    bool found_work; /* some launch's grid was not empty */
     const taot_value *facts; /* which arguments are multiples of 16 or are 1, laid out as a variant's mask */
     const void **parameters; /* room for those of any variant */
 } taot_call;

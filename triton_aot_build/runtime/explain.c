@@ -64,7 +64,7 @@ static void append_broken(taot_text *to, const taot_call *call, const taot_varia
         unsigned bits = mask_bits(broken(call, variant, i / 32), i);
         if (!bits) continue;
         if (as_hints)
-            append(to, "%s%s=%s:any", separator, argument->name, argument->type);
+            append(to, "%s%s=%s:any%s", separator, argument->name, argument->type, argument->optional ? "|None" : "");
         else if (argument->type[0] == '*')
             append(to, "%s'%s' (%p) is not aligned to 16 bytes", separator, argument->name, call->env.args[i].p);
         else
@@ -78,6 +78,9 @@ static int explain_check(taot_call *call, taot_range instances, const taot_check
     int64_t value = failed->evaluate(&call->env);
     if (call->env.fault) return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "'%s' %s.", failed->written, call->env.fault);
     if (!failed->name) return fail(TRITON_AOT_ERROR_NO_VARIANT, "the arguments break WHERE '%s'.", failed->written);
+    if (failed->listing)
+        return fail(TRITON_AOT_ERROR_NO_VARIANT, "no variant is built for this value of %s = %s; built: %s. Add it to CHOICES.",
+                    failed->name, failed->written, failed->listing);
     int status = fail(TRITON_AOT_ERROR_NO_VARIANT, "no variant is built for %s = %s, which is %lld; built:", failed->name,
                       failed->written, (long long)value);
     const char *listed = last_error.text + strlen(last_error.text);
@@ -137,8 +140,9 @@ TAOT_COLD static void log_first_pick(const taot_call *call, const taot_pick *pic
         unsigned bits = mask_bits(kernel->masks[pick->variant->assumes + i / 32], i);
         if (bits) append(&assumed, " %s:%d", kernel->arguments[i].name, bits & 2 ? 1 : 16);
     }
+    if (pick->variant->fallback) append(&advice, "; a slower fallback");
     if (faster) {
-        append(&advice, "; a slower fallback, because ");
+        append(&advice, ", because ");
         append_broken(&advice, call, faster, false);
         append(&advice, ". If that is usual, the hint ");
         append_broken(&advice, call, faster, true);

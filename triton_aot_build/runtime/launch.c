@@ -1,7 +1,10 @@
 /* Launches a picked variant: its grid, its parameters, then the driver. */
 
 /* For a grid that is not plainly good. An empty one is fine, however large its other axes are. */
-TAOT_COLD static int check_odd_grid(const taot_binary *binary, const int64_t *axes) {
+TAOT_COLD static int check_odd_grid(const taot_call *call, const taot_binary *binary, const int64_t *axes) {
+    if (call->given_grid && axes[0] && !axes[1] && !axes[2]) /* what C makes of {n} */
+        return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "the grid is (%lld, 0, 0). Unused axes are 1: write {%lld, 1, 1}.",
+                    (long long)axes[0], (long long)axes[0]);
     bool empty = !axes[0] || !axes[1] || !axes[2];
     for (int axis = 0; axis < 3; axis++) {
         if (axes[axis] < 0 || (axes[axis] > grid_limit(axis, binary) && !empty))
@@ -28,7 +31,7 @@ static inline int evaluate_grid(taot_call *call, const taot_pick *pick, uint32_t
             return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "the grid '%s' %s.", call->kernel->grid, call->env.fault);
     }
     if (!axis_is_good(0, binary, axes) || !axis_is_good(1, binary, axes) || !axis_is_good(2, binary, axes))
-        return check_odd_grid(binary, axes);
+        return check_odd_grid(call, binary, axes);
     grid[0] = (uint32_t)axes[0], grid[1] = (uint32_t)axes[1], grid[2] = (uint32_t)axes[2];
     return 0;
 }
@@ -77,6 +80,7 @@ static inline int launch_pick(taot_call *call, const taot_pick *pick) {
     }
     TAOT_TRY(evaluate_grid(call, pick, grid));
     if (grid[0] == 0) return 0;
+    call->found_work = true;
     TAOT_TRY(find_resident(call, pick->variant->binary, &resident));
     if (TAOT_RARELY(TAOT_LOAD(logging))) log_first_pick(call, pick);
     if (!TAOT_RARELY(call->kernel->has_descriptors || binary->scratch_size))

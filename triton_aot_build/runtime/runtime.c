@@ -7,6 +7,7 @@
 #include "errors.c"
 
 #include "driver.c"
+typedef char tables_cover_every_device[TAOT_COUNT(devices) == TAOT_MAX_DEVICES ? 1 : -1];
 #ifdef TRITON_AOT_HIP
 #include "kernels_hip.c"
 #else
@@ -58,8 +59,9 @@ static inline int dispatch(taot_call *call, int64_t algo) {
 static inline int check_algo(const taot_kernel *kernel, int64_t algo) {
     if (algo == TAOT_ANY_ALGO || algo == TAOT_TUNE) {
         if (kernel->interchangeable) return 0;
-        return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "its algos differ in a signature's constant or in the grid that "
-                    "they need, so none can be picked for you. Call %s_algo.", kernel->name);
+        return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "no algo can be picked for you, since %s. Call %s_algo%s.",
+                    *kernel->grid ? "its signatures differ in a constant" : "each may need another grid", kernel->name,
+                    *kernel->grid ? "" : ", or declare a GRID");
     }
     if (algo >= 0 && algo < kernel->num_algos) return 0;
     return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "algo_id is %lld; it must be 0 to %d.", (long long)algo,
@@ -84,7 +86,7 @@ static inline int run_call(taot_call *call, int64_t algo) {
 __attribute__((flatten)) int TAOT_NAME(call)(const taot_kernel *kernel, void *stream, const triton_aot_grid *grid, const taot_value *args,
                    int64_t algo) {
     const void **parameters = (const void **)__builtin_alloca(kernel->most_parameters * sizeof(void *));
-    taot_call call = {kernel, stream, grid, {args, 0, 0, NULL}, 0, NULL, NULL, args + kernel->facts_at, parameters};
+    taot_call call = {kernel, stream, grid, {args, 0, 0, NULL}, 0, NULL, NULL, false, args + kernel->facts_at, parameters};
     int status = run_call(&call, algo);
     return status == 0 ? 0 : blame(kernel->name, status);
 }
@@ -104,7 +106,7 @@ static int load_kernel(taot_call *call) {
 
 /* A kernel that is not built for this device is passed over, unless none is. */
 int TAOT_NAME(load_all)(void) {
-    taot_call call = {NULL, NULL, NULL, {NULL, 0, 0, NULL}, 0, NULL, NULL, NULL, NULL};
+    taot_call call = {NULL, NULL, NULL, {NULL, 0, 0, NULL}, 0, NULL, NULL, false, NULL, NULL};
     taot_scope scope;
     bool any = false;
     int status = 0;

@@ -87,6 +87,7 @@ typedef struct {
     int64_t (*evaluate)(taot_env *);
     int64_t expected;
     const char *name, *written; /* the name is NULL for WHERE */
+    const char *listing;        /* of the values built, if they are not integers; else NULL */
 } taot_check;
 
 typedef struct {

@@ -105,7 +105,7 @@ static int race(tuner *self, taot_pick *winner) {
         }
     }
     *winner = fastest(self)->pick;
-    return 0;
+    return self->call.found_work ? remember_tuned(&self->call, winner->instance->algo) : 0;
 }
 
 static int find_winner(const taot_call *call, taot_pick *winner) {
@@ -135,7 +135,6 @@ static int tune_in_context(taot_call *call, taot_pick pick) {
     if (call->selected->instances.count > 1) {
         TAOT_TRY(swap_capture_mode(&mode));
         TAOT_TRY(restore_capture_mode(mode, find_winner(call, &pick)));
-        TAOT_TRY(remember_tuned(call, pick.instance->algo));
     }
     return launch_pick(call, &pick);
 }

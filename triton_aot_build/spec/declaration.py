@@ -13,6 +13,7 @@ from typing import TypeVar
 from ..errors import BuildError, about, did_you_mean, shorten
 from . import dtypes, expressions
 from .archs import Arch, parse_archs
+from .cards import installed_cards
 from .constants import Constant, parse_constant, spell
 from .dtypes import DType
 from .kernel import Kernel
@@ -96,7 +97,9 @@ def declare(kernel: Kernel, folder: Path) -> Declaration:
             profile="".join(_each("PROFILE", kernel.profile, lambda path: existing_file(folder, path))),
             ignore_hooks=kernel.ignore_hooks,
             max_variants=(*_each("MAX_VARIANTS", kernel.max_variants, _count), DEFAULT_MAX_VARIANTS)[0],
-            archs=_one("ARCHS", archs, parse_archs) if archs else (),
+            archs=_one("ARCHS", archs, lambda text: parse_archs(text, installed_cards=installed_cards))
+            if archs
+            else (),
             python_path=_each("PYTHON_PATH", kernel.python_path, lambda path: _existing_folder(folder, path)),
             mock_imports=_each("MOCK_IMPORTS", kernel.mock_imports, _dotted_name),
             depends=tuple(os.path.abspath(folder / path) for path in strings(kernel.depends)),
@@ -199,6 +202,8 @@ def _extra_argument(text: str) -> Runtime:
 def _choice(text: str) -> Choice:
     values = tuple(map(_choice_value, split(text, "|")))
     kinds = {type(value) for value in values}
+    if tuple in kinds:
+        raise BuildError(f"'{shorten(text)}' holds a comma.", "Separate the values with '|'.")
     if len(set(values)) < len(values):
         raise BuildError(f"'{shorten(text)}' has two values that are equal in C.", "Remove one.")
     for name, allowed in (
@@ -220,7 +225,7 @@ def _choice_value(text: str) -> Constant:
     if not text:
         raise BuildError("a value is empty.", "Remove the extra '|'.")
     if text.isidentifier() and text.lower() not in ("true", "false", "none", "inf", "nan"):
-        return dtypes.find(text) or text
+        return dtypes.find(text) or dtypes.BY_TRITON_NAME.get(text) or text
     value = parse_constant(text)
     if (
         (isinstance(value, int) and not dtypes.BY_NAME["i32"].holds(value))

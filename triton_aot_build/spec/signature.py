@@ -142,7 +142,9 @@ def parse_entry(text: str, type_variables: tuple[str, ...] = ()) -> Entry:
             )
         return replace(entry, optional=True)
     if body.startswith("(") and body.endswith(")"):
-        return Tuple(tuple(parse_entry(item, type_variables) for item in split_list(body[1:-1])))
+        items = tuple(parse_entry(item, type_variables) for item in split_list(body[1:-1]))
+        only_brackets = len(items) == 1 and not body[1:-1].rstrip().endswith(",")
+        return items[0] if only_brackets else Tuple(items)
     base, *hints = split(body, ":")
     typed = _parse_type(base, type_variables)
     if typed is None:

@@ -110,6 +110,7 @@ def _load_afresh(library: Library, declarations: list[Declaration], worker: Work
     backend_options = worker.call(".backend", "backend_options", library.archs[0])
     kernels: list[dict[str, Facts]] = worker.call(".loading", "load_kernels", requests)
     paths = {path for by_arch in kernels for facts in by_arch.values() for path in facts.imports}
+    paths = {path for path in paths if not worker.owns(path)}
     for declaration in declarations:
         with about_kernel(declaration.name):
             for path in declaration.depends:

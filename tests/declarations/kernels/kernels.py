@@ -58,3 +58,11 @@ def configs_for_this_card():
 @triton.jit
 def by_card(out, BLOCK: tl.constexpr):
     pass
+
+
+@triton.heuristics(
+    {"BLOCK": lambda args: 256 if args["T"] > 99 else 128, "num_warps": lambda args: args["BLOCK"] // 32}
+)
+@triton.jit
+def guided(x, T, BLOCK: tl.constexpr, warp_size: tl.constexpr = 32):
+    pass

@@ -160,12 +160,19 @@ triton_add_kernel(
   "cdiv(rows, BLOCK), cdiv(cols, BLOCK)"
 )
 
+triton_add_kernel(wide_transpose SOURCE kernels.py KERNEL transpose SIGNATURE "*fp32:16, *fp32:16, BLOCK=16, *=i64" GRID 1)
+triton_add_kernel(stepped SOURCE kernels.py SIGNATURE "*fp32:16, *fp32, i64" CHOICES "MODE=0|1" NUM_WARPS 1 GRID 1)
+triton_add_kernel(
+  banded SOURCE kernels.py KERNEL rounded SIGNATURE "*fp32:16, fp32" GRID 1
+  HEURISTICS "TYPE=tl.float16 if value < 1000 else tl.float32" CHOICES "TYPE=fp16"
+)
+
+triton_link_kernels(wide KERNELS wide_transpose stepped ARCHS 90)
 triton_link_kernels(
   ops
   KERNELS
   affine
-  chosen
-  rounded
+  chosen rounded banded
   row_sums
   padded_row_sums
   nested

@@ -103,3 +103,13 @@ def transpose(x, y, rows, cols, step_a, step_b, step_c, step_d, BLOCK: tl.conste
     col = tl.program_id(1) * BLOCK + tl.arange(0, BLOCK)[None, :]
     inside = (row < rows) & (col < cols)
     tl.store(y + col * step_c + row * step_d, tl.load(x + row * step_a + col * step_b, mask=inside), mask=inside)
+
+
+@triton.jit
+def stepped(x, extra, step, MODE: tl.constexpr):
+    """Only `step` makes its offsets 64 bits wide."""
+    offsets = tl.program_id(0) * step * 256 + tl.arange(0, 256) * step
+    values = tl.load(x + offsets)
+    if MODE:
+        values += tl.load(extra + tl.arange(0, 256))
+    tl.store(x + offsets, values)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from .ir_text import Operation
 _MAX_TERMS = 200
 _MAX_LOOP_PASSES = 4
 _PRODUCT = 0  # among a value's loads: it comes from a matrix product
+_MAY_OVERFLOW = ("arith.addi", "arith.subi", "arith.muli", "arith.shli")
 _MASK_POSITION = {"tt.load": 1, "tt.store": 2, "tt.atomic_rmw": 2, "tt.atomic_cas": 3}
 _SUMS = re.compile(
     r"arith\.(addi|subi|andi|ori|xori|select|m(in|ax)[su]i|ext[su]i|trunci|[su]itofp|index_cast\w*)"
@@ -31,6 +32,7 @@ class Term(NamedTuple):
 class Value(NamedTuple):
     terms: frozenset[Term] = frozenset([Term()])
     loads: frozenset[int] = frozenset()  # the accesses whose data it holds
+    widened_by: frozenset[str] = frozenset()  # the 64-bit arguments that it has its width from
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Access:
 
 
 class Dataflow:
-    def __init__(self, function: Operation, arguments: Sequence[str | None]) -> None:
+    def __init__(self, function: Operation, arguments: Sequence[str | None], wide: Collection[str]) -> None:
         """`arguments` names each parameter of `function` that is one of ours."""
         self.accesses: dict[int, Access] = {}
         self.second_operands: set[int] = set()  # loads that are B in a product of two loaded matrices
@@ -57,9 +59,12 @@ class Dataflow:
         self.divisors: set[str] = set()  # of floats, as in a mean
         self.moduli: set[str] = set()  # as in `program % length`
         self.chains_products = False  # an operand of some product is computed, as in attention
+        self.width_sources: set[frozenset[str]] = set()  # if all in one were the constant 1, a step could overflow
         self._read: set[str] = set()
         named = {value: name for value, name in zip(function.operands, arguments, strict=False) if name}
-        self._values = {value: Value(frozenset([Term(frozenset([name]), exact=True)])) for value, name in named.items()}
+        self._values = {
+            value: Value(_just(name), widened_by=frozenset([name]).intersection(wide)) for value, name in named.items()
+        }
         self._run(function.regions[0])
         self.used = {name for value, name in named.items() if value in self._read}
 
@@ -117,7 +122,11 @@ class Dataflow:
             )
         if op.name in ("tt.call", "ttg.warp_specialize", "cf.br", "cf.cond_br", "tt.make_tensor_ptr"):
             self.escaped.update(name for operand in operands for term in operand.terms for name in term.factors)
-        return Value(_limit(_terms(op, [operand.terms for operand in operands])), loads)
+        widened_by = frozenset().union(*(operand.widened_by for operand in operands))
+        if op.name in _MAY_OVERFLOW and widened_by and not _only_scales(op, operands):
+            self.width_sources.add(widened_by)
+        terms = _limit(_terms(op, [operand.terms for operand in operands]))
+        return Value(terms, loads, frozenset() if op.name in ("tt.addptr", "arith.cmpi") else widened_by)
 
     def _access(self, op: Operation, operands: list[Value]) -> Value:
         position = _MASK_POSITION.get(op.name, 2)
@@ -129,6 +138,16 @@ class Dataflow:
             mask=operands[position].terms if position < len(operands) else frozenset(),
         )
         return Value(loads=frozenset([id(op)]))
+
+
+def _just(name: str) -> frozenset[Term]:
+    return frozenset([Term(frozenset([name]), exact=True)])
+
+
+def _only_scales(op: Operation, operands: list[Value]) -> bool:
+    """A product with a bare argument: if that is 1, the result is the other operand, at any width."""
+    bare = [each for each in operands if any(each.terms == _just(name) for name in each.widened_by)]
+    return op.name == "arith.muli" and bool(bare)
 
 
 def _terms(op: Operation, operands: list[frozenset[Term]]) -> Iterable[Term]:
@@ -189,6 +208,7 @@ def _merge(values: Sequence[Value]) -> Value:
     return Value(
         _limit(term for value in values for term in value.terms),
         frozenset(load for value in values for load in value.loads),
+        frozenset(name for value in values for name in value.widened_by),
     )
 
 

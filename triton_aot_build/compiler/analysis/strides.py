@@ -11,9 +11,11 @@ from .ir_text import parse_entry_function
 def analyse(module: str, arguments: Mapping[str, Runtime]) -> Usage:
     """`module` was compiled with no alignment. An integer with the hint :any is never guessed to be 1."""
     function = parse_entry_function(module)
-    flow = Dataflow(function, _parameter_names(arguments, len(function.operands)))
+    wide = {name for name, entry in arguments.items() if entry.type == "i64"}
+    flow = Dataflow(function, _parameter_names(arguments, len(function.operands)), wide)
     order = {name: position for position, name in enumerate(arguments)}
-    may_be_one = {name for name, entry in arguments.items() if entry.is_integer and not entry.hint}
+    # The constant 1 is a signed 32-bit integer, so it must not stand in for a type that changes the arithmetic.
+    may_be_one = {name for name, entry in arguments.items() if entry.type in ("i32", "i64") and not entry.hint}
 
     def guess(units: Collection[str], transposed: bool = False) -> Guess:
         loads = [access for access in flow.accesses.values() if access.is_load]
@@ -29,7 +31,7 @@ def analyse(module: str, arguments: Mapping[str, Runtime]) -> Usage:
     bounds = {name for each in flow.accesses.values() for term in each.mask for name in term.factors}
     counts = bounds | flow.loop_bounds | flow.divisors
     guesses = tuple(guess(*each) for each in _likely_units(flow, may_be_one, order).items())
-    free = may_be_one - {*guesses[0].units, *guesses[0].aligned}
+    free = may_be_one - wide - {*guesses[0].units, *guesses[0].aligned}
     return Usage(
         sizes_and_addresses=tuple(sorted(sizes | pointers)),
         guesses=guesses,
@@ -83,7 +85,7 @@ def _likely_units(flow: Dataflow, may_be_one: set[str], order: Mapping[str, int]
                     del candidates[choose(candidates)]
                 units.add(choose(candidates))
             outer.update(strides.keys() - units)
-        return frozenset(units)
+        return frozenset(units.difference(*(sources for sources in flow.width_sources if sources <= units)))
 
     def declared_last(strides: dict[str, int]) -> str:  # callers pass a tensor's strides outermost first
         return max(strides, key=order.__getitem__)

@@ -2,9 +2,11 @@
 
 import ast
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import FunctionType
 from typing import Any
+
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 from ...errors import BuildError
 from ..capsule import sources
@@ -67,3 +69,28 @@ def _only_sets_block_shapes(hook: object) -> bool:
     while isinstance(hook, functools.partial):
         hook = hook.func
     return isinstance(hook, FunctionType) and _sets_nothing_else(hook)
+
+
+class _Unseen(TensorDescriptor):  # type: ignore[misc]
+    """Stands for any argument that the config does not set."""
+
+    def __init__(self) -> None:
+        pass
+
+    def __bool__(self, *_: object) -> bool:
+        raise TypeError("the hook's shapes depend on an argument")
+
+    __eq__ = __ne__ = __bool__
+
+
+def block_shapes(config: Any, parameters: Iterable[str]) -> dict[str, tuple[int, ...]]:
+    """What the config's hook sets, as far as the config alone decides it. An extent of 0 is unknown."""
+    if not _only_sets_block_shapes(config.pre_hook):
+        return {}
+    unseen = {name: _Unseen() for name in parameters}
+    try:
+        config.pre_hook(unseen | config.all_kwargs())
+        shapes = {name: vars(each)["block_shape"] for name, each in unseen.items() if "block_shape" in vars(each)}
+        return {name: tuple(size if type(size) is int else 0 for size in shape) for name, shape in shapes.items()}
+    except Exception:
+        return {}

@@ -94,6 +94,7 @@ class _Reading:
         capsule, files = capture(function, self._speller.named | self._named(), importer)
         files |= heuristic_files | {getattr(self._module, "__file__", None) or function.fn.__code__.co_filename}
         own_hooks = [hook for autotuner in autotuners for hook in hooks.of_autotuner(autotuner)]
+        only_configs = autotuners[0].configs if configs and len(autotuners) == 1 else []
         return Facts(
             python_name=function.__name__,
             file=function.fn.__code__.co_filename,
@@ -111,6 +112,7 @@ class _Reading:
             sources=tuple(sorted(files)),
             imports=tuple(sorted(files | imports)),
             notices=self._notices(autotuners),
+            block_shapes=tuple(hooks.block_shapes(config, function.arg_names) for config in only_configs),
         )
 
     def _parameter(self, parameter: Any) -> Parameter:

@@ -101,6 +101,11 @@ class Assembly:
             for refusal in failed
             if refusal.rung.promised_only
         ]
+        if not any(rung.fast for rung, _ in built):
+            notices += [
+                f"on {part.arch.label} it has only slow variants: {refusal.failure.reason.rstrip('.')}."
+                for refusal in failed[:1]
+            ]
         draft = each.draft
         return Instance(draft.algo, draft.constants, draft.options, draft.checks, draft.grid, _variants(built))
 
@@ -114,6 +119,8 @@ class Assembly:
             failure = self._runner.run_afresh(job).failure or failure
         variant = ", ".join(f"{name}={text}" for name, text in (job.entries | job.options).items())
         advice = "If only some variants cannot be built, rule them out with WHERE or ARCHS." * failure.lasting
+        if advice and (absent := [name for name, text in job.entries.items() if text == "None"]):
+            advice += f'\nHere {absent[0]} is None. A flag can follow it: HEURISTICS "HAS_IT={absent[0]} is not None".'
         return BuildError(
             f"cannot build {part.facts.python_name} ({place_of(part.facts)}) for {part.arch.label}: "
             f"{failure.reason.rstrip('.')}.",
@@ -147,6 +154,6 @@ def _variants(built: list[tuple[Rung, Binary]]) -> tuple[Variant, ...]:
         kept.append((rung, binary))
     # A signature with no promises, beside one that makes some, is that one's fallback.
     return tuple(
-        Variant(rung.job.entries, binary, fallback=index > 0 and (not rung.fast or not rung.hints))
+        Variant(rung.job.entries, binary, fallback=not rung.fast or (index > 0 and not rung.hints))
         for index, (rung, binary) in enumerate(kept)
     )

@@ -4,8 +4,9 @@ import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from itertools import zip_longest
 
-from ...errors import BuildError, about, choose_from
+from ...errors import BuildError, about, choose_from, shorten
 from ...spec.declaration import Declaration
 from ...spec.signature import (
     Entry,
@@ -31,6 +32,7 @@ class Algo:
     options: dict[str, str]  # spelled
     family: int  # algos of one family differ only in their config
     description: str
+    hook_shapes: dict[str, tuple[int, ...]]  # the block shapes that the JIT would use; 0 is unknown
 
 
 def place_of(facts: Facts) -> str:
@@ -39,7 +41,8 @@ def place_of(facts: Facts) -> str:
 
 def computed_names(declaration: Declaration, facts: Facts) -> list[str]:
     """The heuristics in the order they are evaluated; an override keeps the place of the original."""
-    return list(dict.fromkeys([*(heuristic.name for heuristic in facts.heuristics), *declaration.heuristics]))
+    from_file = [heuristic.name for heuristic in facts.heuristics if heuristic.name not in declaration.options]
+    return list(dict.fromkeys([*from_file, *declaration.heuristics]))
 
 
 def bind(declaration: Declaration, facts: Facts, backend_options: Mapping[str, Option]) -> list[Algo]:
@@ -55,23 +58,28 @@ def bind(declaration: Declaration, facts: Facts, backend_options: Mapping[str, O
     supplied = set_later.union(*configs)
     with about("SIGNATURE"):
         written = [_written_entries(signature, facts, supplied) for signature in declaration.signatures]
-    _check_no_conflict(declaration, written)
+    _check_no_conflict(declaration, facts, written)
 
     families: dict[str, list[dict[str, Entry]]] = {}
     for entries in written:
         families.setdefault(_constants_of(_with_defaults(entries, facts, supplied)), []).append(entries)
     algos: dict[tuple[int, str], Algo] = {}
     for family, members in enumerate(families.values()):
-        for config in configs:
+        for config, shapes in zip_longest(configs, () if declaration.ignore_hooks else facts.block_shapes):
             # The declaration outranks the kernel file.
             outranked = {*members[0], *set_later} - (declaration.options.keys() if declaration.configs else set())
+            shapes = shapes if shapes and outranked.isdisjoint(config.keys() & parameters.keys()) else {}
             config = {name: value for name, value in config.items() if name not in outranked}
             signatures = tuple(_complete(entries, config, facts, set_later) for entries in members)
-            constants = {name: str(entry) for name, entry in members[0].items() if isinstance(entry, Fixed)}
+            constants = {
+                name: str(entry) for each in members for name, entry in each.items() if isinstance(entry, Fixed)
+            }
             options = {name: value for name, value in (constants | config).items() if name in backend_options}
             shown = (constants if len(families) > 1 else {}) | config
             description = ", ".join(f"{name}={value}" for name, value in shown.items())
-            algos.setdefault((family, repr(sorted(config.items()))), Algo(signatures, options, family, description))
+            algos.setdefault(
+                (family, repr(sorted(config.items()))), Algo(signatures, options, family, description, shapes)
+            )
     return list(algos.values())
 
 
@@ -133,20 +141,28 @@ def _from_globs(parameter: Parameter, globs: dict[str, Entry]) -> dict[str, Entr
     return {parameter.name: best}
 
 
-def _check_no_conflict(declaration: Declaration, written: list[dict[str, Entry]]) -> None:
+def _check_no_conflict(declaration: Declaration, facts: Facts, written: list[dict[str, Entry]]) -> None:
     in_signature = {name for entries in written for name in entries}
     in_configs = {name for config in declaration.configs for name in config}
     for first, first_names, second, second_names in (
         ("SIGNATURE", in_signature, "CHOICES", declaration.choices),
         ("SIGNATURE", in_signature, "CONFIGS", in_configs),
         ("CONFIGS", in_configs, "CHOICES", declaration.choices),
-        ("CONFIGS", in_configs, "HEURISTICS", declaration.heuristics),
+        ("CONFIGS", in_configs, "a heuristic", computed_names(declaration, facts)),
         ("SIGNATURE", in_signature, "an option", declaration.options),
         ("an option", set(declaration.options), "CHOICES", declaration.choices),
         ("an option", set(declaration.options), "HEURISTICS", declaration.heuristics),
     ):
         for name in sorted(first_names.intersection(second_names)):
             raise BuildError(f"'{name}' is set by both {first} and {second}.", "Remove one.")
+    elements = {
+        entry.element for entries in written for entry in runtime_arguments(entries).values() if not entry.dtype
+    }
+    for parameter in facts.parameters:
+        if parameter.name in elements and not parameter.constexpr:
+            raise BuildError(
+                f"the type variable '{parameter.name}' is also a run-time parameter.", "Rename the variable."
+            )
 
 
 def _with_defaults(entries: dict[str, Entry], facts: Facts, supplied: Collection[str]) -> dict[str, Entry]:
@@ -184,7 +200,7 @@ def _complete(
             continue
         entries |= map_runtime({name: entries[name]}, lambda _, leaf, p=parameter: _as_annotated(leaf, p))  # type: ignore[misc]
     if missing:
-        raise _no_entry(missing, facts)
+        raise _no_entry(missing, written, facts)
     if (count := len(runtime_arguments(entries))) > MAX_ARGUMENTS:
         raise BuildError(f"it has {count} arguments; the limit is {MAX_ARGUMENTS}.", "Pass some in device memory.")
     return entries
@@ -206,10 +222,12 @@ def _as_annotated(entry: Runtime, parameter: Parameter) -> Runtime:
     return entry if parameter.specialize or entry.hint else replace(entry, hint="any")
 
 
-def _no_entry(missing: list[Parameter], facts: Facts) -> BuildError:
+def _no_entry(missing: list[Parameter], written: dict[str, Entry], facts: Facts) -> BuildError:
     first = missing[0].name
     fix = f'Add one, e.g. "{first}={128 if missing[0].constexpr else "*fp32" if "ptr" in first.lower() else "i32"}"'
     if first.startswith("stride") and not missing[0].constexpr:
         fix += ', or cover all strides with "stride*=i32"'
     names = ", ".join(f"'{parameter.name}'" for parameter in missing)
-    return BuildError(f"SIGNATURE has no entry for {names} ({place_of(facts)}).", fix + ".")
+    pairs = ", ".join(f"{name}={entry}" for name, entry in written.items())
+    matched = f"\nIts entries went to: {shorten(pairs, 400)}." if written else ""
+    return BuildError(f"SIGNATURE has no entry for {names} ({place_of(facts)}).", f"{fix}.{matched}")

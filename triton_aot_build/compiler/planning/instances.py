@@ -74,6 +74,8 @@ class Enumeration:
         arguments = runtime_arguments(self._algos[0].signatures[0]) | self._declaration.extra_args
         known: Known = dict(self._rules.scope.built_in)
         known |= {expressions.given(name): True for name, entry in arguments.items() if not entry.optional}
+        tuples = [name for name, entry in self._algos[0].signatures[0].items() if isinstance(entry, Tuple)]
+        known |= dict.fromkeys(map(expressions.given, tuples), True)
         for selection, selected in self._selections((), known):
             for number, algo in enumerate(self._algos):
                 for complete, checks in self._heuristic_values(0, self._algo_values(algo, selected), ()):
@@ -94,10 +96,12 @@ class Enumeration:
             return
         selector = self._selectors[len(selection)]
         for value in selector.values:
-            if selector.role == "choice" or value == ABSENT:
-                yield from self._selections((*selection, value), known | {selector.name: parse_constant(value)})
-            else:
-                yield from self._selections((*selection, value), known | {expressions.given(selector.name): True})
+            more: Known = {expressions.given(selector.name): True}
+            if selector.role == "choice":
+                more = {selector.name: parse_constant(value)}
+            elif value == ABSENT:
+                more = self._rules.scope.absent(selector.name)
+            yield from self._selections((*selection, value), known | more)
 
     def _algo_values(self, algo: Algo, selected: Known) -> Known:
         known = dict(selected)
@@ -105,6 +109,9 @@ class Enumeration:
         for name, entry in algo.signatures[0].items():
             known |= _values_in(name, entry)
         known |= _element_types(algo, known)
+        set_later = {*self._rules.options, *(name for name, _, _ in self._rules.heuristics)}
+        for name in self._rules.visible_options.keys() - set_later - known.keys():
+            known[name] = parse_constant(self._backend_options[name].default)
         for name, value in self._rules.options.items():
             if name not in known and isinstance(folded := fold(value, known), ast.Constant):
                 known |= {name: expressions.value_of(folded)} if self._reads_as_option(name) else {}
@@ -126,8 +133,10 @@ class Enumeration:
             outcomes = self._outcomes(name, written, left, known)
             for _, condition, _ in outcomes:
                 self._rules.scope.check_run_time(condition)
+        listing = ", ".join(spell(value[name]) for value, _, _ in outcomes if name in value)
         for value, condition, expected in outcomes:
-            if (more := _with_check(checks, name, written, condition, expected)) is not None:
+            check = Check(name, written, ast.unparse(condition), expected, listing if condition is not left else "")
+            if (more := _with_check(checks, check, condition)) is not None:
                 yield from self._heuristic_values(position + 1, known | value, more)
 
     def _outcomes(self, name: str, written: str, left: ast.expr, known: Known) -> list[tuple[Known, ast.expr, int]]:
@@ -150,20 +159,19 @@ class Enumeration:
         algo = self._algos[number]
         known = known | _element_types(algo, known)
         options = self._options(algo, known)
-        defaults = {name: parse_constant(option.default) for name, option in self._rules.visible_options.items()}
-        known = defaults | {name: value for name, value in options.items() if self._reads_as_option(name)} | known
+        known = {name: value for name, value in options.items() if self._reads_as_option(name)} | known
         for written, condition in self._rules.where:
             with about(f"WHERE '{shorten(written)}'"):
                 left = fold_condition(condition, known)
                 self._rules.scope.check_run_time(left)
             for term in left.values if isinstance(left, ast.BoolOp) and isinstance(left.op, ast.And) else [left]:
                 truth = term if expressions.is_boolean(term) else ast.Call(ast.Name("bool"), [term], [])
-                more = _with_check(checks, "", written, truth, 1)
+                more = _with_check(checks, Check("", written, ast.unparse(truth), 1), truth)
                 if more is None:
                     return None
                 checks = more
         with about("SIGNATURE"):
-            signatures = tuple(self._entries(entries, known) for entries in algo.signatures)
+            signatures = tuple(self._entries(entries, algo, known) for entries in algo.signatures)
         with about("GRID"):
             grid = [fold(axis, known) for axis in self._rules.grid]
             for axis in grid:
@@ -194,7 +202,7 @@ class Enumeration:
         options: Known = {name: parse_constant(text) for name, text in self._facts.options.items()}
         for name, value in self._rules.options.items():
             with about(f"the option {name}"):
-                options[name] = self._constant(value, known)
+                options[name] = self._constant(value, options | known)
         options |= {name: parse_constant(text) for name, text in algo.options.items()}
         chosen = [*self._declaration.choices, *(name for name, _, _ in self._rules.heuristics)]
         options |= {name: known[name] for name in chosen if name in self._backend_options and name in known}
@@ -212,7 +220,7 @@ class Enumeration:
             "Use constants, choices and arch; for a value that follows the arguments, use HEURISTICS with CHOICES.",
         )
 
-    def _entries(self, bound: dict[str, Entry], known: Known) -> dict[str, Entry]:
+    def _entries(self, bound: dict[str, Entry], algo: Algo, known: Known) -> dict[str, Entry]:
         def settle(name: str, entry: Runtime) -> Entry:
             if name in known:
                 return Fixed(ABSENT)
@@ -220,6 +228,15 @@ class Enumeration:
             block = [self._constant(expressions.parse(extent), known) for extent in entry.block]
             if not all(type(extent) is int and extent > 0 and extent & (extent - 1) == 0 for extent in block):
                 raise BuildError(f"'{name}' has the block shape {block}.", "Each extent must be a power of 2.")
+            hooked = algo.hook_shapes.get(name, block)
+            if len(hooked) != len(block) or any(
+                theirs not in (0, ours) for ours, theirs in zip(block, hooked, strict=True)
+            ):
+                raise BuildError(
+                    f"'{name}' has the block shape {block}, but the pre_hook of the config ({algo.description}) sets "
+                    f"{[extent or '?' for extent in hooked]}.",
+                    "Write the shape with the config's names, as in tensordesc<fp16[BLOCK_M, 64]>.",
+                )
             assert isinstance(element, DType)
             annotation = self._parameters[name.partition("[")[0]].annotation
             wider = annotation if entry.kind == "scalar" else ""
@@ -265,18 +282,16 @@ def _is_false(node: ast.expr) -> bool:
     return isinstance(node, ast.Constant) and not node.value
 
 
-def _with_check(
-    checks: tuple[Check, ...], name: str, written: str, condition: ast.expr, value: int
-) -> tuple[Check, ...] | None:
+def _with_check(checks: tuple[Check, ...], new: Check, condition: ast.expr) -> tuple[Check, ...] | None:
     """None if the condition can never hold together with the others."""
     if isinstance(condition, ast.Constant):
-        return checks if condition.value == value else None
-    text, wanted = _canonical(condition, value)
+        return checks if condition.value == new.value else None
+    text, wanted = _canonical(condition, new.value)
     for check in checks:
         other_text, other_wanted = _canonical(expressions.parse(check.expression), check.value)
         if other_text == text:
             return checks if other_wanted == wanted else None
-    return (*checks, Check(name, " ".join(written.split()), ast.unparse(condition), value))
+    return (*checks, replace(new, written=" ".join(new.written.split())))
 
 
 def _canonical(condition: ast.expr, value: int) -> tuple[str, int]:

@@ -63,6 +63,12 @@ def _check_same_prototype(first: dict[str, Runtime], other: dict[str, Runtime]) 
     def describe(entry: Runtime | None) -> str:
         return "a constant" if entry is None else _c_facing_type(entry) + "|None" * entry.optional
 
+    for name in first.keys() & other.keys():
+        if first[name].under_2gb != other[name].under_2gb:
+            raise BuildError(
+                f"only some signatures give '{name}' the hint :2gb, which no call can be tested for.",
+                "Declare the kernel twice, under two names, and pick one in your program.",
+            )
     for name in first | other:
         if describe(first.get(name)) != describe(other.get(name)):
             raise BuildError(

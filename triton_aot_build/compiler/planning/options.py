@@ -2,7 +2,7 @@
 
 import ast
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from ...errors import BuildError, choose_from, shorten
@@ -12,7 +12,7 @@ from ...spec.declaration import Declaration, existing_file
 from ...spec.text import parse_python, split_list
 from ..jobs import Option
 
-OUR_OPTIONS = {"line_info": Option("bool", "False")}
+_OUR_OPTIONS = {"line_info": Option("bool", "False")}
 
 _REFUSED = {
     "arch": "Choose architectures with ARCHS.",
@@ -23,6 +23,12 @@ _REFUSED = {
     "fpsan_homomorphic_casts": "Instrumented kernels need Triton's Python launcher.",
 }
 _IGNORED_ON_CUDA = "max_num_imprecise_acc_default"
+
+
+def options_for(parameters: Collection[str], backend_options: Mapping[str, Option]) -> dict[str, Option]:
+    """With ours. A parameter named like an option that we refuse is only a parameter."""
+    usable = {name: option for name, option in backend_options.items() if not (name in _REFUSED and name in parameters)}
+    return usable | _OUR_OPTIONS
 
 
 def check_name(name: str, known: Mapping[str, Option]) -> None:

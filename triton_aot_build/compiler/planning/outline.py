@@ -14,7 +14,7 @@ from .binding import Algo, bind
 from .instances import Draft, Enumeration
 from .interface import interface_of
 from .ladder import least_rungs
-from .options import OUR_OPTIONS
+from .options import options_for
 from .profile import Matching, check_some_call_fits, find_record
 
 _MOST_TO_PRUNE = 32768  # instances
@@ -45,7 +45,7 @@ def outline_of(
     backend_options: Mapping[str, Option],
 ) -> Outline:
     """`facts` has an entry even if `archs` is empty: the C interface does not depend on them."""
-    options = {**backend_options, **OUR_OPTIONS}
+    options = options_for({parameter.name for each in facts.values() for parameter in each.parameters}, backend_options)
     with about_kernel(declaration.name):
         if not (name := next(iter(facts.values())).python_name).isascii():
             raise BuildError(
@@ -121,6 +121,10 @@ def _common(interfaces: list[Interface]) -> Interface:
 
 def _check_hooks(declaration: Declaration, facts: Facts) -> list[str]:
     notices = []
+    if facts.restored and not declaration.ignore_hooks:
+        notices.append(
+            f"unlike the JIT, _tune cannot reset or restore {', '.join(facts.restored)}: tune on spare memory."
+        )
     for hook in facts.hooks if not declaration.ignore_hooks else ():
         if hook.kind == "block_shape":
             notices.append(f"the block shapes in SIGNATURE stand in for {hook.description}.")

@@ -83,12 +83,15 @@ def _slow_first(ladders: Sequence[Ladder]) -> list[Job]:
 
 def _group(part: ArchOutline, draft: Draft, entries: dict[str, Entry]) -> str:
     """Instances that differ only in sizes, types and options use their arguments alike, and share an analysis."""
+    algo = part.algos[draft.algo]
     switches = {
-        name: text for name, text in draft.constants.items() if not text[-1].isdigit() and not text.startswith("tl.")
+        name: text
+        for name, text in draft.constants.items()
+        # A small integer from a choice or a heuristic is a mode, not a size.
+        if (len(text) == 1 and name not in algo.signatures[0]) or not (text[-1].isdigit() or text.startswith("tl."))
     }
     hints = [text.partition(":")[2] for text in ladder.analysed_entries(draft, entries).values()]
-    family = part.algos[draft.algo].family
-    return repr((capsule_digest(part.facts.capsule), family, switches, hints))
+    return repr((capsule_digest(part.facts.capsule), algo.family, switches, hints))
 
 
 def _analysis_jobs(outline: Outline) -> dict[str, list[Job]]:

@@ -1,6 +1,7 @@
 """A kernel's expressions, parsed and with their names checked."""
 
 import ast
+import copy
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -36,12 +37,13 @@ class Rules:
         self.grid = [self._parse("GRID", axis) for axis in declaration.grid]
         self.where = [(text, self._parse("WHERE", text)) for text in declaration.where]
         self._declared_heuristics = declaration.heuristics
-        self.heuristics = []
+        self.heuristics: list[tuple[str, str, ast.expr]] = []
+        flags = {argument.name for argument in interface.arguments if argument.type == "i1" and not argument.optional}
         for name in computed_names(declaration, facts):
             with self.about_heuristic(name):
                 text = declaration.heuristics.get(name) or _translation(name, facts)
                 self.scope.check_names(expressions.parse(text))
-            self.heuristics.append((name, text, expressions.parse(text)))
+            self.heuristics.append((name, text, _MarkFlags(flags).visit(copy.deepcopy(expressions.parse(text)))))
         self.options = {}
         for name, text in declaration.options.items():
             options.check_name(name, backend_options)
@@ -67,6 +69,22 @@ class Rules:
                 f"the heuristic for '{name}' cannot be evaluated in C: {error.cause}",
                 f'{error.fix}\nHEURISTICS "{name}=<expression>" overrides it.'.strip(),
             ) from None
+
+
+class _MarkFlags(ast.NodeTransformer):
+    """Shows that a boolean argument is one, so that a heuristic over it needs no CHOICES."""
+
+    def __init__(self, flags: set[str]) -> None:
+        self._flags = flags
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return ast.Call(ast.Name("bool"), [node], []) if node.id in self._flags else node
+
+    def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        return node
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        return node
 
 
 def _translation(name: str, facts: Facts) -> str:

@@ -44,6 +44,10 @@ class Scope:
         for field in ("shape", "strides"):
             self._numbers |= {f"{name}.{field}[{dim}]": "int" for dim in range(-rank, rank)}
 
+    def absent(self, name: str) -> dict[str, Constant]:
+        """What is known when an optional argument is None: a descriptor then has no shape to read."""
+        return dict.fromkeys([name, *(field for field in self._numbers if field.startswith(f"{name}."))])
+
     @property
     def names(self) -> Mapping[str, object]:
         return {**self._own, **self._numbers, **self.built_in}

@@ -48,7 +48,7 @@ def parse_keywords(
 def _looks_like_keyword(word: str, known: Collection[str], after: str = "") -> bool:
     """CMake would take a mistyped keyword for one more item of the list before it."""
     if not re.fullmatch(r"[A-Z]+(_[A-Z]+)*", word):
-        return word.upper() in known and after not in ("KERNELS", "WHERE", *_PATH_LISTS)
+        return word.upper() in known and after not in ("KERNELS", "WHERE", "MOCK_IMPORTS", *_PATH_LISTS)
     if after in (
         "KERNELS",
         "WHERE",
@@ -72,4 +72,6 @@ def kernel_from(words: Sequence[str]) -> Kernel:
                 given[keyword.lower()] = [item for items in parts for item in items if item]
             else:
                 given[keyword.lower()] = values[0] if values else True
+        if any(text.endswith(",") and len(split(text, ",")) == 2 for text in given.get("signature", [])[:-1]):
+            raise BuildError("CMake has split SIGNATURE at its spaces.", "Put each signature in quotes.")
         return Kernel(name, **given)

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...compiler.cards import installed_cards
 from ...errors import BuildError, about, choose_from
 from ...manifest import library_folder
 from ...spec.c_names import check_library_names
+from ...spec.cards import installed_cards
 from ...spec.declaration import declare
 from ...spec.kernel import Kernel
 from ...spec.library import Library, choose_archs

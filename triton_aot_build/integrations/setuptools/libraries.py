@@ -6,11 +6,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...compiler.cards import installed_cards
 from ...errors import BuildError, about, shorten
 from ...locations import PACKAGE_DIR
 from ...setuptools import Link, links_of
 from ...spec.c_names import check_library_names
+from ...spec.cards import installed_cards
 from ...spec.declaration import strings
 from ...spec.kernel import Kernel
 from ...spec.library import Library, choose_archs

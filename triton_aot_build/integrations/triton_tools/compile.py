@@ -8,12 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...codegen.arguments import c_arguments
-from ...compiler.cards import installed_cards
 from ...compiler.facts import Facts
 from ...errors import BuildError, about
 from ...files import write_whole
 from ...manifest import KernelManifest, Manifest, library_folder
 from ...spec.archs import Arch, parse_archs
+from ...spec.cards import installed_cards
 from ...spec.kernel import Kernel
 from ...spec.library import Library, choose_archs
 from ...spec.settings import Settings, read_settings

@@ -1,6 +1,5 @@
 """The GPUs in this machine, for the architecture `native`."""
 
-import ctypes
 from pathlib import Path
 
 _COMPUTE_CAPABILITY = (75, 76)  # the attributes for its major and minor number
@@ -11,6 +10,8 @@ def installed_cards() -> list[str]:
 
 
 def _nvidia_cards() -> list[str]:
+    import ctypes  # every step imports this module, and few need a driver
+
     try:
         driver = ctypes.CDLL("libcuda.so.1")
     except OSError:
