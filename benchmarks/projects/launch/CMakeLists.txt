@@ -11,43 +11,29 @@ execute_process(
 
 triton_add_kernel(
   add
-  SOURCE
-  "${repository}/example_project/kernels.py"
-  SIGNATURE
-  "*fp32, *fp32, *fp32, i32, 1024"
-  GRID
-  "cdiv(n, BLOCK)"
+  SOURCE "${repository}/example_project/kernels.py"
+  SIGNATURE "*fp32, *fp32, *fp32, i32, 1024"
+  GRID "cdiv(n, BLOCK)"
 )
 triton_add_kernel(
   among_many
-  SOURCE
-  kernels.py
-  SIGNATURE
-  "*T:16?, *T:16?, *T:16?, i32:16?"
-  CHOICES
-  "T=i32|fp16|bf16|fp32"
-  PROFILE
-  "${profile}"
-  GRID
-  "cdiv(n, BLOCK)"
+  SOURCE kernels.py
+  SIGNATURE "*T:16?, *T:16?, *T:16?, i32:16?"
+  CHOICES "T=i32|fp16|bf16|fp32"
+  PROFILE "${profile}"
+  GRID "cdiv(n, BLOCK)"
 )
 triton_add_kernel(
   multiply_tiles
-  SOURCE
-  "${repository}/tests/projects/hardware/kernels.py"
-  SIGNATURE
-  "M=i32:16, N=i32:16, K=i32:16, B?=32, ?=tensordesc<fp16[32, 32]>"
-  GRID
-  "cdiv(M, BM) * cdiv(N, BN)"
+  SOURCE "${repository}/tests/projects/hardware/kernels.py"
+  SIGNATURE "M=i32:16, N=i32:16, K=i32:16, B?=32, ?=tensordesc<fp16[32, 32]>"
+  GRID "cdiv(M, BM) * cdiv(N, BN)"
 )
 triton_add_kernel(
   copy_on_device
-  SOURCE
-  "${repository}/tests/projects/hardware/kernels.py"
-  SIGNATURE
-  "*fp16:16, *fp16:16, i32:16, i32:16, 32"
-  GRID
-  1
+  SOURCE "${repository}/tests/projects/hardware/kernels.py"
+  SIGNATURE "*fp16:16, *fp16:16, i32:16, i32:16, 32"
+  GRID 1
 )
 
 triton_add_kernel(
@@ -69,12 +55,8 @@ target_compile_options(loops PRIVATE -Wall -Wextra -Werror)
 foreach(prefix ops idle)
   triton_link_kernels(
     loops
-    PREFIX
-    ${prefix}
-    KERNELS add softmax layer_norm among_many
-    multiply_tiles
-    copy_on_device
-    ARCHS
-    90
+    PREFIX ${prefix}
+    KERNELS add softmax layer_norm among_many multiply_tiles copy_on_device
+    ARCHS 90
   )
 endforeach()

@@ -4,33 +4,12 @@ find_package(TritonAOT CONFIG REQUIRED)
 
 # Each kernel twice, with no hints: once with one config, and once with its @triton.autotune list.
 function(add_both name signature grid config)
-  triton_add_kernel(
-    ${name}
-    SOURCE
-    kernels.py
-    SIGNATURE
-    "${signature}"
-    GRID
-    "${grid}"
-    CONFIGS
-    "${config}"
-    ${ARGN}
-  )
+  triton_add_kernel(${name} SOURCE kernels.py SIGNATURE "${signature}" GRID "${grid}" CONFIGS "${config}" ${ARGN})
   set(profile "")
   if(PROFILE)
     set(profile PROFILE "${PROFILE}")
   endif()
-  triton_add_kernel(
-    tuned_${name}
-    SOURCE
-    kernels.py
-    SIGNATURE
-    "${signature}"
-    GRID
-    "${grid}"
-    ${profile}
-    ${ARGN}
-  )
+  triton_add_kernel(tuned_${name} SOURCE kernels.py SIGNATURE "${signature}" GRID "${grid}" ${profile} ${ARGN})
   set(tuned ${tuned} tuned_${name} PARENT_SCOPE)
 endfunction()
 
@@ -42,39 +21,22 @@ add_both(layer_norm "*fp16, *fp16, *fp16, *fp16, i32, i32, fp32, 4096" rows "num
 add_both(matmul "*fp16, *fp16, *fp16, *=i32" "${tiles}" "${large_tiles}")
 add_both(
   attention
-  "*fp16, *fp16, *fp16, *fp16, scale=fp32, HEAD=64, *=i32"
-  "cdiv(length, BM), batch * heads"
-  "BM=128, BN=64, num_warps=8"
+    "*fp16, *fp16, *fp16, *fp16, scale=fp32, HEAD=64, *=i32"
+    "cdiv(length, BM), batch * heads"
+    "BM=128, BN=64, num_warps=8"
   EXTRA_ARGS batch=i32
 )
 triton_add_kernel(
   hinted_matmul
-  SOURCE
-  kernels.py
-  KERNEL
-  matmul
-  SIGNATURE
-  "*fp16:16, *fp16:16, *fp16:16, i32:16, i32:16, i32:16, i32:16, i32:1, i32:16, i32:1, i32:16, i32:1"
-  CONFIGS
-  "${large_tiles}"
-  GRID
-  "${tiles}"
+  SOURCE kernels.py
+  KERNEL matmul
+  SIGNATURE "*fp16:16, *fp16:16, *fp16:16, i32:16, i32:16, i32:16, i32:16, i32:1, i32:16, i32:1, i32:16, i32:1"
+  CONFIGS "${large_tiles}"
+  GRID "${tiles}"
 )
 
 if(PROFILE)
   triton_link_kernels(ops KERNELS ${tuned} ARCHS 90)
 else()
-  triton_link_kernels(
-    ops
-    KERNELS
-    add
-    softmax
-    layer_norm
-    matmul
-    attention
-    hinted_matmul
-    ${tuned}
-    ARCHS
-    90
-  )
+  triton_link_kernels(ops KERNELS add softmax layer_norm matmul attention hinted_matmul ${tuned} ARCHS 90)
 endif()

@@ -9,8 +9,7 @@ set(scalar_gate "USE_G and not USE_GK")
 set(one_form_for_80 "arch == 90 or IS_VARLEN")
 
 triton_add_kernel(
-  fwd_h
-  ${fwd_h}
+  fwd_h ${fwd_h}
   WHERE
     "${one_config}"
     "${scalar_gate}"
@@ -19,8 +18,7 @@ triton_add_kernel(
     "USE_INITIAL_STATE == STORE_FINAL_STATE == IS_VARLEN"
 )
 triton_add_kernel(
-  bwd_dh
-  ${bwd_dh}
+  bwd_dh ${bwd_dh}
   WHERE
     "${one_config}"
     "${scalar_gate}"
@@ -30,8 +28,7 @@ triton_add_kernel(
 )
 triton_add_kernel(fwd_o ${fwd_o} WHERE "BK == 64" "${one_form_for_80}" "${indices_with_lengths}")
 triton_add_kernel(
-  cumsum
-  ${cumsum}
+  cumsum ${cumsum}
   WHERE "num_warps == 2" "${indices_with_lengths}" "HAS_SCALE == REVERSE == IS_VARLEN == (B == 1)"
 )
 

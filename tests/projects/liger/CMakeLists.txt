@@ -38,8 +38,7 @@ triton_add_kernel(
   cross_entropy
   MODULE liger_kernel.ops.cross_entropy
   KERNEL liger_cross_entropy_kernel
-  SIGNATURE
-    "X_ptr=*bf16, Y_ptr=*i64, loss_ptr=*fp32, *_ptr=*fp32|None, predicted_tokens_ptr=*i64|None, softcap=fp32|None,
+  SIGNATURE "X_ptr=*bf16, Y_ptr=*i64, loss_ptr=*fp32, *_ptr=*fp32|None, predicted_tokens_ptr=*i64|None, softcap=fp32|None,
      sum_non_ignore_weight=fp32, weight_sum=fp32, *=i32, reduction='mean', HAS_GRADIENTS=True"
   CHOICES "lse_square_scale=0.0|1e-4" "label_smoothing=0.0|0.1" "BLOCK_SIZE=32768"
   HEURISTICS

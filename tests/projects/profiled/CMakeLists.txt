@@ -6,15 +6,7 @@ set(common SOURCE kernels.py PROFILE profile.json)
 set(grid GRID "cdiv(n, BLOCK)")
 
 triton_add_kernel(double ${common} ${grid} SIGNATURE "*fp32, *fp32, i32")
-triton_add_kernel(
-  fill
-  ${common}
-  ${grid}
-  SIGNATURE
-  "*i32:16, i32:any"
-  CHOICES
-  "VALUE=1|2"
-)
+triton_add_kernel(fill ${common} ${grid} SIGNATURE "*i32:16, i32:any" CHOICES "VALUE=1|2")
 triton_add_kernel(mark ${common} ${grid} SIGNATURE "*i32:16, i32:any")
 
 set(
@@ -29,25 +21,7 @@ triton_add_kernel(limited ${plain} ${grid} WHERE "BLOCK == 64 or n >= 1000")
 triton_add_kernel(forbidden ${plain} ${grid} WHERE "BLOCK != 512")
 triton_add_kernel(gridless ${plain})
 
-triton_link_kernels(
-  ops
-  KERNELS
-  double
-  fill
-  mark
-  limited
-  forbidden
-  gridless
-  ARCHS
-  90
-)
+triton_link_kernels(ops KERNELS double fill mark limited forbidden gridless ARCHS 90)
 
-triton_add_kernel(
-  product
-  ${common}
-  GRID
-  1
-  SIGNATURE
-  "*fp16:16, *fp16:16, *fp32:16, i32:16"
-)
+triton_add_kernel(product ${common} GRID 1 SIGNATURE "*fp16:16, *fp16:16, *fp32:16, i32:16")
 triton_link_kernels(ampere KERNELS product ARCHS 80+PTX)
