@@ -1,6 +1,7 @@
 """The manual's examples build and run, and its links lead somewhere."""
 
 import re
+import sys
 
 import pytest
 from support.projects import REPOSITORY, Project, new_project, run
@@ -36,6 +37,21 @@ def test_the_readme(tmp_path):
     project.build()
     assert project.emulate(project.build_dir / "app").stdout.startswith("ops_add: the grid is (-4, 1, 1)")
     assert "libcuda" not in run("ldd", project.build_dir / "app").stdout
+
+
+@pytest.mark.parametrize("name", ["wheels", "python-modules", "cpp-packages"])
+def test_the_cmake_of_a_page(tmp_path, name):
+    """Each block that makes a library, in a project that supplies what the page takes for granted."""
+    blocks = re.findall(r"```cmake\n(.*?)```", (REPOSITORY / f"docs/{name}.md").read_text(), re.DOTALL)
+    blocks = [re.sub(r"(cmake_minimum_required|project)\(.*", "", each) for each in blocks if "link_kernels" in each]
+    body = "\n".join(blocks)
+    declaration = re.search(r"triton_add_kernel.*\n", marked_blocks(PAGES[0])["CMakeLists.txt"])[0]
+    files = {"kernels.py": (REPOSITORY / "example_project/kernels.py").read_text(), "core.c": "int core;"}
+    project = new_project(tmp_path, body if "triton_add_kernel" in body else declaration + body, files)
+    project.configure("-DTRITON_AOT_ARCHS=90", f"-DPython_EXECUTABLE={sys.executable}")
+    project.build()
+    run("cmake", "--install", project.build_dir, "--prefix", tmp_path / "installed")
+    assert len(list((tmp_path / "installed").rglob("*.so"))) == len(blocks) > 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
