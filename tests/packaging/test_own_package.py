@@ -16,7 +16,7 @@ def test_an_installed_package_builds_a_kernel(installer, form, empty, wheelhouse
     if form != "git":
         (source,) = wheelhouse.glob("triton_aot_build-*" + {"wheel": ".whl", "sdist": ".tar.gz"}[form])
     elif shutil.which("git") and (REPOSITORY / ".git").exists():
-        source = f"triton-aot-build @ git+{REPOSITORY.as_uri()}"
+        source = f"git+{REPOSITORY.as_uri()}"
     else:
         pytest.skip("needs a git checkout")
     if installer == "pip":
