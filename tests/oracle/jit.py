@@ -6,6 +6,7 @@ import sys
 import warnings
 
 import triton.language as tl
+from triton.backends.amd.compiler import HIPBackend
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 from triton_aot_build import manifest
@@ -74,6 +75,8 @@ def jit_image(kernel, case, hints):
 
 def compare_images(project, arch, cases):
     """Yields a problem or None for each variant."""
+    # Triton 3.6 and 3.7 import torch to ask this.
+    HIPBackend.is_within_2gb = staticmethod(lambda tensor: tensor.ptr_range() < 2**31)
     os.environ |= {"TRITON_DISABLE_LINE_INFO": "1", "TRITON_CACHE_DIR": str(project.build_dir / "jit-cache")}
     warnings.simplefilter("ignore")
     standin.set_target(Arch(arch))
