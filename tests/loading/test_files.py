@@ -33,7 +33,7 @@ def test_parameters_and_alias(project):
         kernel="alias",
     )
     assert (facts.python_name, facts.file, facts.line) == ("real", str(project.file), 3)
-    assert (facts.doc, facts.options, facts.gluon) == ("First.\n\nSecond.", {"debug": "True"}, False)
+    assert (facts.doc, facts.options) == ("First.\n\nSecond.", {"debug": "True"})
     assert (facts.configs, facts.tune_key, facts.hooks, facts.notices) == ((), None, (), ())
     assert facts.parameters == (
         Parameter("x", False, "", True, None, True, True),

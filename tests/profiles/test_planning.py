@@ -26,7 +26,6 @@ FACTS = Facts(
     file="/project/ops/kernels.py",
     line=1,
     doc="",
-    gluon=False,
     parameters=tuple(Parameter(name, name.isupper(), "", False, None, True, True) for name in NAMES),
     options={},
     configs=tuple({"B": str(block)} for block in range(1, 41)),

@@ -62,7 +62,6 @@ class Facts:
     file: str
     line: int
     doc: str
-    gluon: bool
     parameters: tuple[Parameter, ...]
     options: dict[str, str]  # set by the decorator, such as debug=True
     configs: tuple[dict[str, str], ...]  # constants and options together, spelled

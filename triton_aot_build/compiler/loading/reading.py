@@ -100,7 +100,6 @@ class _Reading:
             file=function.fn.__code__.co_filename,
             line=self._line,
             doc=inspect.cleandoc(function.__doc__ or ""),
-            gluon=function.is_gluon(),
             parameters=parameters,
             options=self._options(importer),
             configs=configs,
