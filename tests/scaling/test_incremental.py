@@ -107,6 +107,24 @@ def test_changes_to_the_compiler(watched, generator, tmp_path):
     assert b"a new line" in project.library()
 
 
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_configuring_again_sees_a_variable_that_a_file_reads(watched, generator):
+    body, _ = fill_project(1)
+    chooses = 'import os\nMORE = tl.constexpr(__import__(os.environ["CHOSEN"]).MORE)\n'
+    kernels = FILL.replace("VALUE)", "VALUE + MORE)") + chooses
+    project = watched(body, {"kernels.py": kernels, "one.py": "MORE = 1\n", "two.py": "MORE = 2\n"})
+
+    def configured_with(**variables):
+        project.env |= variables
+        return project.configure(generator=generator, rules=1)
+
+    assert configured_with(CHOSEN="one").build(CHOSEN="two", WATCH_HOOK='grep -qw 1001 "$ptx" || exit 1') == {"fill": 1}
+    assert configured_with(CHOSEN="two").build(WATCH_HOOK='grep -qw 1002 "$ptx" || exit 1') == {"fill": 1}
+    assert configured_with(UNRELATED="1").build() == {}
+    project.project.write("two.py", "MORE = 3\n")
+    assert project.build(WATCH_HOOK='grep -qw 1003 "$ptx" || exit 1') == {"fill": 1}
+
+
 def test_a_new_profile_compiles_only_the_configs_that_it_adds(watched):
     def profile(*winners):
         calls = [{"signature": f"*i32:16, {value}", "options": "num_warps=4", "keys": [{}]} for value in winners]

@@ -15,7 +15,7 @@ def configure(library: Library, folder: Folder, warn: Callable[[str], None]) -> 
     if library.python_module:
         with about(f"triton_link_kernels({library.target})"):
             python_module.check_names(library.target, [kernel.name for kernel, _ in library.kernels])
-    loaded = load(library, folder)
+    loaded = load(library, folder, in_this_environment=True)
     check_triton_version(loaded.triton_version, warn)
     interfaces = [outline.interface for outline in outlines_of(library, loaded)]
     runtime = sources.runtime_source(library.prefix, library.vendor)

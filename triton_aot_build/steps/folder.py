@@ -25,6 +25,11 @@ class Folder:
         return self.path / "loaded.d"
 
     @property
+    def environment(self) -> Path:
+        """A hash of the environment variables that the last load ran with."""
+        return self.path / "environment"
+
+    @property
     def started(self) -> Path:
         """Its time is when the last load began."""
         return self.path / "started"

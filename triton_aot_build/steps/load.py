@@ -19,6 +19,7 @@ from ..spec.library import Library
 from .folder import Folder
 
 _LOADS_WHILE_FILES_CHANGE = 3
+_SHELL_BOOKKEEPING = {"_", "SHLVL", "PWD", "OLDPWD"}
 
 
 @dataclass(frozen=True)
@@ -35,18 +36,24 @@ def read_loaded(folder: Folder) -> Loaded:
     return records.loads(Loaded, folder.loaded.read_bytes())
 
 
-def load(library: Library, folder: Folder) -> Loaded:
+def load(library: Library, folder: Folder, in_this_environment: bool = False) -> Loaded:
+    """A kernel's file may read environment variables. Build tools set their own, so only configuring compares them."""
     declarations = library.declarations()
+    environment = digest(repr(sorted(item for item in os.environ.items() if item[0] not in _SHELL_BOOKKEEPING)))
     with Worker(library.settings, folder.scratch) as worker:
         if not folder.loaded.exists():
             worker.warm_up()  # hashing a new Triton takes about as long as importing it
         toolchain = find_toolchain(library.settings, folder.path)
         check_triton_version(toolchain.triton_version, warn=lambda message: None)
-        loaded = _still_valid(library, folder, toolchain) or _load_steadily(
-            lambda: _load_afresh(library, declarations, worker, toolchain), folder
-        )
+        may_keep = not in_this_environment or file_digest(folder.environment) == digest(environment)
+        kept = _still_valid(library, folder, toolchain) if may_keep else None
+        loaded = kept or _load_steadily(lambda: _load_afresh(library, declarations, worker, toolchain), folder)
     folder.all_claimed.unlink(missing_ok=True)
+    if not kept:
+        folder.environment.unlink(missing_ok=True)  # a kill must not leave it beside another load's result
     write_if_changed(folder.loaded, records.dumps(loaded))
+    if not kept:
+        write_whole(folder.environment, environment)
     return loaded
 
 
