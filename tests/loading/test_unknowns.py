@@ -39,6 +39,18 @@ DERIVATIONS = [
     "class C:\n    n = 1\nif X:\n    C.n = 2\nN = C.n",
     "class C:\n    n = 1\n    def set(self):\n        self.n = int(X)\nc = C()\nc.set()\nN = c.n",
     "N = 0\nfor _ in range(X):\n    N += 1",
+    "import types\nc = types.SimpleNamespace(n=1)\nc.n = int(X)\nN = c.n",
+    "class C:\n    n = 1\ndef fit(c):\n    c.n = int(X)\nc = C()\nfit(c=c)\nN = c.n",
+    "class C:\n    n = 1\nsetattr(C, 'n', int(X))\nN = C.n",
+    "class C:\n    sizes = {'n': 1}\nC.sizes['n'] = int(X)\nN = C.sizes['n']",
+    "class C:\n    n = 1\n    def f(self): self.g()\n    def g(self): self.n = int(X)\nc = C()\nc.f()\nN = c.n",
+    "T = {'a': [1]}\ninner = T['a']\nT['a'][0] = int(X)\nN = inner[0]",
+    "inner = [1]\nT = {'a': (inner,)}\ninner[0] = int(X)\nN = T['a'][0][0]",
+    "import collections\nT = collections.defaultdict(list)\nT['a'].append(int(X))\nN = len(T['a'])",
+    "sizes = [1]\nif X > 100:\n    sizes += [2]\nN = len(sizes)",
+    "sizes = [1]\ndef grow(s):\n    s.append(int(X))\nlist(map(grow, [sizes]))\nN = len(sizes)",
+    "def cell(n):\n    def put():\n        nonlocal n; n = int(X)\n    return put, lambda: n\n"
+    "put, get = cell(1)\nput()\nN = get()",
 ]
 
 
@@ -75,6 +87,41 @@ def test_an_sm_count_in_configs_matters_unless_they_are_replaced(project, config
     text = f"{before}@triton.autotune(configs={configs}, key=['B'])\n{KERNEL}"
     assert "config list of @triton.autotune (kernels.py:8) depends on the SM count" in project.error(text)
     assert project.load(own_configs=True).tune_key == ("B",)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "if SMS > 100:\n    for c in LIST:\n        c.num_warps = 8",
+        "for _, c in enumerate(LIST):\n    c.kwargs['B'] = int(SMS)",
+        "def fit():\n    for c in LIST:\n        if SMS > 100:\n            c.num_stages = 5\nfit()",
+    ],
+)
+@pytest.mark.parametrize("first", [True, False])
+def test_configs_that_are_changed_through_another_name(project, change, first):
+    kernel = "@triton.autotune(LIST, key=['B'])\n" + KERNEL
+    text = SM_COUNT + "LIST = [triton.Config({'B': 1})]\n" + (f"{change}\n{kernel}" if first else f"{kernel}{change}\n")
+    assert "depends on the SM count" in project.error(text)
+    assert project.load(own_configs=True).tune_key == ("B",)
+
+
+def test_what_a_left_out_statement_only_reads_or_copies_stays_known(project):
+    text = """
+        class Settings:
+            sizes, cache = [3, 4], {}
+        def measure(settings, results):
+            order = list(settings.sizes)
+            order.reverse()
+            for size in order:
+                results[size] = settings.cache[size] = triton.testing.do_bench(None)
+        TABLES = {"sizes": Settings.sizes, "times": {}}
+        measure(Settings, TABLES["times"])
+        AREA = TABLES["sizes"][0] * Settings.sizes[1]
+        @triton.jit
+        def kernel(A: tl.constexpr = AREA):
+            pass
+        """
+    assert project.load(text).parameters[0].default == "12"
 
 
 def test_a_branch_that_cannot_be_decided_keeps_what_both_sides_agree_on(project):

@@ -4,23 +4,22 @@ import ast
 import inspect
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from types import FunctionType, ModuleType
+from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from ...errors import BuildError
 from ..capsule import sources
-from ..capsule.libraries import LAST_RESORT, is_library, top_level
-from ..capsule.uses import Chain, chain_of
-from . import unknown
+from . import holders, unknown
+from .aliases import Aliases, Objects, items_in, notable
 from .child import is_users_file
 from .unknown import Doubt, UnknownValue
 
-_CONTAINERS = (list, dict, set)
 _MUTATORS = {
     *("append", "extend", "insert", "pop", "popitem", "remove", "clear", "sort", "reverse"),
-    *("add", "discard", "update", "setdefault", "add_pre_run_hook"),
+    *("add", "discard", "update", "setdefault", "add_pre_run_hook", "appendleft", "popleft"),
 }
 _OWN_SCOPE = (ast.ClassDef, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_MOST_READINGS = 50  # of one function, which may call itself with ever new arguments
 
 module_scopes: list[dict[str, Any]] = []  # of every module that is run a statement at a time
 
@@ -54,108 +53,125 @@ class Spoiler:
 
     def __init__(self, doubt: Doubt) -> None:
         self._doubt = doubt
-        self._seen: set[int] = set()
-        self._changes: list[tuple[dict[str, Any] | None, str, object]] = []  # scope, name, value
-        self._changes_arguments = False
+        self._objects: Objects = []
+        self._names: list[tuple[dict[str, Any], str]] = []
+        self._cells: list[CellType] = []
+        self._scopes: list[dict[str, Any]] = []  # that the code reads from
+        self._passed: Objects = []  # the containers that the statement hands to its calls
+        self._pending: list[tuple[FunctionType, dict[str, Objects]]] = []
+        self._readings: dict[FunctionType, dict[object, object]] = {}
 
     def spoil(self, statement: ast.stmt, scope: dict[str, Any]) -> None:
         nodes = list(_executed([statement]))
-        self._read(nodes, scope, ())
-        if self._changes_arguments:
-            for call in (node for node in nodes if isinstance(node, ast.Call)):
-                for argument in (*call.args, *(keyword.value for keyword in call.keywords)):
-                    found = _resolve(chain_of(argument), scope)
-                    if isinstance(found[2], _CONTAINERS):
-                        self._changes.append(found)
-        for home, name, value in self._changes:
-            if value is not None:
-                self._spoil_object(value)
-            if home is not None:
-                home[name] = UnknownValue(self._doubt)
+        aliases = Aliases(nodes, scope, {})
+        given = aliases.of(*(part for node in nodes if isinstance(node, ast.Call) for part in _arguments(node)))
+        self._passed = [value for value in given + items_in(given) if isinstance(value, holders.CONTAINERS)]
+        self._read(nodes, aliases)
+        while self._pending:
+            self._read_function(*self._pending.pop())
+        if self._objects:
+            holders.make_unknown(self._objects, [*module_scopes, *self._scopes], self._doubt)
+        for home, name in self._names:
+            home[name] = UnknownValue(self._doubt)
+        for cell in self._cells:
+            cell.cell_contents = UnknownValue(self._doubt)
 
-    def _spoil_object(self, value: object) -> None:
-        unknown.spoil(value, self._doubt)
-        for scope in module_scopes:
-            for alias in [name for name, held in scope.items() if held is value]:
-                scope[alias] = UnknownValue(self._doubt)
+    def _read_function(self, function: FunctionType, arguments: dict[str, Objects]) -> None:
+        code = function.__code__
+        try:
+            nodes = list(ast.walk(sources.definition_of(code)))
+        except BuildError:  # no source to read
+            return
+        local: dict[str, Objects] = {name: [] for name in code.co_varnames + code.co_cellvars + code.co_freevars}
+        rebound = {name for node in nodes if isinstance(node, ast.Nonlocal) for name in node.names}
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            self._cells += [cell] * (name in rebound)
+            with suppress(ValueError):  # an empty cell
+                local[name] = [cell.cell_contents]
+        self._read(nodes, Aliases(nodes, function.__globals__, local | arguments))
 
-    def _read(self, nodes: list[ast.AST], scope: dict[str, Any], local: tuple[str, ...]) -> None:
-        def resolve(node: ast.expr, changed: bool = False) -> tuple[dict[str, Any] | None, str, object]:
-            while changed and isinstance(node, ast.Subscript):
-                node = node.value
-            chain = chain_of(node)
-            if chain and chain[0] in local:
-                self._changes_arguments |= changed
-                return None, "", None
-            return _resolve(chain, scope)
-
+    def _read(self, nodes: list[ast.AST], aliases: Aliases) -> None:
+        self._scopes.append(aliases.scope)
+        called = {node.func for node in nodes if isinstance(node, ast.Call)}
         for node in nodes:
             match node:
                 case ast.Global(names):
-                    self._changes += [(scope, name, None) for name in names]
+                    self._names += [(aliases.scope, name) for name in names]
                 case ast.Subscript(owner, _, ast.Store() | ast.Del()):
-                    self._change(resolve(owner, changed=True))
+                    self._change(aliases.of(owner))
                 case ast.Attribute(owner, name, ast.Store() | ast.Del()):
-                    found = resolve(owner, changed=True)
-                    if not isinstance(found[2], ModuleType):
-                        self._change(found)
-                    elif _is_users(found[2]) or found[2].__name__.startswith("triton.language"):
-                        self._changes.append((vars(found[2]), name, None))
-                case ast.Call(ast.Attribute(owner, name)) if name in _MUTATORS:
-                    self._change(resolve(owner, changed=True))
+                    self._set_attribute(aliases.of(owner), name)
+                case ast.Call(ast.Name("setattr" | "delattr"), [owner, attribute, *_]):
+                    self._set_attribute(aliases.of(owner), getattr(attribute, "value", None))
+                case ast.AugAssign(target):
+                    self._change([value for value in aliases.of(target) if isinstance(value, holders.CONTAINERS)])
+                case ast.Call():
+                    self._call(node, aliases)
                 case ast.Name(ctx=ast.Load()) | ast.Attribute(ctx=ast.Load()):
-                    self._follow(resolve(node)[2])
-                case ast.Call(ast.Attribute(owner, name)):
-                    found = resolve(owner)
-                    if self._method_changes_self(found[2], name):
-                        self._change(found)
+                    for value in aliases.of(node):
+                        if isinstance(value, ModuleType) and holders.is_users(value):
+                            self._scopes.append(vars(value))
+                        elif node not in called:  # whatever receives it may call it, with anything
+                            self._follow(value, [], {}, self._passed)
 
-    def _change(self, found: tuple[dict[str, Any] | None, str, object]) -> None:
-        value = found[2]
-        is_kernel_or_config = type(value).__module__.startswith("triton.runtime")
-        can_matter = isinstance(value, _CONTAINERS) or is_kernel_or_config or _is_users(value)
-        if can_matter and not isinstance(value, ModuleType | UnknownValue):
-            self._changes.append(found)
+    def _change(self, values: Objects) -> None:
+        self._objects += filter(holders.is_changeable, values)
 
-    def _method_changes_self(self, owner: object, name: str) -> bool:
-        if isinstance(owner, ModuleType | UnknownValue) or not _is_users(owner):
-            return False
-        inner = Spoiler(self._doubt)
-        inner._seen = self._seen
-        inner._follow(inspect.getattr_static(owner, name, None))
-        self._changes += inner._changes
-        return inner._changes_arguments
+    def _set_attribute(self, owners: Objects, name: object) -> None:
+        self._change(owners)
+        for module in (owner for owner in owners if isinstance(owner, ModuleType) and isinstance(name, str)):
+            if holders.is_users(module) or module.__name__.startswith("triton.language"):
+                self._names.append((vars(module), str(name)))
 
-    def _follow(self, function: object) -> None:
-        if isinstance(function, UnknownValue) or id(function) in self._seen:
+    def _call(self, call: ast.Call, aliases: Aliases) -> None:
+        positional = [aliases.of(argument) for argument in call.args]
+        named = {keyword.arg: aliases.of(keyword.value) for keyword in call.keywords if keyword.arg}
+        unpacked = items_in(aliases.of(*(keyword.value for keyword in call.keywords if not keyword.arg)))
+        if any(isinstance(argument, ast.Starred) for argument in call.args):
+            positional, unpacked = [], unpacked + aliases.of(*call.args)
+        if not isinstance(call.func, ast.Attribute):
+            for function in aliases.of(call.func):
+                self._follow(function, positional, named, unpacked)
             return
-        self._seen.add(id(function))
-        self._follow(inspect.getattr_static(function, "__wrapped__", None))
-        if isinstance(function, staticmethod | classmethod):
-            self._follow(function.__func__)
-        elif isinstance(function, type):
-            self._follow(vars(function).get("__init__"))
-        elif isinstance(function, FunctionType) and is_users_file(function.__code__.co_filename):
-            code = function.__code__
-            with suppress(BuildError):  # no source to read
-                nodes = list(ast.walk(sources.definition_of(code)))
-                self._read(nodes, function.__globals__, code.co_varnames + code.co_cellvars + code.co_freevars)
+        for owner in aliases.of(call.func.value):
+            member = inspect.getattr_static(owner, call.func.attr, None)
+            self._change([owner] * (call.func.attr in _MUTATORS))
+            is_method = isinstance(member, FunctionType) and member is inspect.getattr_static(
+                type(owner), call.func.attr, None
+            )
+            first = [[owner]] * (is_method or isinstance(member, classmethod))
+            self._follow(member, first + positional, named, unpacked)
+
+    def _follow(self, function: Any, positional: list[Objects], named: dict[str, Objects], anywhere: Objects) -> None:
+        """Queues the user's functions that a call would run. `anywhere` might reach any parameter."""
+        seen = set()
+        while function is not None and not isinstance(function, UnknownValue) and id(function) not in seen:
+            seen.add(id(function))
+            if isinstance(function, FunctionType) and is_users_file(function.__code__.co_filename):
+                self._queue(function, positional, named, anywhere)
+            if isinstance(function, MethodType):
+                function, positional = function.__func__, [[function.__self__], *positional]
+            elif isinstance(function, staticmethod | classmethod):
+                function = function.__func__
+            elif isinstance(function, type):
+                function, positional = inspect.getattr_static(function, "__init__"), [[], *positional]
+            else:
+                function = inspect.getattr_static(function, "__wrapped__", None)
+
+    def _queue(
+        self, function: FunctionType, positional: list[Objects], named: dict[str, Objects], anywhere: Objects
+    ) -> None:
+        parameters, by_position, by_name = inspect.getargs(function.__code__)
+        given = named | dict(zip(parameters, positional, strict=False))
+        arguments = {name: given.get(name, anywhere) for name in parameters}
+        rest = tuple(value for values in (*positional, *named.values(), anywhere) for value in values)
+        arguments |= {name: notable([rest]) for name in (by_position, by_name) if name}
+        readings = self._readings.setdefault(function, {})
+        key = tuple(tuple(map(id, values)) for values in arguments.values())
+        if key not in readings and len(readings) < _MOST_READINGS:
+            readings[key] = arguments  # which keeps the ids unique
+            self._pending.append((function, arguments))
 
 
-def _resolve(chain: Chain | None, scope: dict[str, Any]) -> tuple[dict[str, Any] | None, str, object]:
-    """The module scope that holds what `chain` names (if one does), its name there, and its value."""
-    if not chain:
-        return None, "", None
-    home: dict[str, Any] | None = scope
-    value = scope.get(chain[0])
-    for name in chain[1:]:
-        home = vars(value) if isinstance(value, ModuleType) and _is_users(value) else None
-        value = inspect.getattr_static(value, name, None)
-    return home, chain[-1], value
-
-
-def _is_users(value: object) -> bool:
-    """Whether a module, a class or an instance's class is outside Python, Triton and torch."""
-    kind = value if isinstance(value, ModuleType | type) else type(value)
-    module = inspect.getmodule(kind)
-    return module is not None and not is_library(module) and top_level(module) not in LAST_RESORT
+def _arguments(call: ast.Call) -> list[ast.expr]:
+    return [*call.args, *(keyword.value for keyword in call.keywords)]
