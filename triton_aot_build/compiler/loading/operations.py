@@ -78,6 +78,9 @@ def compare(left: Any, op: ast.cmpop, right: Any) -> object:
         return run(_OPERATORS[type(op)], left, right)
     if isinstance(op, ast.In | ast.NotIn) and isinstance(right, tuple | list | set | frozenset | dict):
         unknown.vet(right, "it")
+        if left is None:  # C has no value to compare with None
+            found = joined(ast.Or(), (compare(item, ast.Is(), None) for item in right))
+            return found if isinstance(op, ast.In) else unary(ast.Not(), found)
         items = [syntax(item) for item in right]
         if isinstance(right, set | frozenset):
             items.sort(key=ast.unparse)

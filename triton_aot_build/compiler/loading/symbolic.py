@@ -4,12 +4,13 @@ import ast
 import builtins
 import functools
 import inspect
+import itertools
 import operator
 from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from types import FunctionType, MethodType
+from types import BuiltinMethodType, FunctionType, MethodType
 from typing import Any
 
 import triton
@@ -26,6 +27,7 @@ Scope = ChainMap[str, Any]
 
 _MOST_STEPS = 5000
 _MOST_NODES = 2000
+_BLIND_TO_VALUES = ("get", "keys", "values", "items")
 _OURS = {triton.cdiv.fn: "cdiv", triton.next_power_of_2.fn: "next_power_of_2"}
 
 
@@ -50,6 +52,9 @@ class Interpreter:
             return self.call(function.func, [*function.args, *positional], function.keywords | named)
         if isinstance(function, MethodType) and isinstance(function.__self__, Arguments):
             return run(function, *positional)
+        owner = function.__self__ if isinstance(function, BuiltinMethodType) else None
+        if not is_known(owner) and not (isinstance(owner, dict) and function.__name__ in _BLIND_TO_VALUES):
+            raise Untranslatable(f"it calls {function.__name__}() on a run-time value")
         if is_known(function) and is_known(positional) and is_known(named):
             for argument in (*positional, *named.values()):
                 unknown.vet(argument, "it")
@@ -148,7 +153,10 @@ class Interpreter:
         if isinstance(items, Term | Quotient | Arguments):
             raise Untranslatable(f"it loops over '{shorten(ast.unparse(node), 50)}'")
         unknown.vet(items, "it")
-        return [item for item, _ in zip(run(iter, items), range(_MOST_STEPS + 1), strict=False)]
+        taken: list[Any] = run(list, run(itertools.islice, items, _MOST_STEPS + 1))
+        if len(taken) > _MOST_STEPS:
+            raise Untranslatable("it has too many branches or steps")
+        return taken
 
     def _values(self, nodes: list[ast.expr], scope: Scope) -> list[Any]:
         parts = (self._items(n.value, scope) if isinstance(n, ast.Starred) else [self._value(n, scope)] for n in nodes)
@@ -161,18 +169,15 @@ class Interpreter:
                 return value
             case ast.Name(name) if name in scope:
                 return scope[name]
-            case ast.Tuple(items) | ast.Set(items):
+            case ast.Tuple(items):
                 return tuple(self._values(items, scope))
+            case ast.Set(items):
+                return run(set, _hashable(self._values(items, scope)))
             case ast.List(items):
                 return self._values(items, scope)
             case ast.Dict(keys, values) if None not in keys:
-                return dict(
-                    zip(
-                        self._values(list(filter(None, keys)), scope),
-                        self._values(values, scope),
-                        strict=True,
-                    )
-                )
+                hashed = _hashable(self._values(list(filter(None, keys)), scope))
+                return run(dict, zip(hashed, self._values(values, scope), strict=True))
             case ast.Attribute(owner, name):
                 return self._attribute(self._value(owner, scope), name)
             case ast.Subscript(owner, index):
@@ -184,6 +189,9 @@ class Interpreter:
             case ast.BinOp(left, op, right):
                 return operations.binary(op, self._value(left, scope), self._value(right, scope))
             case ast.Compare(left, ops, rights):
+                # Only searched, so its repeats do not matter and it may hold run-time values.
+                if isinstance(ops[-1], ast.In | ast.NotIn) and isinstance(last := rights[-1], ast.Set):
+                    rights = [*rights[:-1], ast.copy_location(ast.Tuple(last.elts, ast.Load()), last)]
                 operands = self._values([left, *rights], scope)
                 return operations.joined(ast.And(), map(operations.compare, operands, ops, operands[1:]))
             case ast.BoolOp(op, values):
@@ -237,6 +245,12 @@ class Interpreter:
             return Term(ast.Subscript(syntax(owner), syntax(index)))
         unknown.vet(owner, "it")
         return run(operator.getitem, owner, index)
+
+
+def _hashable(items: list[Any]) -> list[Any]:
+    if not is_known(items):
+        raise Untranslatable("it puts a run-time value in a set, or among a dictionary's keys")
+    return items
 
 
 def _bounded(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+from collections.abc import ItemsView, ValuesView
 from dataclasses import dataclass
 from typing import Any
 
@@ -82,7 +83,7 @@ def is_known(value: object) -> bool:
     """Whether `value` is an ordinary object, with nothing in it that waits for the call."""
     if isinstance(value, dict):
         return all(map(is_known, value.values()))
-    if isinstance(value, tuple | list):
+    if isinstance(value, tuple | list | ValuesView | ItemsView):
         return all(map(is_known, value))
     return not isinstance(value, Term | Quotient | Arguments)
 
