@@ -1,12 +1,14 @@
 """Finding and importing kernel files, well-behaved or not."""
 
 import os
+import py_compile
 
 import pytest
 
 from triton_aot_build.compiler.capsule import restore
 from triton_aot_build.compiler.facts import LoadRequest, Parameter
 from triton_aot_build.compiler.loading import load_kernels
+from triton_aot_build.compiler.loading.importer import input_behind
 
 KERNEL = "@triton.jit\ndef kernel(out, N: tl.constexpr = 1):\n    tl.store(out, N)\n"
 
@@ -112,6 +114,28 @@ def test_sources_include_the_file_of_a_constant(project):
         str(project.file),
         str(sizes),
     )
+
+
+def test_imports_include_a_module_that_is_loaded_by_path_from_its_pyc(project):
+    sizes = project.write("settings/sizes.py", "N = 5\n")
+    py_compile.compile(str(sizes))
+    read = f"import importlib.util as u\ns = u.spec_from_file_location('s', {str(sizes)!r})\n"
+    facts = project.load(read + "m = u.module_from_spec(s)\ns.loader.exec_module(m)\nN = m.N\n" + with_default("N"))
+    assert facts.imports == (str(project.file), str(sizes))
+
+
+def test_imports_include_what_a_heuristic_reads(project):
+    (table := project.folder / "limit.txt").write_text("9")
+    module = project.write("limits.py", "MORE = 1\n")
+    read = f"def limit():\n    import limits\n    return int(open({str(table)!r}).read()) + limits.MORE\n"
+    facts = project.load(read + "@triton.heuristics({'N': lambda a: a['out'] > limit()})\n" + KERNEL)
+    assert facts.heuristics[0].expression == "out > 10"
+    assert {str(table), str(module)} <= set(facts.imports)
+
+
+def test_a_project_may_be_in_a_system_folder():
+    ours, systems = ["/usr/src/app/sizes.json", "/dev/shm/app/sizes.json"], ["/usr/share/zoneinfo/UTC", "/dev/stdin"]
+    assert list(filter(input_behind, ours + systems)) == ours
 
 
 def test_imports_include_data_files(project):

@@ -4,11 +4,12 @@ import importlib
 import linecache
 import os
 import pkgutil
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from importlib.util import spec_from_file_location
+from importlib.util import source_from_cache, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -27,7 +28,8 @@ from .statements import ModuleRun
 # Each takes a second or more to import, so the parent imports it once for all its children.
 SLOW_IMPORTS = ("torch", "torch._dynamo", "torch._inductor.compile_fx", "torch.distributed.tensor")
 _CARE = "care with installed packages"
-_NOT_INPUTS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/")
+# The system's own files. Projects do live in /usr/src and /dev/shm.
+_NOT_INPUTS = re.compile(r"/(proc|sys|etc|dev(?!/shm/)|usr/(lib\w*|share))/")
 
 
 class _StatementLoader(SourceFileLoader):
@@ -193,7 +195,7 @@ class Importer:
         return {scope["__file__"] for scope in effects.module_scopes if scope.get(name) is value}
 
     def files_read(self) -> set[str]:
-        """The modules and data files that the imports so far have read."""
+        """The modules and data files that the user's code has read so far."""
         files, huge = set(), set()
         for name in sys.modules.keys() - self._modules_before:
             module = sys.modules[name]
@@ -203,6 +205,15 @@ class Importer:
                 imported = (value for value in vars(module).values() if type(value) is ModuleType)
                 huge |= {top_level(value) for value in imported}.intersection(LAST_RESORT)
         files |= {getattr(sys.modules.get(package), "__file__", None) for package in huge}
-        data = (f for f in self._opened if not is_installed(f) and not f.startswith(_NOT_INPUTS))
-        files |= {file for file in data if not is_library_file(file) and not file.endswith(".pyc")}
+        files |= set(map(input_behind, self._opened))
         return {file for file in files if isinstance(file, str) and os.path.isfile(file)}
+
+
+def input_behind(opened: str) -> str | None:
+    """The user's file that was read by opening this one, if there is one."""
+    if is_installed(opened) or is_library_file(opened) or _NOT_INPUTS.match(opened):
+        return None
+    if opened.endswith(".pyc"):  # a module that is loaded by its path is not in sys.modules
+        with suppress(ValueError):
+            return source_from_cache(opened)
+    return opened

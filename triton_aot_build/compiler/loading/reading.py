@@ -29,11 +29,10 @@ def read_kernels(
         module = importer.import_module(location)
     except BaseException as error:
         return dict.fromkeys(requests, failures.explain(error, location))
-    imports = importer.files_read()
     outcomes: dict[int, Facts | BuildError] = {}
     for index, request in requests.items():
         try:
-            outcomes[index] = _Reading(module, request).facts(importer, imports)
+            outcomes[index] = _Reading(module, request).facts(importer)
         except BuildError as error:
             outcomes[index] = error
         except unknown.Undecidable as error:
@@ -84,7 +83,7 @@ class _Reading:
             f"{fix}\nName one with KERNEL.",
         )
 
-    def facts(self, importer: Importer, imports: set[str]) -> Facts:
+    def facts(self, importer: Importer) -> Facts:
         function = self._function
         autotuners = [layer for layer in self._layers if isinstance(layer, Autotuner)]
         parameters = tuple(map(self._parameter, function.params))
@@ -109,7 +108,7 @@ class _Reading:
             hooks=tuple(dict.fromkeys([*config_hooks, *own_hooks, *hooks.of_kernel(function)])),
             capsule=capsule,
             sources=tuple(sorted(files)),
-            imports=tuple(sorted(files | imports)),
+            imports=tuple(sorted(files | importer.files_read())),  # a heuristic may have read more
             notices=self._notices(autotuners),
             block_shapes=tuple(hooks.block_shapes(config, function.arg_names) for config in only_configs),
         )
