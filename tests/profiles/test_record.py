@@ -66,6 +66,16 @@ def test_the_printed_declarations_build_the_images_that_the_jit_launched(record,
     assert blocks == {(1,): "64", (1000,): "256", (1024,): "256"}
 
 
+def test_a_variant_that_two_lines_launch_with_different_grids_gets_none(record, folder):
+    (folder / "twice.py").write_text(
+        "import copies, library\n"
+        "x, n = copies.Tensor('float32', 256), 256\n"
+        "library.copy[lambda meta: (n // meta['BLOCK'],)](x, x, n)\n"
+    )
+    printed = record("twice.py", 256).stdout
+    assert "its launches differ in their grids" in printed and 'GRID "' not in printed
+
+
 def test_runs_and_cards_are_merged_even_at_the_same_time(record, folder):
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda card: record("copies.py", 256, 512, CARD=card), ["80", "90"]))

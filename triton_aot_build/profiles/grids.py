@@ -48,6 +48,11 @@ def grid_of(function: Any, grid: Any, values: dict[str, Any], frame: FrameType) 
     return text, problem
 
 
+def place_of(frame: FrameType) -> tuple[str, int] | None:
+    """The file and line at which the running launch is written."""
+    return next(((caller.f_code.co_filename, caller.f_lineno) for caller, _ in _call_sites(frame)), None)
+
+
 def _gives(text: str, values: dict[str, Any], axes: tuple[int, ...]) -> bool:
     known: dict[str, Constant] = {}
     for name, value in values.items():
@@ -74,10 +79,15 @@ def _call_sites(frame: FrameType | None) -> Iterator[tuple[FrameType, list[ast.A
     while frame is not None and tried < _MOST_WRAPPERS:
         if not is_library_file(frame.f_code.co_filename):
             tried += 1
-            line = frame.f_lineno
-            paths = [path for lines, path in _launches_in(frame.f_code.co_filename) if line in lines]
-            yield from [(frame, paths[0])] if len(paths) == 1 else ()
+            if path := _launch_at(frame.f_code.co_filename, frame.f_lineno):
+                yield frame, path
         frame = frame.f_back
+
+
+@cache
+def _launch_at(file: str, line: int) -> list[ast.AST] | None:
+    paths = [path for lines, path in _launches_in(file) if line in lines]
+    return paths[0] if len(paths) == 1 else None
 
 
 @cache

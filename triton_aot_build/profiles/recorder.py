@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from types import FrameType
 from typing import Any
 
 from triton.runtime import Autotuner, JITFunction
@@ -51,7 +52,9 @@ def install() -> None:
         if compiled is None:
             return None
         trial = thread.trying_configs
-        identity = (id(self), id(compiled) if warmup else compiled.hash, trial, warmup)
+        # Another line may launch the same variant with another grid.
+        place = None if trial or warmup else _place(sys._getframe(1))
+        identity = (id(self), id(compiled) if warmup else compiled.hash, trial, warmup, place)
         variant = variants.get(identity)
         if variant is None or variant.is_new(args, kwargs):
             try:
@@ -81,6 +84,14 @@ def install() -> None:
     Autotuner._bench = as_trial(Autotuner._bench)
     Autotuner.warmup = as_trial(Autotuner.warmup)
     JITFunction.run = run
+
+
+def _place(frame: FrameType) -> object:
+    with suppress(Exception):  # describing the launch meets the same error, and reports it
+        from .grids import place_of
+
+        return place_of(frame)
+    return None
 
 
 def _append(folder: str, kind: str, line: str) -> None:
