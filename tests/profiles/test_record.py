@@ -66,22 +66,32 @@ def test_the_printed_declarations_build_the_images_that_the_jit_launched(record,
     assert blocks == {(1,): "64", (1000,): "256", (1024,): "256"}
 
 
-def test_a_variant_that_two_lines_launch_with_different_grids_gets_none(record, folder):
-    (folder / "twice.py").write_text(
-        "import copies, library\n"
-        "x, n = copies.Tensor('float32', 256), 256\n"
-        "library.copy[lambda meta: (n // meta['BLOCK'],)](x, x, n)\n"
-    )
-    printed = record("twice.py", 256).stdout
-    assert "its launches differ in their grids" in printed and 'GRID "' not in printed
-
-
 def test_runs_and_cards_are_merged_even_at_the_same_time(record, folder):
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda card: record("copies.py", 256, 512, CARD=card), ["80", "90"]))
     assert winners(folder) == [("80", 256, "64"), ("80", 512, "128"), ("90", 256, "64"), ("90", 512, "128")]
     record("copies.py", 512, BLOCKS=2)
     assert winners(folder) == [("80", 256, "64"), ("80", 512, "128"), ("90", 256, "64"), ("90", 512, "256")]
+
+
+def test_a_new_winner_replaces_only_that_of_the_same_arguments(record, folder):
+    def signatures():
+        kernels = read_profile(folder / "k.json").kernels
+        return [call.signature for kernel in kernels for call in kernel.archs[0].calls]
+
+    printed = record("winners.py", BLOCKS=4).stdout
+    assert "its launches differ in their grids" in printed and 'GRID "n // ROWS"' not in printed
+    assert signatures() == [
+        "tensordesc<fp32[16, 16]>, i32:16, 16",
+        "i32:16, i32, 16, 2, True",
+        "i32:16, i32, 32, 4, False",
+    ]
+    record("winners.py", BLOCKS=2)
+    assert signatures() == [
+        "tensordesc<fp32[32, 16]>, i32:16, 32",
+        "i32:16, i32, 32, 2, False",
+        "i32:16, i32, 32, 4, False",
+    ]
 
 
 def test_pytest_its_subprocesses_and_another_sitecustomize(record, folder):

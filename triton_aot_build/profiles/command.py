@@ -51,7 +51,8 @@ def run(arguments: argparse.Namespace) -> int:
             "Recording needs the real JIT: no TRITON_INTERPRET, and a Python that reads PYTHONPATH (no -I, -E or -S).",
         )
     with _locked(output.parent):
-        profile = merged(_existing(output), launches, _say)
+        following = {(identity(each.kernel), name) for each in sightings for name in each.origin.follow_config}
+        profile = merged(_existing(output), launches, _say, following)
         text = profile_text(profile)
         parse_profile(text.encode())  # never write what a build would refuse
         write_if_changed(output, text)

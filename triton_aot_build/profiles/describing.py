@@ -1,5 +1,6 @@
 """One launch of the JIT, in the words of a profile and a declaration."""
 
+import itertools
 import os
 import sys
 from collections.abc import Iterator
@@ -111,7 +112,14 @@ class Launch:
             hooks=tuple(dict.fromkeys([*found, *hooks.of_kernel(function)])),
             option_defaults={name: self._spell(value) for name, value in self._defaults.items()},
             has_extern_libs="extern_libs" in self._options,
+            follow_config=tuple(self._follow_config()),
         )
+
+    def _follow_config(self) -> Iterator[str]:
+        below = itertools.dropwhile(lambda layer: not isinstance(layer, Autotuner), self._layers)
+        yield from (name for layer in below if isinstance(layer, Heuristics) for name in layer.values)
+        if any(config.pre_hook for autotuner in self._autotuners for config in autotuner.configs):
+            yield from (name for name, value in self._values.items() if hasattr(value, "block_shape"))
 
     def _heuristics(self) -> Iterator[Heuristic]:
         rules = [rule for layer in self._layers if isinstance(layer, Heuristics) for rule in layer.values.items()]

@@ -1,14 +1,21 @@
 """Adds a run's calls to a profile. The same calls give the same file, in whatever order they were seen."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
 from ..spec.profile import ArchRecord, Call, KernelRecord, Profile, read_settings
 
+_Identity = tuple[str, str, tuple[str, ...]]
 _Key = tuple[tuple[str, int], ...]
 
 
-def merged(old: Profile, seen: Iterable[KernelRecord], say: Callable[[str], None]) -> Profile:
+def merged(
+    old: Profile,
+    seen: Iterable[KernelRecord],
+    say: Callable[[str], None],
+    following: Collection[tuple[_Identity, str]] = (),
+) -> Profile:
+    """`following` are the parameters whose entries follow the config, and so tell no call from another."""
     kernels = {identity(kernel): kernel for kernel in old.kernels}
     new = _gathered(seen)
     for outdated in kernels.keys() - new.keys():
@@ -21,17 +28,17 @@ def merged(old: Profile, seen: Iterable[KernelRecord], say: Callable[[str], None
             if set(before.configs) != set(record.configs):
                 say(f"{kernel.name} has other configs now, so its earlier records for {record.arch} are dropped.")
                 before = ArchRecord(record.arch)
-            archs[record.arch] = _updated(kernel, before, record)
+            archs[record.arch] = _updated(kernel, before, record, {each for of, each in following if of == name})
         kernels[name] = replace(kernel, archs=tuple(archs[arch] for arch in sorted(archs, key=lambda a: (len(a), a))))
     return Profile(kernels=tuple(kernels[name] for name in sorted(kernels)))
 
 
-def identity(kernel: KernelRecord) -> tuple[str, str, tuple[str, ...]]:
+def identity(kernel: KernelRecord) -> _Identity:
     return kernel.name, kernel.module, kernel.parameters
 
 
-def _gathered(seen: Iterable[KernelRecord]) -> dict[tuple[str, str, tuple[str, ...]], KernelRecord]:
-    groups: dict[tuple[str, str, tuple[str, ...]], list[KernelRecord]] = {}
+def _gathered(seen: Iterable[KernelRecord]) -> dict[_Identity, KernelRecord]:
+    groups: dict[_Identity, list[KernelRecord]] = {}
     for kernel in seen:
         groups.setdefault(identity(kernel), []).append(kernel)
     gathered = {}
@@ -52,15 +59,19 @@ def _gathered(seen: Iterable[KernelRecord]) -> dict[tuple[str, str, tuple[str, .
     return gathered
 
 
-def _updated(kernel: KernelRecord, old: ArchRecord, new: ArchRecord) -> ArchRecord:
+def _updated(kernel: KernelRecord, old: ArchRecord, new: ArchRecord, following: set[str]) -> ArchRecord:
     """Where the two have different winners for the same arguments, the new one stays."""
     tuned = new.config_names()
 
     def arguments_and_config(call: Call) -> tuple[str, str]:
         entries, options = kernel.entries(call), read_settings(call.options)
         pairs = [*entries.items(), *options.items()]
-        # With no key to go by, only the heuristics tell one call from another.
-        passed = [pair for pair in pairs if pair[0] not in tuned and not (call.keys and pair[0] in kernel.heuristics)]
+        # Of a descriptor that follows the config, the caller still chooses the element type.
+        passed = [
+            (name, getattr(value, "element", None) if name in following else value)
+            for name, value in pairs
+            if name not in tuned
+        ]
         return repr(passed), repr([pair for pair in pairs if pair[0] in tuned])
 
     def keys_of(call: Call) -> list[_Key]:

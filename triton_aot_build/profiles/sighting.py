@@ -21,6 +21,7 @@ class Origin:
     hooks: tuple[Hook, ...]
     option_defaults: dict[str, str]
     has_extern_libs: bool
+    follow_config: tuple[str, ...] = ()  # parameters that a heuristic or a pre_hook sets once the config is chosen
 
 
 @dataclass(frozen=True)
