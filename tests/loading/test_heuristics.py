@@ -74,6 +74,8 @@ def test_a_question_about_the_target_is_answered_for_each(project):
         ("lambda a: {1: 2}[a['n']]", "it looks a run-time value up"),
         ("lambda a: round(a['n'])", "it calls round()"),
         ("lambda a: len({a['x'].dtype, a['n'].dtype}) == 1", "it puts a run-time value in a set"),
+        ("lambda a: a['x'].dtype == tl.float16", "a torch tensor's dtype never equals"),
+        ("lambda a: a['x'].dtype not in (tl.int8, tl.uint8)", "a torch tensor's dtype never equals"),
         ("lambda a: 3 in {a['n']: 1}", "among a dictionary's keys"),
         ("lambda a: (a['n'], 2).count(1)", "it calls count() on a run-time value"),
         ("lambda a: 1 in {'n': a['n']}.values()", "it uses a dict_values"),

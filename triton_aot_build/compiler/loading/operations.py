@@ -76,6 +76,8 @@ def compare(left: Any, op: ast.cmpop, right: Any) -> object:
         for side in (left, right):
             unknown.vet(side, "it")
         return run(_OPERATORS[type(op)], left, right)
+    _refuse_mixed_types(left, right)
+    _refuse_mixed_types(right, left)
     if isinstance(op, ast.In | ast.NotIn) and isinstance(right, tuple | list | set | frozenset | dict):
         unknown.vet(right, "it")
         if left is None:  # C has no value to compare with None
@@ -90,6 +92,14 @@ def compare(left: Any, op: ast.cmpop, right: Any) -> object:
     if isinstance(op, ast.Is | ast.IsNot) and (terms.torch_type(right) or isinstance(right, triton.language.dtype)):
         op = ast.Eq() if isinstance(op, ast.Is) else ast.NotEq()
     return Term(ast.Compare(syntax(left), [op], [syntax(right)]))
+
+
+def _refuse_mixed_types(one: object, other: object) -> None:
+    """Under the JIT such a test is false for every torch tensor, while in C it would be a real test."""
+    others = other if isinstance(other, tuple | list | set | frozenset | dict) else [other]
+    is_dtype = isinstance(one, Term) and getattr(one.node, "attr", "") == "dtype"
+    if is_dtype and any(isinstance(each, triton.language.dtype) for each in others):
+        raise Untranslatable("it compares with a type of Triton's, which a torch tensor's dtype never equals")
 
 
 def truth(value: object) -> Term | bool:
