@@ -51,6 +51,11 @@ DERIVATIONS = [
     "sizes = [1]\ndef grow(s):\n    s.append(int(X))\nlist(map(grow, [sizes]))\nN = len(sizes)",
     "def cell(n):\n    def put():\n        nonlocal n; n = int(X)\n    return put, lambda: n\n"
     "put, get = cell(1)\nput()\nN = get()",
+    "N = len(repr(X))",
+    "N = len(f'{[X]}')",
+    "def f(): pass\nf.n = 1\nif X:\n    f.n = 2\nN = f.n",
+    "sizes = [1]\nclass C:\n    def grow(self):\n        sizes.append(int(X))\nC().grow()\nN = len(sizes)",
+    "sizes = [1]\nclass C:\n    def grow(self, s):\n        s.append(int(X))\nC().grow(sizes)\nN = len(sizes)",
 ]
 
 

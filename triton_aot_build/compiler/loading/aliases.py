@@ -3,6 +3,7 @@
 import ast
 import inspect
 from collections.abc import Iterable
+from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
@@ -14,6 +15,8 @@ Objects = list[Any]
 _GIVE_AN_ITEM = ("get", "setdefault", "pop", "next")
 _GIVE_THE_ITEMS = ("values", "copy", "list", "tuple", "dict", "sorted", "reversed", "iter")
 _GIVE_ROWS = ("items", "enumerate", "zip")
+
+_blanks: dict[int, object] = {}  # kept, so that no __del__ meets one
 
 
 class Aliases:
@@ -66,6 +69,8 @@ class Aliases:
                 return self.of(*parts)
             case ast.IfExp(_, body, orelse):
                 return self.of(body, orelse)
+            case ast.Call(function) if made := [each for kind in self.of(function) for each in _instance_of(kind)]:
+                return made
             case ast.Call(ast.Name(name), parts):
                 return self._results(name, parts)
             case ast.Call(ast.Attribute(owner, name)):
@@ -87,6 +92,17 @@ class Aliases:
                     objects = items_in(objects)
                 found += objects
         return self._found[name]
+
+
+def _instance_of(kind: Any) -> Objects:
+    """A blank object of a user's class, through which its methods are found. None of its code runs."""
+    if not (issubclass(type(kind), type) and holders.is_users(kind)):
+        return []
+    with suppress(TypeError):  # abstract, or derived from a built-in type
+        if id(kind) not in _blanks:
+            _blanks[id(kind)] = object.__new__(kind)
+        return [_blanks[id(kind)]]
+    return []
 
 
 def _looked_up(owner: object, index: ast.expr) -> Objects:

@@ -119,9 +119,8 @@ class Spoiler:
 
     def _set_attribute(self, owners: Objects, name: object) -> None:
         self._change(owners)
-        for module in (owner for owner in owners if isinstance(owner, ModuleType) and isinstance(name, str)):
-            if holders.is_users(module) or module.__name__.startswith("triton.language"):
-                self._names.append((vars(module), str(name)))
+        if isinstance(name, str):
+            self._names += [(owner.__dict__, name) for owner in owners if _loses_one_name(owner)]
 
     def _call(self, call: ast.Call, aliases: Aliases) -> None:
         positional = [aliases.of(argument) for argument in call.args]
@@ -171,6 +170,13 @@ class Spoiler:
         if key not in readings and len(readings) < _MOST_READINGS:
             readings[key] = arguments  # which keeps the ids unique
             self._pending.append((function, arguments))
+
+
+def _loses_one_name(owner: object) -> bool:
+    """Whether an attribute that is set on `owner` becomes unknown alone, and the rest stays known."""
+    if isinstance(owner, ModuleType):
+        return holders.is_users(owner) or owner.__name__.startswith("triton.language")
+    return isinstance(owner, FunctionType) and is_users_file(owner.__code__.co_filename)
 
 
 def _arguments(call: ast.Call) -> list[ast.expr]:

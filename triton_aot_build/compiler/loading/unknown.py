@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 from ...errors import BuildError
-from .child import MAIN_GUARD
+from .child import MAIN_GUARD, is_users_file
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class UnknownValue:
         self._doubt = doubt
 
     def __repr__(self) -> str:
-        return "<UnknownValue>"
+        return self._give_up() if is_users_file(sys._getframe(1).f_code.co_filename) else "<UnknownValue>"
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") and name != "__version__":
