@@ -104,6 +104,7 @@ def test_hip(tools, tmp_path, monkeypatch):
         (["-g", "n // 64, 1, 1"], "divide with '/'"),
         (["-g", "1, 1, 1, 1"], "is not a grid"),
         (["-s", "*fp32:16?, *fp32, i32, i32, 64"], "asks for two variants"),
+        (["-s", "*fp32, *fp32, i32, i32:1|None, 64"], "passed by its address"),
         (["-s", "*fp32, *fp32, i32, i32, Flase"], "unknown type 'Flase'"),
         (["-s", "*fp32, *fp32, int32, i32, 64"], "Did you mean 'i32'"),
         (["-on", "my-name"], "cannot start a C name"),

@@ -26,6 +26,8 @@ def exact_signature(signature: str) -> str:
     def unguessed(name: str, entry: Runtime) -> Entry:
         if entry.hint.endswith("?"):
             raise BuildError(f"'{entry}' asks for two variants.", "Compile once with the hint and once without.")
+        if entry.kind == "scalar" and entry.optional and entry.hint in ("1", "16"):
+            raise BuildError(f"'{entry}' is passed by its address, so `link` cannot test its hint.", "Remove the hint.")
         return replace(entry, hint=entry.hint or "any")
 
     def exact(entry: Entry) -> str:
