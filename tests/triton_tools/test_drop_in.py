@@ -135,6 +135,18 @@ def test_link_refuses(tools, gather, tmp_path, capsys, old, new, saying):
     assert saying in capsys.readouterr().err and not any(tmp_path.glob("out*"))
 
 
+def test_link_refuses_what_an_address_cannot_show(tools, tmp_path, capsys):
+    def header_with(pointer):
+        flags = ["-n", "pair", "-s", f"(*i32, i32), {pointer}, i32", "-g", "1, 1, 1", "-t", "90"]
+        assert tools.triton_aot("compile", tools.KERNELS, *flags, "-o", tmp_path / pointer[1:] / "out") == 0
+        return next((tmp_path / pointer[1:]).glob("*.h"))
+
+    aligned = header_with("*fp32:16")  # which would get NULL, and pass for any size
+    for pointer in ("*fp32|None", "*fp32:2gb"):
+        assert tools.triton_aot("link", aligned, header_with(pointer), "-o", tmp_path / "linked") == 1
+        assert f"{pointer}, i32) differ in a way" in capsys.readouterr().err
+
+
 def test_link_reads_version_1_and_passes_over_its_own_output(tools, tmp_path):
     for _ in range(2):
         assert tools.triton_aot("link", tools.SAMPLES / "version_1.h", *tmp_path.glob("*.h"), "-o", tmp_path / "k") == 0

@@ -78,7 +78,8 @@ def _compile(arguments: argparse.Namespace, build_dir: Path) -> dict[Path, str]:
     constants, hints = _constants_and_hints(kernel)
     suffix = naming.hints_suffix(hints, manifest.triton_version)
     c_facing, _ = c_arguments(kernel.interface)
-    parameters = tuple(sources.parameter_of(argument, manifest.vendor) for argument in c_facing)
+    small = _under_2gb(kernel)
+    parameters = tuple(sources.parameter_of(each, manifest.vendor, each.declared.name in small) for each in c_facing)
     algo = naming.algo_name(constants.values(), [parameter.hint for parameter in parameters], options)
     symbol = f"{name}_{signature_hash}_{suffix}"
     variant = Variant(FORMAT_VERSION, manifest.vendor, name, symbol, algo, constants, parameters)
@@ -160,6 +161,12 @@ def _constants_and_hints(kernel: KernelManifest) -> tuple[dict[str, str], list[s
         and all(other[name] == text for other in others)
     }
     return constants, [promises.get(name, "") for name in first]
+
+
+def _under_2gb(kernel: KernelManifest) -> set[str]:
+    texts = {pair for build in kernel.builds for variant in build.variants() for pair in variant.entries.items()}
+    arguments = (runtime_arguments({name: parse_entry(text)}) for name, text in texts)
+    return {name for each in arguments for name, entry in each.items() if entry.under_2gb}
 
 
 def _with_flags(text: str) -> str:

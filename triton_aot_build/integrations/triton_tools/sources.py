@@ -27,13 +27,15 @@ class Algo:
         return tests, [parameter for parameter, hint in hints if hint != "1"]
 
 
-def parameter_of(argument: CArgument, vendor: str) -> Parameter:
+def parameter_of(argument: CArgument, vendor: str, under_2gb: bool) -> Parameter:
     """Triton's tools declare every float as a double, and programs written for them pass one."""
     assert argument.entry is not None
     c_type = {"float ": "double ", "bool ": "int8_t "}.get(argument.c_type, argument.c_type)
     if argument.entry.kind == "pointer":
         c_type = f"{VENDORS[vendor].pointer} "
-    return Parameter(argument.name, c_type, argument.declared.type, argument.declared.promise)
+    declared = argument.declared
+    whole_type = declared.type + ":2gb" * under_2gb + "|None" * declared.optional
+    return Parameter(argument.name, c_type, whole_type, declared.promise)
 
 
 def variant_header(variant: Variant) -> str:

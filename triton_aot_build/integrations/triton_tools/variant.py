@@ -16,7 +16,7 @@ _MARK = "// triton-aot-link: "
 class Parameter:
     name: str  # in C
     c_type: str  # ready for the name to follow
-    type: str  # as in a signature
+    type: str  # as in a signature, less the hints that a call is tested for
     hint: str  # 16, 1 or empty
 
 
