@@ -113,6 +113,15 @@ def test_what_it_did_not_write_is_never_overwritten(old_export, name, message):
     assert files_in(old_export) == before
 
 
+@pytest.mark.parametrize("make", [Path.touch, lambda path: path.symlink_to("..")], ids=["file", "link"])
+def test_nothing_is_written_if_a_folders_place_is_taken(old_export, make):
+    make(old_export / "include")
+    before = files_in(old_export.parent)
+    with pytest.raises(BuildError, match="include is not a folder of its own"):
+        update(old_export, CONTENTS)
+    assert files_in(old_export.parent) == before
+
+
 @pytest.mark.parametrize(("version", "name", "message"), [(2, "a", "a later release"), (1, "../a", "not a file of")])
 def test_a_record_that_cannot_be_trusted(old_export, version, name, message):
     (old_export / name).write_text("mine")

@@ -33,6 +33,8 @@ def update(folder: Path, contents: dict[str, bytes]) -> None:
         if os.path.lexists(folder / name)
         and (file_digest(folder / name) or "") not in (recorded.get(name), wanted.get(name))
     ]
+    subfolders = {parent for name in wanted for parent in PurePosixPath(name).parents[:-1]}
+    foreign += [f"{name} is not a folder of its own" for name in sorted(subfolders) if _is_taken(folder / name)]
     if foreign:
         raise BuildError(
             f"exporting to '{folder}' would destroy files, so nothing was written.",
@@ -68,6 +70,10 @@ def read_record(folder: Path) -> dict[str, str]:
     except (OSError, ValueError) as error:
         raise BuildError(f"cannot read '{path}': {error}.", "Restore it, or export to an empty folder.") from None
     return files
+
+
+def _is_taken(subfolder: Path) -> bool:
+    return subfolder.is_symlink() or (subfolder.exists() and not subfolder.is_dir())
 
 
 def _is_inside(folder: Path, name: str) -> bool:
