@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import shutil
 import sys
 import tarfile
 from pathlib import Path
@@ -49,6 +50,20 @@ def test_an_isolated_build_from_an_sdist(sample, empty, call_put, tmp_path):
     assert call_put(empty, tmp_path / "demo-1.0/build") == "142"
     (extension,) = empty.root.glob("lib/*/site-packages/demo/*.so")
     assert "ops_" not in run("nm", "-D", extension).stdout
+
+
+def test_an_sdist_leaves_out_the_built_extension_and_warns_of_files_outside(sample, installed, tmp_path):
+    source = sample("setuptools")
+    (source / "kernels/kernels.py").rename(source / "demo/kernels.py")  # so loading it imports the extension
+    outside = (source / "kernels/helper.py").rename(tmp_path / "helper.py")
+    edit(source / "setup.py", '"kernels/kernels.py"', '"demo/kernels.py", python_path=".."')
+    shutil.copy(importlib.util.find_spec("markupsafe._speedups").origin, source / "demo/_speedups.so")
+    for name in ("setup.py", "demo/__init__.py"):  # any extension will do for one that was built in place
+        edit(source / name, "._core", "._speedups")
+    output = installed.run("setup.py", "sdist", cwd=source).stdout
+    with tarfile.open(source / "dist/demo-1.0.tar.gz") as sdist:
+        assert {Path(name).name for name in sdist.getnames() if "/demo/" in name} == {"__init__.py", "kernels.py"}
+    assert output.count("outside the project") == 1 and f"'{outside}'" in output
 
 
 def test_edits_rebuild_beside_the_projects_own_command(sample, installed):

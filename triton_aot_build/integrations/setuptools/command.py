@@ -41,8 +41,14 @@ class _BuildsKernels:
 
         with _plain_errors(), tempfile.TemporaryDirectory() as scratch:
             for library in (each for extension in self.extensions for each in libraries_of(extension, _warn)):
-                files = [*files, *project_files(library, Folder(Path(scratch)), Path.cwd())]
+                needed = project_files(library, Folder(Path(scratch)), Path.cwd(), _warn)
+                files = [*files, *(file for file in needed if not self._is_built_here(file))]
         return files
+
+    def _is_built_here(self, file: str) -> bool:
+        """After a build in place, a kernel's package may import the project's own extensions."""
+        module = Path(file).name.partition(".")[0]
+        return file.endswith(".so") and any(each.name.rpartition(".")[2] == module for each in self.extensions)
 
     def _with_kernels_built(self, original: Any) -> Any:
         """A copy, so that build folders never show in the project's metadata."""

@@ -31,18 +31,24 @@ def libraries_of(extension: Any, warn: Callable[[str], None]) -> list[Library]:
     return libraries
 
 
-def project_files(library: Library, folder: Folder, root: Path) -> list[str]:
+def project_files(library: Library, folder: Folder, root: Path, warn: Callable[[str], None]) -> list[str]:
     """The kernels' files under `root`, and all there that they import or name."""
-    inside = [Path(path) for path in load(library, folder).inputs if os.path.isfile(path)]
-    # An environment may well be inside the project.
-    not_its_own = [each for each in (Path(sys.prefix), Path(sys.base_prefix), PACKAGE_DIR) if root in each.parents]
-    return [
-        path.relative_to(root).as_posix()
-        for path in inside
-        if root in path.parents
-        and "site-packages" not in path.relative_to(root).parts
-        and not any(other in path.parents for other in not_its_own)
-    ]
+    # An environment may well be inside the project, or the project inside one.
+    homes = [each for each in (Path(sys.prefix), Path(sys.base_prefix), PACKAGE_DIR) if not root.is_relative_to(each)]
+    files = []
+    for path in map(Path, filter(os.path.isfile, load(library, folder).inputs)):
+        inside = root in path.parents
+        place = path.relative_to(root) if inside else path
+        if {"site-packages", "dist-packages"} & set(place.parts) or any(map(path.is_relative_to, homes)):
+            continue
+        if inside:
+            files.append(place.as_posix())
+        else:
+            warn(
+                f"link_kernels({library.target}): the sdist will lack '{path}', which is outside the project. "
+                "Move it inside, link to it from there, or install it as a build requirement."
+            )
+    return files
 
 
 def _library(name: str, link: Link, warn: Callable[[str], None]) -> Library:
