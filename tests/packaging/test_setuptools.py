@@ -105,6 +105,9 @@ def test_a_command_named_in_pyproject_is_kept_and_the_cache_is_cmakes(sample, in
         ("[put]", "[]", "link_kernels(demo._core): there are no kernels."),
         ('prefix="ops"', 'archs="sm_91"', "unknown architecture 'sm_91'"),
         ("*i32:16", "*i33", "i33"),
+        ('grid="1"', 'depends=iter(["a"])', "Kernel(put): depends cannot be a list_iterator."),
+        ('grid="1"', 'grid=("1", "1")', "Kernel(put): grid cannot be a tuple."),
+        ('Kernel("put"', "Kernel(lambda: 0", "a Kernel's name is <function"),
     ],
 )
 def test_mistakes_are_plain_errors(sample, installed, old, new, message):

@@ -58,9 +58,21 @@ def _library(name: str, link: Link, warn: Callable[[str], None]) -> Library:
     for kernel in link.kernels:
         if not isinstance(kernel, Kernel):
             raise BuildError(f"{shorten(repr(kernel))} is not a Kernel.", fix)
+        _check_types(kernel)
     prefix = name.rpartition(".")[2] if link.prefix is None else str(link.prefix)
     check_library_names(prefix, [])
     pyproject = link.root / "pyproject.toml"
     settings = read_settings({}, pyproject if pyproject.exists() else None)
     archs = choose_archs(strings(link.archs), settings, "", warn, installed_cards)
     return Library(name, prefix, tuple((kernel, link.root) for kernel in link.kernels), archs, settings, exported=False)
+
+
+def _check_types(kernel: Kernel) -> None:
+    """CMake can pass only text. A setup.py can pass anything."""
+    if not isinstance(kernel.name, str):
+        raise BuildError(f"a Kernel's name is {shorten(repr(kernel.name))}.", "Give a string, and the file as source=.")
+    for field, value in vars(kernel).items():
+        for item in value if isinstance(value, list | tuple) and field != "grid" else [value]:
+            if not isinstance(item, str | int | os.PathLike | None):
+                fix = 'one string, such as "cdiv(n, BLOCK), 1"' if field == "grid" else "a string, or a list of them"
+                raise BuildError(f"Kernel({kernel.name}): {field} cannot be a {type(item).__name__}.", f"Give {fix}.")
