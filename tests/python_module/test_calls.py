@@ -184,6 +184,14 @@ def test_descriptors(project, gpu):
         corner(whole.address, out)
 
 
+def test_a_descriptor_that_rounds_to_tf32_is_refused(project, gpu):
+    out = Interface(gpu.output((8, 8)))
+    fields = {"base": gpu.output((8, 8)).address, "shape": [8, 8], "strides": [8, 1], "padding": "zero"}
+    module(project).corner(types.SimpleNamespace(**fields, round_f32_to_tf32=False), out)
+    with pytest.raises(ValueError, match="'source' asks for round_f32_to_tf32"):
+        module(project).corner(types.SimpleNamespace(**fields, round_f32_to_tf32=True), out)
+
+
 def test_a_grid_and_parameters_named_as_ours(project, gpu):
     awkward, out = module(project).awkward, Interface(gpu.output(7, np.int32))
     awkward((2, 3), out, 10, 1)

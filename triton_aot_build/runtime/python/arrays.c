@@ -233,6 +233,16 @@ static bool py_read_other_array(py_call *call, py_array *array) {
                                              : "an array on a GPU or an address");
 }
 
+/* The JIT would round what the kernel loads, so to ignore the request would give other numbers. */
+static bool py_check_no_rounding(py_call *call, const py_array *array) {
+    if (!PyObject_HasAttr(array->object, py_names.round_f32_to_tf32)) return true;
+    PyObject *flag = py_keep(call, PyObject_GetAttr(array->object, py_names.round_f32_to_tf32));
+    int rounds = flag ? PyObject_IsTrue(flag) : -1;
+    if (rounds <= 0) return rounds == 0;
+    return py_refuse(call, array->node, PyExc_ValueError, "asks for round_f32_to_tf32, which is not offered. Leave it "
+                     "off, and round in the kernel.");
+}
+
 /* An object like Triton's TensorDescriptor. It leaves `array` standing for the base. */
 static bool py_read_descriptor_fields(py_call *call, py_array *array) {
     PyObject *object = array->object, *padding = py_keep(call, PyObject_GetAttr(object, py_names.padding));
@@ -241,6 +251,7 @@ static bool py_read_descriptor_fields(py_call *call, py_array *array) {
     tensor->nan_padding = PyUnicode_Check(padding) && PyUnicode_CompareWithASCIIString(padding, "nan") == 0;
     if (!tensor->nan_padding && !(PyUnicode_Check(padding) && PyUnicode_CompareWithASCIIString(padding, "zero") == 0))
         return py_refuse(call, array->node, PyExc_ValueError, "has the padding %R; it must be 'zero' or 'nan'.", padding);
+    if (!py_check_no_rounding(call, array)) return false;
     array->wants_layout = false;
     return py_read_dimensions(call, array, py_keep(call, PyObject_GetAttr(object, py_names.shape)), tensor->shape) &&
            py_read_dimensions(call, array, py_keep(call, PyObject_GetAttr(object, py_names.strides)), tensor->strides) &&

@@ -28,7 +28,7 @@ typedef struct {
 #define PY_NAMES(X)                                                                                          \
     X(torch) X(data_ptr) X(dtype) X(is_cuda) X(get_device) X(numel) X(shape) X(stride) X(strides) X(base)    \
     X(padding) X(cuda_stream) X(ptr) X(__cuda_stream__) X(__cuda_array_interface__) X(__dlpack__)            \
-    X(__dlpack_device__)
+    X(__dlpack_device__) X(round_f32_to_tf32)
 #define PY_NAME_FIELD(name) PyObject *name;
 static struct {
     PY_NAMES(PY_NAME_FIELD)
