@@ -97,8 +97,9 @@ def test_a_type_checker_reads_the_stub(tmp_path):
     assert [line.split(": ")[0] for line in printed.splitlines() if ": error" in line] == ["user.py:3", "user.py:5"]
 
 
-def test_amd_from_a_project_with_only_cxx(tmp_path):
-    body = f"triton_add_kernel(add {ADD})\ntriton_link_kernels(_amd PYTHON_MODULE KERNELS add ARCHS gfx942 PREFIX k)"
+def test_amd_from_a_project_with_only_cxx_and_parameters_named_as_macros(tmp_path):
+    body = f"triton_add_kernel(add {ADD} EXTRA_ARGS X_OK=i32 METH_NOARGS=i32 defined=i32)\n"
+    body += "triton_link_kernels(_amd PYTHON_MODULE KERNELS add ARCHS gfx942 PREFIX k)"
     project = new_project(tmp_path, body, KERNELS, languages="CXX")
     project.configure()
     project.build()
@@ -109,7 +110,7 @@ def test_amd_from_a_project_with_only_cxx(tmp_path):
         x, out = gpu.array([1, 2, 3], "f4"), gpu.output(3)
         gpu.use(0)
         through_dlpack = stand_ins.DLPack(x, (10, 1))
-        _amd.add(through_dlpack, stand_ins.Tensor(x, device=1), out.address, 2)
+        _amd.add(through_dlpack, stand_ins.Tensor(x, device=1), out.address, 2, X_OK=0, METH_NOARGS=0, defined=0)
         gpu.use(1)
         print(out.get(), through_dlpack.streams)
     """

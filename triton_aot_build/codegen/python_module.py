@@ -87,7 +87,12 @@ def check_names(module: str, kernels: Sequence[str]) -> None:
 
 def extend_kernels_source(source: str, module: str, prefix: str, interfaces: Sequence[Interface]) -> str:
     kernels = list(map(_Kernel, interfaces))
-    return _FIRST_INCLUDE + source + render("python_module.c.j2", module=module, prefix=prefix, kernels=kernels)
+    # Python.h brings hundreds of macros, such as X_OK, that a kernel's parameters may be named as.
+    names = sorted({each.name for interface in interfaces for each in c_arguments(interface)[0]} - {"defined"})
+    hide = "".join(f'#pragma push_macro("{name}")\n#undef {name}\n' for name in names)
+    restore = "".join(f'#pragma pop_macro("{name}")\n' for name in names)
+    added = render("python_module.c.j2", module=module, prefix=prefix, kernels=kernels)
+    return _FIRST_INCLUDE + hide + source + restore + added
 
 
 def extend_runtime_source(source: str) -> str:
