@@ -23,6 +23,7 @@ kernel(maths counting "*i32:16, *i32:16")
 
 kernel(language loops "*i64:16, i32:any, i32:any")
 kernel(language returns "*i32:16, i32:any")
+kernel(language constants "*i32:16")
 kernel(language logic "*i32:16, i1, 8")
 kernel(language optional "(*fp32:16, fp32), *fp32:16|None, *fp32:16, i32:any, 'negate', tl.int32")
 kernel(language scalars "*fp64:16, fp32, fp16, bf16, fp64, i64:any, u64:any, i8:any, i1")

@@ -83,6 +83,15 @@ def returns(out, x):
 
 
 @triton.jit
+def constants(out):
+    shape: tl.constexpr = tl.arange(0, 4).shape
+    values = (1 << THREE, 100 >> THREE, -7 % THREE, 6 & THREE, 8 | THREE, 7 ^ THREE, 1 << shape[0])
+    for at in tl.static_range(7):
+        tl.store(out + at, values[at])
+    tl.store(out + 7, tl.sum(tl.full((2,) + shape, 1, tl.int32)))  # noqa: RUF005
+
+
+@triton.jit
 def logic(out, flag, BLOCK: tl.constexpr):
     i = arange(0, BLOCK.value)
     tl.store(out + i, i > 2 and i < 6)

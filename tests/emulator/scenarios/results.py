@@ -214,6 +214,12 @@ def check_a_returned_constant_divides_as_the_compiler_has_it():
     assert out.read().tolist() == [-3, -3, -3, *sole]
 
 
+def check_a_literal_meets_a_named_constant():
+    out = zeros(8, "i32")
+    kernel("constants", out)
+    assert out.read().tolist() == [8, 12, 2, 2, 11, 4, 16, 8]
+
+
 def check_and_or_not_work_on_each_element():
     i = np.arange(8)
     for flag in (0, 1):

@@ -41,6 +41,10 @@ def install() -> None:
     tl.tensor.__index__ = lambda self: int(self.handle.data.item())
     for name in _OPERATORS.split():
         setattr(tl.constexpr, f"__{name}__", _leaving_tensors(getattr(tl.constexpr, f"__{name}__")))
+    # The compiler wraps the left operand too, so Triton's classes lack these.
+    for name in ("mod", "and", "or", "xor", "lshift", "rshift"):
+        setattr(tl.constexpr, f"__r{name}__", _reflected(f"__{name}__"))
+    tl.tuple.__radd__ = lambda self, other: (*other, *self)
 
 
 def _call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
@@ -55,3 +59,7 @@ def _done_by_the_compiler(*arguments: object, **keywords: object) -> None:
 def _leaving_tensors(method: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     """A constant would otherwise wrap the tensor that results."""
     return lambda self, other: NotImplemented if isinstance(other, tl.tensor) else method(self, other)
+
+
+def _reflected(name: str) -> Callable[[Any, Any], Any]:
+    return lambda self, other: getattr(tl.constexpr(other), name)(self)
