@@ -19,6 +19,7 @@ kernel(maths dot "*T:16, *T:16, *fp32:16" CHOICES "T=bf16|fp16|fp32|fp8e4nv|fp8e
 kernel(maths scaled_dot "*u8:16, *u8:16, *bf16:16, *fp32:16")
 kernel(maths reductions "*T:16, *fp32:16" CHOICES "T=bf16|fp32")
 kernel(maths scans "*T:16, *fp32:16" CHOICES "T=bf16|i32")
+kernel(maths literals "*fp32:16")
 kernel(maths counting "*i32:16, *i32:16")
 
 kernel(language loops "*i64:16, i32:any, i32:any")

@@ -145,3 +145,12 @@ def scans(x_ptr, out):
 def counting(x_ptr, out):
     x = read(x_ptr)
     write(out, (tl.histogram(x, N), tl.gather(x, N - 1 - tl.arange(0, N), 0), tl.randint(7, x).to(tl.int32)))
+
+
+@triton.jit
+def literals(out):
+    tl.store(out, tl.zeros((), tl.bfloat16) + 1e-8)
+    tl.store(out + 1, tl.full((), 1.234e-5, tl.bfloat16))
+    tl.store(out + 2, tl.full((), 1.00048828126, tl.float16))
+    tl.store(out + 3, tl.full((), 0xFFFFFFFF, tl.int32))
+    tl.store(out + 4, tl.full((), 200, tl.int8))

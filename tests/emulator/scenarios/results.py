@@ -104,6 +104,12 @@ def check_narrowing_rounds_to_even_and_fp8_saturates():
     compare(found, expected)
 
 
+def check_literals_round_and_wrap_as_the_compiler_has_them():
+    out = zeros(5)
+    kernel("literals", out)
+    assert out.read().tolist() == [0, 201 * 2**-24, 1, -1, -56]
+
+
 def check_every_fp8_value_widens():
     codes, out = np.arange(N, dtype=np.uint8), zeros((3, N))
     kernel("widen", Buffer(codes), Buffer(codes), out)

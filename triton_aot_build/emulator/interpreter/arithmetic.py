@@ -32,7 +32,21 @@ def _as(kind: str, data: Array) -> Array:
 
 class Arithmetic(InterpreterBuilder):  # type: ignore[misc]
     def get_bf16(self, value: float) -> Handle:
-        return handle_of(np.array([value], np.float32), tl.bfloat16)
+        """The compiler passes it through text with six decimals, so 1e-8 is zero."""
+        return handle_of(np.array([float(f"{float(np.float32(value)):f}")]), tl.bfloat16)
+
+    def get_fp16(self, value: float) -> Handle:
+        return handle_of(np.array([value], np.float32), tl.float16)
+
+    # The compiler wraps a signed literal that is too large, such as 0xFFFFFFFF.
+    def get_int8(self, value: int) -> Handle:
+        return TensorHandle(np.array([value]).astype(np.int8), tl.int8)
+
+    def get_int16(self, value: int) -> Handle:
+        return TensorHandle(np.array([value]).astype(np.int16), tl.int16)
+
+    def get_int32(self, value: int) -> Handle:
+        return TensorHandle(np.array([value]).astype(np.int32), tl.int32)
 
     def get_all_ones_value(self, dtype: Any) -> Handle:
         return handle_of(np.array([-1]), dtype)
