@@ -154,3 +154,9 @@ def literals(out):
     tl.store(out + 2, tl.full((), 1.00048828126, tl.float16))
     tl.store(out + 3, tl.full((), 0xFFFFFFFF, tl.int32))
     tl.store(out + 4, tl.full((), 200, tl.int8))
+
+
+@triton.jit
+def long_columns(x, out):
+    columns = tl.load(x + tl.arange(0, 4096)[:, None] * 2 + tl.arange(0, 2)[None, :])
+    tl.store(out + tl.arange(0, 2), tl.sum(columns, 0))

@@ -172,6 +172,12 @@ def check_reductions():
         compare(out.read(), expected, what=name)
 
 
+def check_fp16_sums_down_a_long_column():
+    out = zeros(2)
+    kernel("long_columns", Buffer(np.ones((4096, 2), np.float16)), out)
+    assert out.read().tolist() == [4096, 4096]
+
+
 def check_scans():
     for name in ("bf16", "i32"):
         x, out = random.integers(-3, 4, (16, 16)), zeros((7, N))

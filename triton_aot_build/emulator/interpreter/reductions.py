@@ -21,7 +21,8 @@ def reduce(input: Any, axis: Any, combine_fn: Any, keep_dims: Any = False, **com
     tensors, axis, combine_fn = _several(input), plain(axis), plain(combine_fn)
     types = [tensor.dtype for tensor in tensors]
     rows = [_data(tensor).ravel() if axis is None else np.moveaxis(_data(tensor), axis, -1) for tensor in tensors]
-    if combine_fn in _SHORTCUTS and types[0].name not in (*AS_BITS, "int1"):
+    # numpy adds down a column one by one, which stalls at 2048 in fp16.
+    if combine_fn in _SHORTCUTS and types[0].name not in (*AS_BITS, "fp16", "int1"):
         rows = [_SHORTCUTS[combine_fn].reduce(rows[0], -1, rows[0].dtype, keepdims=True)]
     while rows[0].shape[-1] > 1:
         halves = [row[..., first::2] for first in (0, 1) for row in rows]
