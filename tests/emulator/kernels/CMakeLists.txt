@@ -15,6 +15,7 @@ kernel(maths narrow "*fp32:16, *bf16:16, *fp16:16, *fp8e4nv:16, *fp8e5:16, *i32:
 kernel(maths widen "*fp8e4nv:16, *fp8e5:16, *fp32:16")
 kernel(maths functions "*fp32:16, *fp32:16")
 kernel(maths device_library "*fp32:16, *fp32:16")
+kernel(maths to_unsigned "*fp32:16, *u32:16")
 kernel(maths dot "*T:16, *T:16, *fp32:16" CHOICES "T=bf16|fp16|fp32|fp8e4nv|fp8e5|i8")
 kernel(maths scaled_dot "*u8:16, *u8:16, *bf16:16, *fp32:16")
 kernel(maths reductions "*T:16, *fp32:16" CHOICES "T=bf16|fp32")

@@ -160,3 +160,9 @@ def literals(out):
 def long_columns(x, out):
     columns = tl.load(x + tl.arange(0, 4096)[:, None] * 2 + tl.arange(0, 2)[None, :])
     tl.store(out + tl.arange(0, 2), tl.sum(columns, 0))
+
+
+@triton.jit
+def to_unsigned(x, out):
+    i = tl.arange(0, 4)
+    tl.store(out + i, libdevice.float2uint_rn(tl.load(x + i)).to(tl.uint32))

@@ -143,6 +143,12 @@ def check_libdevice():
     compare(out.read(), device_library_values(x), 1e-5)
 
 
+def check_libdevice_saturates_to_unsigned():
+    out = zeros(4, "u32")
+    kernel("to_unsigned", Buffer(np.array([-3, 2.5, 3e9, 1e10], np.float32)), out)
+    assert out.read().tolist() == [0, 2, 3 * 10**9, 2**32 - 1]
+
+
 def check_dot_in_every_type():
     found, expected = [], {}
     for name in ("bf16", "fp16", "fp32", "fp8e4nv", "fp8e5", "i8"):

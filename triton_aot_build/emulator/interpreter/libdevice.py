@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..status import unsupported
-from .floats import Array
+from .floats import Array, to_integer
 
 Function = Callable[..., Array]
 
@@ -95,8 +95,11 @@ _ROUNDINGS: dict[str, Function] = {"n": np.rint, "z": np.trunc, "d": np.floor, "
 
 @cache
 def find(symbol: str) -> Function:
-    if match := re.fullmatch(r"__nv_(?:float|double)2u?(?:int|ll)_r([nzdu])", symbol):
-        return _ROUNDINGS[match[1]]
+    if match := re.fullmatch(r"__nv_(?:float|double)2(u?)(int|ll)_r([nzdu])", symbol):
+        # Triton declares the unsigned results as signed, so its type cannot say where they saturate.
+        integer = np.dtype(f"{match[1]}int{32 if match[2] == 'int' else 64}")
+        rounding = _ROUNDINGS[match[3]]
+        return lambda x: to_integer(rounding(x), integer)
     if re.fullmatch(r"__nv_(u?int|u?ll|double)2(float|double)_rn", symbol):
         return lambda x: x  # the result's type does the rounding
     if match := re.fullmatch(r"__(?:nv|ocml|ockl|triton_hip)_(?:fast_)?(\w+?)(?:_rn|_[fu]\d\d)?", symbol):
