@@ -146,6 +146,12 @@ def test_a_return_that_may_or_may_not_stay_constant_is_refused(script):
     assert "returning -7 where only the compiler can tell" in errors(result)[0][1]
 
 
+def test_an_unsigned_loop_bound_that_turns_negative_is_refused(script):
+    result = script("start(); print([try_kernel('narrow_bound', Buffer(np.zeros(4)), n) for n in (127, 128)])")
+    assert result.stdout == "[0, 801]\n"
+    assert "uint8 loop bound 128" in errors(result)[0][1]
+
+
 def test_trace_only_records_those(script):
     result = script(REFUSED, "--trace-only")
     assert result.stdout == "[0, 0, 0]\n"

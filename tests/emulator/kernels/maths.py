@@ -166,3 +166,17 @@ def long_columns(x, out):
 def to_unsigned(x, out):
     i = tl.arange(0, 4)
     tl.store(out + i, libdevice.float2uint_rn(tl.load(x + i)).to(tl.uint32))
+
+
+@triton.jit
+def triangle(n):
+    total = 0
+    for i in range(n):
+        total += i
+    return total
+
+
+@triton.jit
+def mapped_loop(out):
+    i = tl.arange(0, 8)
+    tl.store(out + i, tl.map_elementwise(triangle, i))

@@ -42,3 +42,9 @@ def unclear(x):
 @triton.jit
 def undecided(out, x):
     tl.store(out, unclear(x) // 2)
+
+
+@triton.jit
+def narrow_bound(out, rounds):
+    for i in range(rounds.to(tl.uint8)):
+        tl.store(out, i)

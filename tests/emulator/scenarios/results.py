@@ -200,6 +200,12 @@ def check_scans():
         )
 
 
+def check_a_mapped_function_loops_for_each_element():
+    out = zeros(8, "i32")
+    kernel("mapped_loop", out)
+    assert out.read().tolist() == [0, 0, 1, 3, 6, 10, 15, 21]
+
+
 def check_histogram_gather_and_random_numbers():
     x, out = random.integers(0, N, N, np.int32), zeros((3, N), "i32")
     kernel("counting", Buffer(x), out)

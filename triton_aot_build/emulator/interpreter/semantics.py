@@ -98,11 +98,21 @@ def count(arg1: Any, arg2: Any = None, step: Any = None, *hints: object, **named
     start, end = (0, arg1) if plain(arg2) is None else (arg1, arg2)
     bounds = [semantic.to_tensor(bound) for bound in (start, end, 1 if plain(step) is None else step)]
     dtype = functools.reduce(semantic.integer_promote_impl, [bound.dtype for bound in bounds])
-    first, limit, stride = (int(bound.handle.data.item()) for bound in bounds)
+    first, limit, stride = (_bound(bound, dtype) for bound in bounds)
     if stride <= 0 and isinstance(step, tl.tensor) and first != limit:
         raise unsupported(f"a loop with the run-time step {stride}, which Triton leaves undefined,")
     for number in range(first, limit, stride or 1):
         yield tl.tensor(TensorHandle(np.array([number], storage_type(dtype)), dtype), dtype)
+
+
+def _bound(bound: Any, counter: Any) -> int:
+    if bound.handle.data.size > 1:
+        raise BranchOnBlock
+    number, bits = int(bound.handle.data.item()), bound.dtype.primitive_bitwidth
+    zero_extended = counter.is_int_unsigned() and counter.primitive_bitwidth > bits
+    if number >= 1 << (bits - 1) and not zero_extended:
+        raise unsupported(f"the {bound.dtype} loop bound {number}, which Triton reads as negative,")
+    return number
 
 
 def repeat(condition: Thunk) -> Iterator[None]:
