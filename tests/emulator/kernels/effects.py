@@ -80,3 +80,18 @@ def checked(out, n):
 @triton.jit
 def printing(x):
     print("value", tl.load(x + tl.arange(0, 2)))
+
+
+@triton.jit
+def insert(table):
+    slot = tl.program_id(0)
+    while tl.atomic_cas(table + slot, 0, 1) != 0:
+        slot += 1
+
+
+@triton.jit
+def counted_wait(flag, spins):
+    if tl.program_id(0) == 1:
+        tl.atomic_xchg(flag, 1)
+    while tl.atomic_add(flag, 0) == 0:
+        tl.atomic_add(spins, 1)

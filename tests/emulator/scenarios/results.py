@@ -300,6 +300,18 @@ def check_programs_wait_for_each_other():
     assert out.read().tolist() == [1, 4, 9, 16, 25, 0]
 
 
+def check_probing_a_table_is_not_waiting():
+    table = Buffer((np.arange(1102) == 0).astype(np.int32))
+    kernel("insert", table, grid=(1100,))
+    assert table.read().tolist() == [1] * 1101 + [0]
+
+
+def check_a_program_writes_while_it_waits():
+    flag = zeros(1, "i32")
+    kernel("counted_wait", flag, zeros(1, "i32"), grid=(2,))
+    assert flag.read() == 1
+
+
 def check_host_descriptors_mapped_and_decomposed():
     for library, nan_padding in (("ops", 0), ("ops", 1), ("old", 0), ("old", 1)):
         x = random.integers(-50, 50, (96, 192))

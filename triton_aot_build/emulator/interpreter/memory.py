@@ -19,6 +19,7 @@ class Memory:
         self._ends: list[int] = []
         self.polls = 0  # reads that may be waiting for another program
         self.changes = 0
+        self.trail = 0  # a sum of the addresses used, to tell a loop that moves on from one that spins
 
     def set_allocations(self, allocations: Sequence[tuple[int, int]]) -> None:
         self._starts = [0, *(address for address, _ in allocations)]
@@ -50,8 +51,9 @@ class Memory:
     def _locate(self, access: str, addresses: Array, dtype: np.dtype[Any]) -> tuple[Array, Array]:
         size = dtype.itemsize
         if addresses.size:
-            nearest = bisect_right(self._starts, int(addresses.min())) - 1
-            if int(addresses.max()) + size > self._ends[nearest]:
+            lowest, highest = int(addresses.min()), int(addresses.max())
+            self.trail += lowest + highest
+            if highest + size > self._ends[bisect_right(self._starts, lowest) - 1]:
                 self._check_each(access, addresses, size)
             if int(np.bitwise_or.reduce(addresses, axis=None)) % size:
                 address = int(addresses[addresses % np.uint64(size) != 0][0])

@@ -13,8 +13,9 @@ import numpy as np
 from ..status import DriverError, Status
 from .memory import Memory
 
-MAX_WAITING = 1024
-_PATIENCE = 5000  # fruitless looks at memory before we call it a deadlock
+MAX_WAITING = 1024  # as on a GPU, no more start until one of these ends
+# Fruitless turns before we call it a deadlock: so many, and so many more for each program that waits.
+_PATIENCE, _PATIENCE_EACH = 2500, 16
 
 
 class _Abandoned(BaseException):
@@ -44,19 +45,26 @@ class Programs:
         progress = (self._memory.changes, self._started)
         self._idle = self._idle + 1 if progress == self._last_progress else 0
         self._last_progress = progress
-        if self._idle > _PATIENCE or len(self._waiting) >= MAX_WAITING:
+        if self._idle > _PATIENCE + _PATIENCE_EACH * len(self._waiting):
             cause = f"{len(self._waiting) + 1} programs wait for memory that no running program changes."
             raise DriverError(Status.LAUNCH_FAILED, cause, "This would hang a GPU. Check the locks and counters.")
         index, turn = self.index, threading.Event()
         self._waiting.append(turn)
-        if self._started < prod(self.grid):
-            threading.Thread(target=self._work, daemon=True).start()
-        else:
+        if not self._start_another():
             self._waiting.popleft().set()
         turn.wait()
         if self._error:
             raise _Abandoned
         self.index = index
+
+    def _start_another(self) -> bool:
+        if self._started == prod(self.grid) or len(self._waiting) >= MAX_WAITING:
+            return False
+        try:
+            threading.Thread(target=self._work, daemon=True).start()
+        except RuntimeError:  # the machine allows no more threads
+            return False
+        return True
 
     def _work(self) -> None:
         width, height, count = self.grid[0], self.grid[1], prod(self.grid)

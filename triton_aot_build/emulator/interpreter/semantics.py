@@ -8,6 +8,7 @@ import functools
 import importlib
 import inspect
 import operator
+from collections import Counter
 from collections.abc import Callable, Iterator
 from types import MethodType, ModuleType
 from typing import Any
@@ -116,15 +117,19 @@ def _bound(bound: Any, counter: Any) -> int:
 
 
 def repeat(condition: Thunk) -> Iterator[None]:
-    """`while`. A round that polls memory and changes none of it is waiting for another program."""
-    memory = builder.memory
+    """`while`. A round that polls the same addresses as an earlier one may be waiting for another program."""
+    memory, seen = builder.memory, Counter[int]()
     while True:
-        polls, changes = memory.polls, memory.changes
+        polls, changes, trail = memory.polls, memory.changes, memory.trail
         if not truth(condition()):
             return
         yield
-        if memory.polls != polls and memory.changes == changes:
-            builder.programs.wait()
+        if memory.polls != polls:
+            addresses = memory.trail - trail
+            seen[addresses] += 1
+            # One that also writes is more likely at work, and switching is slow.
+            if seen[addresses] % (2 if memory.changes == changes else 32) == 0:
+                builder.programs.wait()
 
 
 def check(condition: Any, message: Any = "") -> None:
