@@ -76,6 +76,13 @@ def test_the_trace(script):
     assert [result.trace[-1][key] for key in ("libraries", "allocations", "streams", "pools")] == [2, 1, 1, 0]
 
 
+def test_a_trace_that_cannot_be_written_fails_the_command_but_not_the_program(emulate):
+    launch = "from harness import *; start(); print(try_kernel('where_am_i', None))"
+    result = emulate(sys.executable, "-c", launch, flags=["--trace-only", "--trace=/dev/full"])
+    assert (result.status, result.stdout) == (1, "0\n")
+    assert "cannot write the trace '/dev/full'" in result.stderr and "Traceback" not in result.stderr
+
+
 def test_injected_faults(script, monkeypatch):
     monkeypatch.setenv("TRITON_AOT_EMULATE_FAIL", "cuMemAlloc_v2:2:2,*:7")
     result = script("start(); print([allocation_status() for _ in range(5)])")

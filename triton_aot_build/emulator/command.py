@@ -6,8 +6,8 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -44,13 +44,8 @@ def run(arguments: argparse.Namespace) -> int:
     version = _driver_version(arguments.driver_version, cards[0], catalog)
     with ExitStack() as stack:
         folder = stack.enter_context(stand_in_folder(version))
-        trace = sys.stderr if arguments.trace_only else None
-        if arguments.trace:
-            try:
-                trace = stack.enter_context(open(arguments.trace, "w", encoding="utf-8"))
-            except OSError as error:
-                raise BuildError(f"cannot write the trace '{arguments.trace}': {error.strerror}.") from None
-        machine = Machine(catalog, cards, version, _tracer(trace), arguments.trace_only)
+        trace = stack.enter_context(_tracer(arguments.trace, sys.stderr if arguments.trace_only else None))
+        machine = Machine(catalog, cards, version, trace, arguments.trace_only)
         socket_name = stack.enter_context(serving(machine))
         return run_program(program, _environment(machine, folder, socket_name))
 
@@ -81,15 +76,34 @@ def _driver_version(chosen: int | None, card: Arch, catalog: Catalog) -> int:
     return max([_CUDA_VERSION, *(least_driver(origins[0]) for origins in catalog.values())])
 
 
-def _tracer(file: TextIO | None) -> Callable[[dict[str, object]], None]:
-    lock = threading.Lock()
+@contextmanager
+def _tracer(path: Path | None, file: TextIO | None) -> Iterator[Callable[[dict[str, object]], None]]:
+    """Writes to `path`, or else to `file`. A failed write is reported once the program has ended."""
+    lock, failures = threading.Lock(), list[OSError]()
 
     def trace(record: dict[str, object]) -> None:
-        if file is not None:
-            with lock:
-                print(json.dumps(record), file=file, flush=True)
+        with lock:
+            try:
+                if file is not None and not failures:
+                    print(json.dumps(record), file=file, flush=True)
+            except OSError as error:
+                failures.append(error)
 
-    return trace
+    def failed(error: OSError) -> BuildError:
+        return BuildError(f"cannot write the trace '{path or 'stderr'}': {error.strerror}.")
+
+    try:
+        file = path.open("w", encoding="utf-8") if path else file
+    except OSError as error:
+        raise failed(error) from None
+    try:
+        yield trace
+    finally:
+        if path and file:
+            with suppress(OSError):  # each line was flushed, so this is the same failure
+                file.close()
+    if failures:
+        raise failed(failures[0])
 
 
 def _environment(machine: Machine, folder: Path, socket_name: str) -> dict[str, str]:
