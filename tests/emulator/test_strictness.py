@@ -6,7 +6,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.projects import TRITON_VERSION
 
 KERNELS = Path(__file__).parent / "kernels"
 
@@ -137,13 +136,6 @@ def test_what_cannot_be_interpreted_is_refused_by_name(script):
     for (_, message), what in zip(errors(result), ("inline assembly", "cyl_bessel_i1", "Gluon"), strict=True):
         assert what in message and "--trace-only" in message
     assert line_of("refused.py", "inline_asm_elementwise") in errors(result)[0][1]
-
-
-@pytest.mark.skipif(TRITON_VERSION.startswith("3.6."), reason="its compiler returns tensors alone")
-def test_a_return_that_may_or_may_not_stay_constant_is_refused(script):
-    result = script("start(); print(try_kernel('undecided', Buffer(np.zeros(1, np.int32)), 1))")
-    assert result.stdout == "801\n"
-    assert "returning -7 where only the compiler can tell" in errors(result)[0][1]
 
 
 def test_an_unsigned_loop_bound_that_turns_negative_is_refused(script):

@@ -49,7 +49,6 @@ kernel(effects printing "*bf16:16")
 kernel(refused assembly "*fp32:16")
 kernel(refused bessel "*fp32:16")
 kernel(refused in_gluon "*fp32:16")
-kernel(refused undecided "*i32:16, i32:any")
 kernel(refused narrow_bound "*i32:16, i32:any")
 kernel(refused endless "*i32:16")
 

@@ -73,6 +73,37 @@ def with_default(MODE: tl.constexpr):
 
 
 @triton.jit
+def by_later_type(x):
+    if x.dtype.is_int():
+        return -7
+    if x.dtype.is_floating():
+        return -9
+
+
+@triton.jit
+def same_by_call(x):
+    if x < 0:
+        return -7
+    return by_mode(0)
+
+
+@triton.jit
+def other_by_call(x, out):
+    if x < 0:
+        return 3
+    tl.store(out, 99)
+    while tl.atomic_add(out - 1000000, 1) == 0:
+        pass
+    return tl.load(out + 1000000)
+
+
+@triton.jit
+def in_a_loop(ROUNDS: tl.constexpr):
+    for i in tl.static_range(ROUNDS):
+        return i - 7
+
+
+@triton.jit
 def returns(out, x):
     tl.store(out, early(x) // 2)
     tl.store(out + 1, late(x)[0] % 4)
@@ -80,6 +111,11 @@ def returns(out, x):
     tl.store(out + 3, late(x)[1] // 2)
     tl.store(out + 4, by_mode(0) // 2)
     tl.store(out + 5, by_type(x) // 2)
+    tl.store(out + 6, by_later_type(x) // 2)
+    tl.store(out + 7, same_by_call(x) // 2)
+    tl.store(out + 8, in_a_loop(1) // 2)
+    tl.store(out + 9, in_a_loop(2) // 2)
+    tl.store(out + 10, (other_by_call(x, out) - 10) // 2)
 
 
 @triton.jit

@@ -32,19 +32,6 @@ def endless(x):
 
 
 @triton.jit
-def unclear(x):
-    if x.dtype.is_int():
-        return -7
-    if x.dtype.is_floating():
-        return -9
-
-
-@triton.jit
-def undecided(out, x):
-    tl.store(out, unclear(x) // 2)
-
-
-@triton.jit
 def narrow_bound(out, rounds):
     for i in range(rounds.to(tl.uint8)):
         tl.store(out, i)

@@ -231,11 +231,11 @@ def check_loop_counters_are_tensors():
 
 
 def check_a_returned_constant_divides_as_the_compiler_has_it():
-    out = zeros(6, "i32")
+    out = zeros(11, "i32")
     kernel("returns", out, -1)
     # From 3.7, a constant that is the only value compiled stays a constant, and so floors.
-    sole = [-4, -3, -3] if importlib.metadata.version("triton").startswith("3.6.") else [-5, -4, -4]
-    assert out.read().tolist() == [-3, -3, -3, *sole]
+    sole = [-4, *[-3] * 5] if importlib.metadata.version("triton").startswith("3.6.") else [-5, *[-4] * 5]
+    assert out.read().tolist() == [-3, -3, -3, *sole, -3, -3]
 
 
 def check_a_literal_meets_a_named_constant():

@@ -8,9 +8,8 @@ from typing import Any
 import triton.language as tl
 from triton.runtime import interpreter
 
-from . import reductions, semantics
-from .returns import returned
-from .rewriting import RETURNED, SEMANTICS, rewrite
+from . import reductions, returns, semantics
+from .rewriting import SEMANTICS, rewrite
 
 _OPERATORS = "add sub mul truediv floordiv mod and or xor lshift rshift lt le gt ge eq ne"
 
@@ -20,9 +19,8 @@ def install() -> None:
     # The interpreter would do this again for each call of a jit function, at great cost.
     interpreter._patch_lang(SimpleNamespace(__globals__={"tl": tl, "core": tl.core}))
     setattr(builtins, SEMANTICS, semantics)
-    setattr(builtins, RETURNED, returned)
     interpreter.FunctionRewriter.rewrite_ast = lambda self: rewrite(self.fn)
-    interpreter.InterpretedFunction.__call__ = _call
+    interpreter.InterpretedFunction.__call__ = returns.call
     # These two make the jit methods of an aggregate work.
     interpreter.InterpretedFunction.__get__ = lambda self, owner, kind=None: (
         self if owner is None else MethodType(self, owner)
@@ -45,11 +43,6 @@ def install() -> None:
     for name in ("mod", "and", "or", "xor", "lshift", "rshift"):
         setattr(tl.constexpr, f"__r{name}__", _reflected(f"__{name}__"))
     tl.tuple.__radd__ = lambda self, other: (*other, *self)
-
-
-def _call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
-    keywords = {name: semantics.plain(value) for name, value in keywords.items()}
-    return function.rewrite()(*map(semantics.plain, arguments), **keywords)
 
 
 def _done_by_the_compiler(*arguments: object, **keywords: object) -> None:

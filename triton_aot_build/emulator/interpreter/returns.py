@@ -1,74 +1,65 @@
-"""What a jit function returns.
+"""Calls a jit function, and gives what it returns the compiler's type.
 
 From Triton 3.7, a returned constant stays one only if every `return` that is compiled gives the same. Otherwise it
-becomes a tensor, which divides differently. So the `return` that runs is told of all the others.
+becomes a tensor, which divides and promotes differently. To learn which, the function is rehearsed as the compiler
+reads it: through both branches of each run-time `if`, and with no effects.
 """
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import triton
 import triton.language as tl
 
-from ..status import unsupported
+from ..status import DriverError, unsupported
+from .builder import builder
+from .rehearsal import rehearsing
+from .rewriting import count_returns, rewrite
 from .semantics import assigned, plain
 
-Thunk = Callable[[], Any]
-Guard = tuple[bool, tuple[Thunk, ...]]  # the branch of an `if`, and the ways to learn its condition
-
 _ALWAYS_TENSORS = triton.__version__.startswith("3.6.")
-_UNKNOWN = object()
+_count_returns, _rewrite = cache(count_returns), cache(rewrite)
 
 
-def returned(value: Any, *others: tuple[tuple[Guard, ...], Any]) -> Any:
-    """Each of `others` is the branches that a `return` is in, and its value: a thunk, a tuple of them, or None."""
+def call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    arguments, keywords = tuple(map(plain, arguments)), {name: plain(value) for name, value in keywords.items()}
+
+    def rehearsed() -> list[Any]:
+        return list(_rewrite(function.fn, rehearsal=True)(*arguments, **keywords))
+
+    if builder.is_rehearsal:
+        values = rehearsed()
+        return _merged(values[0], values) if values else None
+    value = function.rewrite()(*arguments, **keywords)
     if _ALWAYS_TENSORS:
         return assigned(value)
-    if type(value) is tl.tensor:
+    if not _holds_a_constant(value) or _count_returns(function.fn) == 1:
         return value
-    rivals = [(_is_compiled(guards), other) for guards, other in others]
-    return _merged(value, [(compiled, other) for compiled, other in rivals if compiled is not False])
+    try:
+        with rehearsing():
+            return _merged(value, rehearsed())
+    except DriverError:
+        raise
+    except Exception as error:
+        what = f"a constant from '{function.fn.__name__}', whose other branches fail ({type(error).__name__}),"
+        raise unsupported(what) from error
 
 
-def _merged(value: Any, rivals: list[tuple[bool | None, Any]]) -> Any:
-    constant = plain(value)
-    if rivals and isinstance(constant, tuple | tl.tuple):
-        items = [_merged(item, [(c, _item(other, at)) for c, other in rivals]) for at, item in enumerate(constant)]
+def _holds_a_constant(value: Any) -> bool:
+    value = plain(value)
+    if isinstance(value, tuple | tl.tuple):
+        return any(map(_holds_a_constant, value))
+    return isinstance(value, int | float)
+
+
+def _merged(value: Any, compiled: Sequence[Any]) -> Any:
+    """`compiled` has the value of every `return`."""
+    constant, compiled = plain(value), [plain(other) for other in compiled]
+    if len(compiled) == 1 or not _holds_a_constant(constant):
+        return value
+    if isinstance(constant, tuple | tl.tuple):
+        items = [_merged(item, [other[at] for other in compiled]) for at, item in enumerate(constant)]
         return type(constant)(*items) if hasattr(constant, "_fields") else tuple(items)
-    if not isinstance(constant, bool | int | float):
-        return value
-    differing = [compiled for compiled, other in rivals if not _equals(_peek(other), constant)]
-    if any(differing):
-        return assigned(constant)
-    if differing and constant < 0:
-        raise unsupported(f"returning {constant} where only the compiler can tell if another 'return' is compiled too")
-    return value
-
-
-def _is_compiled(guards: tuple[Guard, ...]) -> bool | None:
-    """None if we cannot tell."""
-    answer: bool | None = True
-    for branch, ways in guards:
-        condition = _peek(*ways)
-        if condition is _UNKNOWN:
-            answer = None
-        elif not isinstance(condition, tl.tensor) and bool(condition) != branch:
-            return False
-    return answer
-
-
-def _peek(*ways: Any) -> Any:
-    for way in filter(callable, ways):
-        try:
-            return plain(way())
-        except Exception:  # it was not meant to run: its names may have no values yet
-            continue
-    return _UNKNOWN
-
-
-def _item(other: Any, at: int) -> Any:
-    return other[at] if isinstance(other, tuple) and at < len(other) else lambda: other()[at]
-
-
-def _equals(other: Any, constant: float) -> bool:
-    return isinstance(other, bool | int | float) and other == constant
+    same = all(isinstance(other, int | float) and other == constant for other in compiled)
+    return compiled[0] if same else assigned(constant)

@@ -1,25 +1,18 @@
 """Rewrites a jit function so that Python runs it with the compiler's meaning: see `semantics`."""
 
 import ast
-import copy
 import inspect
 import textwrap
-from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
 SEMANTICS = "__kernel_semantics__"  # the built-in name under which rewritten code finds that module
-RETURNED = "__kernel_returned__"  # and `returns.returned`
-
-Branches = tuple[tuple[ast.If, bool], ...]
 
 
-def rewrite(function: FunctionType) -> FunctionType:
-    lines, first_line = inspect.getsourcelines(function)
-    definition = ast.parse(textwrap.dedent("".join(lines))).body[0]
-    assert isinstance(definition, ast.FunctionDef)
-    ast.increment_lineno(definition, first_line - 1)
-    _Rewriter().rewrite_body(definition)
+def rewrite(function: FunctionType, rehearsal: bool = False) -> FunctionType:
+    """As a `rehearsal`, it yields the value of each `return` that the compiler would read."""
+    definition = _parse(function)
+    (_Rehearser() if rehearsal else _Rewriter()).rewrite_body(definition)
     definition.decorator_list = []
     # Inside another function, the names that it closes over stay closure cells.
     free = function.__code__.co_freevars
@@ -35,6 +28,24 @@ def rewrite(function: FunctionType) -> FunctionType:
     return rewritten
 
 
+def count_returns(function: FunctionType) -> int:
+    """Of those with a value. One in a loop counts as several."""
+    return _count_returns(_parse(function))
+
+
+def _count_returns(node: ast.AST) -> int:
+    if isinstance(node, ast.Return):
+        return int(node.value is not None)
+    return sum(map(_count_returns, ast.iter_child_nodes(node))) * (2 if isinstance(node, ast.For) else 1)
+
+
+def _parse(function: FunctionType) -> ast.FunctionDef:
+    lines, first_line = inspect.getsourcelines(function)
+    definition = ast.parse(textwrap.dedent("".join(lines))).body[0]
+    assert isinstance(definition, ast.FunctionDef)
+    return ast.increment_lineno(definition, first_line - 1)
+
+
 def _call(name: str, place: ast.AST, *arguments: ast.expr) -> ast.expr:
     function = ast.Attribute(ast.Name(SEMANTICS, ast.Load()), name, ast.Load())
     return ast.copy_location(ast.Call(function, list(arguments), []), place)
@@ -48,50 +59,14 @@ def _is_constexpr(annotation: ast.expr) -> bool:
     return ast.unparse(annotation).rpartition(".")[2] == "constexpr"
 
 
-def _tuple(*items: ast.expr) -> ast.expr:
-    return ast.Tuple(list(items), ast.Load())
-
-
-def _returns(body: list[ast.stmt], branches: Branches, looped: bool) -> Iterator[tuple[ast.Return, Branches, bool]]:
-    for node in body:
-        if isinstance(node, ast.Return):
-            yield node, branches, looped
-            return
-        if isinstance(node, ast.If):
-            yield from _returns(node.body, (*branches, (node, True)), looped)
-            yield from _returns(node.orelse, (*branches, (node, False)), looped)
-        elif isinstance(node, ast.For | ast.With):
-            yield from _returns(node.body, branches, looped or isinstance(node, ast.For))
-
-
-def _condition_name(node: ast.If) -> str:
-    return f"__condition_{node.lineno}__"
-
-
 class _Rewriter(ast.NodeTransformer):
     def __init__(self) -> None:
         self._declared_constant: set[str] = set()  # by `name: tl.constexpr` with no value
-        self._returns: list[tuple[ast.Return | None, ast.expr]] = []  # each, as `returned` is told of it
 
     def rewrite_body(self, definition: ast.FunctionDef) -> None:
-        for node, branches, looped in _returns(definition.body, (), False):
-            guards = [self._guard(*branch) for branch in branches]
-            self._returns.append((node, _tuple(_tuple(*guards), self._harmless(node.value))))
-            if looped:  # the loop's other rounds may return anything
-                self._returns.append((None, _tuple(_tuple(_tuple(ast.Constant(True), _tuple())), ast.Constant(None))))
-        definition.body = [self.visit(statement) for statement in definition.body]
-
-    def _guard(self, node: ast.If, branch: bool) -> ast.expr:
-        kept = _later(ast.Name(_condition_name(node), ast.Load()))
-        return _tuple(ast.Constant(branch), _tuple(kept, self._harmless(node.test)))
-
-    def _harmless(self, node: ast.expr | None) -> ast.expr:
-        """A thunk for an expression that calls nothing, and so may be evaluated out of turn."""
-        if isinstance(node, ast.Tuple):
-            return _tuple(*map(self._harmless, node.elts))
-        if node is None or any(isinstance(part, ast.Call) for part in ast.walk(node)):
-            return ast.Constant(None)
-        return _later(self.visit(copy.deepcopy(node)))
+        body = ast.Module(definition.body, [])
+        self.generic_visit(body)
+        definition.body = body.body
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         self.generic_visit(node)
@@ -116,17 +91,9 @@ class _Rewriter(ast.NodeTransformer):
         value = ast.copy_location(ast.BinOp(current, node.op, node.value), node)
         return self.visit_Assign(ast.copy_location(ast.Assign([node.target], value), node))
 
-    def visit_Return(self, node: ast.Return) -> ast.AST:
-        if node.value:
-            others = [copy.deepcopy(described) for other, described in self._returns if other is not node]
-            call = ast.Call(ast.Name(RETURNED, ast.Load()), [self.visit(node.value), *others], [])
-            node.value = ast.copy_location(call, node)
-        return node
-
-    def visit_If(self, node: ast.If) -> ast.AST:
+    def visit_If(self, node: ast.If) -> Any:
         self.generic_visit(node)
-        kept = ast.NamedExpr(ast.Name(_condition_name(node), ast.Store()), node.test)
-        node.test = _call("truth", node.test, kept)
+        node.test = _call("truth", node.test, node.test)
         return node
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
@@ -183,3 +150,25 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_NamedExpr(self, node: ast.NamedExpr) -> ast.AST:
         return _call("refuse", node, ast.Constant("an assignment with ':='"))
+
+
+class _Rehearser(_Rewriter):
+    def rewrite_body(self, definition: ast.FunctionDef) -> None:
+        super().rewrite_body(definition)
+        definition.body.append(ast.Expr(ast.YieldFrom(ast.Tuple([], ast.Load()))))  # a generator, even with no return
+
+    def generic_visit(self, node: ast.AST) -> ast.AST:
+        for block in (getattr(node, "body", None), getattr(node, "orelse", None)):
+            if isinstance(block, list):  # a `return` ends its own block, and no more
+                ends = [at + 1 for at, statement in enumerate(block) if isinstance(statement, ast.Return)]
+                del block[min(ends, default=len(block)) :]
+        return super().generic_visit(node)
+
+    def visit_Return(self, node: ast.Return) -> ast.AST:
+        return ast.copy_location(ast.Expr(ast.Yield(node.value and self.visit(node.value))), node)
+
+    def visit_If(self, node: ast.If) -> ast.AST:
+        self.generic_visit(node)
+        branches = _call("branches", node.test, node.test)
+        node.test = ast.Name("__branch__", ast.Load())
+        return ast.copy_location(ast.For(ast.Name("__branch__", ast.Store()), branches, [node], []), node)

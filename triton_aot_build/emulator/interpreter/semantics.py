@@ -62,6 +62,11 @@ def truth(value: Any) -> bool:
     return bool(values_of(value.handle).item())
 
 
+def branches(condition: Any) -> tuple[bool, ...]:
+    """Those of an `if` that the compiler reads."""
+    return (True, False) if isinstance(plain(condition), tl.tensor) else (truth(condition),)
+
+
 def choose(condition: Any, if_true: Thunk, if_false: Thunk) -> Any:
     value = (if_true if truth(condition) else if_false)()
     return assigned(value) if isinstance(plain(condition), tl.tensor) else value
@@ -96,6 +101,8 @@ def compare(names: tuple[str, ...], *operands: Thunk) -> Any:
 
 def count(arg1: Any, arg2: Any = None, step: Any = None, *hints: object, **named_hints: object) -> Iterator[Any]:
     """`range` and `tl.range`, whose counter is a tensor."""
+    if builder.is_rehearsal:  # a loop can neither return nor change a type
+        return
     start, end = (0, arg1) if plain(arg2) is None else (arg1, arg2)
     bounds = [semantic.to_tensor(bound) for bound in (start, end, 1 if plain(step) is None else step)]
     dtype = functools.reduce(semantic.integer_promote_impl, [bound.dtype for bound in bounds])
@@ -119,7 +126,7 @@ def _bound(bound: Any, counter: Any) -> int:
 def repeat(condition: Thunk) -> Iterator[None]:
     """`while`. A round that polls the same addresses as an earlier one may be waiting for another program."""
     memory, seen = builder.memory, Counter[int]()
-    while True:
+    while not builder.is_rehearsal:
         polls, changes, trail = memory.polls, memory.changes, memory.trail
         if not truth(condition()):
             return
