@@ -3,6 +3,7 @@
 import triton
 import triton.language as tl
 from triton.language import arange
+from triton.language import constexpr as Constant
 from triton.language.core import _aggregate as aggregate
 
 THREE = tl.constexpr(3)
@@ -125,6 +126,16 @@ def constants(out):
     for at in tl.static_range(7):
         tl.store(out + at, values[at])
     tl.store(out + 7, tl.sum(tl.full((2,) + shape, 1, tl.int32)))  # noqa: RUF005
+
+
+@triton.jit
+def annotations(out):
+    aliased: Constant = -7
+    tl.store(out, aliased // 2)
+    declared: tl.constexpr
+    declared = -6
+    declared = declared - 1
+    tl.store(out + 1, declared // 2)
 
 
 @triton.jit

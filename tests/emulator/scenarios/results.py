@@ -244,6 +244,12 @@ def check_a_literal_meets_a_named_constant():
     assert out.read().tolist() == [8, 12, 2, 2, 11, 4, 16, 8]
 
 
+def check_an_annotation_makes_one_constant_under_any_name():
+    out = zeros(2, "i32")
+    kernel("annotations", out)
+    assert out.read().tolist() == [-4, -3]
+
+
 def check_and_or_not_work_on_each_element():
     i = np.arange(8)
     for flag in (0, 1):

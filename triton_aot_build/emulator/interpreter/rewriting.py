@@ -7,6 +7,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 SEMANTICS = "__kernel_semantics__"  # the built-in name under which rewritten code finds that module
+_DECLARED = "__declared__"  # a local: the annotation of each name that awaits its value
 
 
 def rewrite(function: FunctionType, rehearsal: bool = False) -> FunctionType:
@@ -55,34 +56,40 @@ def _later(expression: ast.expr) -> ast.expr:
     return ast.Lambda(ast.arguments([], [], None, [], [], None, []), expression)
 
 
-def _is_constexpr(annotation: ast.expr) -> bool:
-    return ast.unparse(annotation).rpartition(".")[2] == "constexpr"
+def _targets(target: ast.expr) -> ast.expr:
+    """The names that are assigned, as text in nested tuples."""
+    if isinstance(target, ast.Tuple):
+        return ast.Tuple(list(map(_targets, target.elts)), ast.Load())
+    return ast.Constant(ast.unparse(target))
 
 
 class _Rewriter(ast.NodeTransformer):
     def __init__(self) -> None:
-        self._declared_constant: set[str] = set()  # by `name: tl.constexpr` with no value
+        self._declares = False  # by `name: tl.constexpr` with no value
 
     def rewrite_body(self, definition: ast.FunctionDef) -> None:
         body = ast.Module(definition.body, [])
         self.generic_visit(body)
         definition.body = body.body
+        if self._declares:
+            definition.body.insert(0, ast.Assign([ast.Name(_DECLARED, ast.Store())], ast.Dict([], [])))
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         self.generic_visit(node)
-        names = {item.id for item in ast.walk(node.targets[0]) if isinstance(item, ast.Name)}
-        if not names & self._declared_constant:
+        if self._declares:
+            declared = ast.Name(_DECLARED, ast.Load())
+            node.value = _call("declared", node, node.value, _targets(node.targets[0]), declared)
+        else:
             node.value = _call("assigned", node, node.value)
-        elif not names <= self._declared_constant:
-            node.value = _call("refuse", node, ast.Constant("unpacking constants and variables together"))
         return node
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        self.generic_visit(node)
         if node.value is None:
-            if _is_constexpr(node.annotation):
-                self._declared_constant.add(ast.unparse(node.target))
-            return ast.copy_location(ast.Pass(), node)
-        value = _call("plain" if _is_constexpr(node.annotation) else "assigned", node, self.visit(node.value))
+            self._declares = True
+            entry = ast.Subscript(ast.Name(_DECLARED, ast.Load()), _targets(node.target), ast.Store())
+            return ast.copy_location(ast.Assign([entry], node.annotation), node)
+        value = _call("annotated", node, node.value, node.annotation)
         return ast.copy_location(ast.Assign([node.target], value), node)
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import triton.language as tl
+from triton.compiler.code_generator import CodeGenerator
 from triton.runtime.interpreter import TensorHandle
 from triton.runtime.interpreter import interpreter_semantic as semantic
 
@@ -27,6 +28,7 @@ from .floats import storage_type
 Thunk = Callable[[], Any]
 
 _COMPARISONS = {"LtE": "le", "GtE": "ge", "NotEq": "ne", "Is": "is_", "IsNot": "is_not"}
+_KEEPS_DECLARATIONS = "pending_annotations" in CodeGenerator.__init__.__code__.co_names  # older releases forget them
 
 
 class BranchOnBlock(Exception):
@@ -49,6 +51,17 @@ def assigned(value: Any) -> Any:
     if isinstance(value, tl.tuple) and value.type.fields is None:
         return tuple(map(assigned, value))
     return value
+
+
+def annotated(value: Any, annotation: Any) -> Any:
+    return plain(value) if plain(annotation) is tl.constexpr else assigned(value)
+
+
+def declared(value: Any, target: str | tuple[Any, ...], annotations: dict[str, Any]) -> Any:
+    """An annotation with no value holds for the next assignment alone."""
+    if isinstance(target, tuple):
+        return tuple(declared(item, name, annotations) for name, item in zip(target, plain(value), strict=False))
+    return annotated(value, annotations.pop(target, None) if _KEEPS_DECLARATIONS else None)
 
 
 def truth(value: Any) -> bool:
