@@ -144,6 +144,14 @@ def test_an_unsigned_loop_bound_that_turns_negative_is_refused(script):
     assert "uint8 loop bound 128" in errors(result)[0][1]
 
 
+def test_values_that_compiled_code_loses_are_refused_where_they_are_read(script):
+    result = script("start(); print([try_kernel('lost', Buffer(np.zeros(4)), n) for n in range(4)])")
+    assert result.stdout == "[0, 801, 801, 0]\n"
+    (_, mask), (_, counter) = errors(result)
+    assert "'mask' after a run-time 'if'" in mask and line_of("refused.py", "1, mask") in mask
+    assert "the counter 'i' after its loop" in counter and line_of("refused.py", "i + 1") in counter
+
+
 def test_trace_only_records_those(script):
     result = script(REFUSED, "--trace-only")
     assert result.stdout == "[0, 0, 0]\n"

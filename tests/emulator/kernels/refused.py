@@ -35,3 +35,15 @@ def endless(x):
 def narrow_bound(out, rounds):
     for i in range(rounds.to(tl.uint8)):
         tl.store(out, i)
+
+
+@triton.jit
+def lost(out, n):
+    mask = None
+    if n == 1:
+        mask = n > 1
+    tl.store(out, 1, mask)
+    for i in range(n):
+        tl.store(out, i)
+    if n == 2:
+        tl.store(out, i + 1)

@@ -56,6 +56,29 @@ def _later(expression: ast.expr) -> ast.expr:
     return ast.Lambda(ast.arguments([], [], None, [], [], None, []), expression)
 
 
+def _assign(name: str, value: ast.expr) -> ast.stmt:
+    return ast.copy_location(ast.Assign([ast.Name(name, ast.Store())], value), value)
+
+
+def _rebind(name: str, values: ast.expr) -> ast.stmt:
+    """`values` has the name's new value, or is empty."""
+    return ast.copy_location(ast.For(ast.Name(name, ast.Store()), values, [ast.Pass()], []), values)
+
+
+def _maybe_assigned(node: ast.AST) -> set[str]:
+    return {item.id for item in ast.walk(node) if isinstance(item, ast.Name) and isinstance(item.ctx, ast.Store)}
+
+
+def _surely_assigned(block: list[ast.stmt]) -> set[str]:
+    names = set()
+    for node in block:
+        if isinstance(node, ast.If):
+            names |= _surely_assigned(node.body) & _surely_assigned(node.orelse)
+        elif not isinstance(node, ast.For | ast.While):
+            names |= _maybe_assigned(node)
+    return names
+
+
 def _targets(target: ast.expr) -> ast.expr:
     """The names that are assigned, as text in nested tuples."""
     if isinstance(target, ast.Tuple):
@@ -65,6 +88,7 @@ def _targets(target: ast.expr) -> ast.expr:
 
 class _Rewriter(ast.NodeTransformer):
     def __init__(self) -> None:
+        self._doubtful: set[str] = set()  # names that may have lost their value by now
         self._declares = False  # by `name: tl.constexpr` with no value
 
     def rewrite_body(self, definition: ast.FunctionDef) -> None:
@@ -72,7 +96,7 @@ class _Rewriter(ast.NodeTransformer):
         self.generic_visit(body)
         definition.body = body.body
         if self._declares:
-            definition.body.insert(0, ast.Assign([ast.Name(_DECLARED, ast.Store())], ast.Dict([], [])))
+            definition.body.insert(0, _assign(_DECLARED, ast.Dict([], [])))
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         self.generic_visit(node)
@@ -98,10 +122,28 @@ class _Rewriter(ast.NodeTransformer):
         value = ast.copy_location(ast.BinOp(current, node.op, node.value), node)
         return self.visit_Assign(ast.copy_location(ast.Assign([node.target], value), node))
 
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        return _call("usable", node, node) if isinstance(node.ctx, ast.Load) and node.id in self._doubtful else node
+
     def visit_If(self, node: ast.If) -> Any:
+        names = sorted(_maybe_assigned(node) - _surely_assigned([node]))
         self.generic_visit(node)
-        node.test = _call("truth", node.test, node.test)
-        return node
+        self._doubtful.update(names)
+        condition = f"__condition_{node.lineno}__"
+        before, after = [_assign(condition, node.test)], []
+        for name in names:
+            kept, now = f"__{name}_at_{node.lineno}__", _later(ast.Name(name, ast.Load()))
+            before.append(_assign(kept, _call("before_if", node, ast.Name(condition, ast.Load()), now)))
+            after.append(_rebind(name, _call("after_if", node, ast.Name(kept, ast.Load()), now, ast.Constant(name))))
+        node.test = _call("truth", node.test, ast.Name(condition, ast.Load()))
+        return [*before, node, *after]
+
+    def visit_For(self, node: ast.For) -> Any:
+        self.generic_visit(node)
+        name, rounds = ast.unparse(node.target), f"__rounds_{node.lineno}__"
+        self._doubtful.add(name)
+        before, node.iter = _assign(rounds, node.iter), ast.Name(rounds, ast.Load())
+        return [before, node, _rebind(name, _call("after_for", node, node.iter, ast.Constant(name)))]
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
         self.generic_visit(node)

@@ -10,6 +10,8 @@ import inspect
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from types import MethodType, ModuleType
 from typing import Any
 
@@ -20,7 +22,7 @@ from triton.runtime.interpreter import TensorHandle
 from triton.runtime.interpreter import interpreter_semantic as semantic
 
 from ...compiler import standin
-from ..status import unsupported
+from ..status import DriverError, Status, unsupported
 from .arithmetic import values_of
 from .builder import builder
 from .floats import storage_type
@@ -33,6 +35,13 @@ _KEEPS_DECLARATIONS = "pending_annotations" in CodeGenerator.__init__.__code__.c
 
 class BranchOnBlock(Exception):
     """A function of scalars was tried on whole blocks, and it branches."""
+
+
+@dataclass(frozen=True)
+class _Lost:
+    """Stands for a value that Python would keep, and compiled code does not."""
+
+    what: str
 
 
 def plain(value: Any) -> Any:
@@ -73,6 +82,32 @@ def truth(value: Any) -> bool:
     if value.handle.data.size > 1:
         raise BranchOnBlock
     return bool(values_of(value.handle).item())
+
+
+def before_if(condition: Any, variable: Thunk) -> tuple[Any, ...]:
+    """Its value, if that is one which a run-time branch cannot change."""
+    if isinstance(condition, tl.tensor):
+        with suppress(NameError):
+            if (value := variable()) is None or isinstance(value, tl.dtype | int):
+                return (value,)
+    return ()
+
+
+def after_if(before: tuple[Any, ...], variable: Thunk, name: str) -> list[_Lost]:
+    what = "reading '{}' after a run-time 'if' changed it from {}, a change that Triton drops,"
+    changed = [value for value in before if type(variable()) is not type(value) or variable() != value]
+    return [_Lost(what.format(name, value)) for value in changed]
+
+
+def after_for(rounds: object, name: str) -> list[_Lost]:
+    static = isinstance(rounds, range)
+    return [] if static else [_Lost(f"reading the counter '{name}' after its loop, where Triton leaves it undefined,")]
+
+
+def usable(value: Any) -> Any:
+    if type(value) is _Lost:
+        raise DriverError(Status.NOT_SUPPORTED, unsupported(value.what).cause, "Keep the value in a tensor of its own.")
+    return value
 
 
 def branches(condition: Any) -> tuple[bool, ...]:
