@@ -7,6 +7,7 @@ from triton.language import constexpr as Constant
 from triton.language.core import _aggregate as aggregate
 
 THREE = tl.constexpr(3)
+ORDER = tl.constexpr([1, 0])
 WIDE = tl.constexpr(tl.int64)
 
 
@@ -126,6 +127,7 @@ def constants(out):
     for at in tl.static_range(7):
         tl.store(out + at, values[at])
     tl.store(out + 7, tl.sum(tl.full((2,) + shape, 1, tl.int32)))  # noqa: RUF005
+    tl.store(out + 8, ORDER == [1, 0])
 
 
 @triton.jit

@@ -239,9 +239,9 @@ def check_a_returned_constant_divides_as_the_compiler_has_it():
 
 
 def check_a_literal_meets_a_named_constant():
-    out = zeros(8, "i32")
+    out = zeros(9, "i32")
     kernel("constants", out)
-    assert out.read().tolist() == [8, 12, 2, 2, 11, 4, 16, 8]
+    assert out.read().tolist() == [8, 12, 2, 2, 11, 4, 16, 8, 1]
 
 
 def check_an_annotation_makes_one_constant_under_any_name():

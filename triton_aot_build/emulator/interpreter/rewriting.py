@@ -169,6 +169,9 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)
         if len(node.ops) == 1 and not isinstance(node.ops[0], ast.Is | ast.IsNot):
+            sides = [node.left, *node.comparators]
+            if any(isinstance(side, ast.Tuple) for side in sides):
+                node.left, *node.comparators = (_call("list_as_tuple", side, side) for side in sides)
             return node
         names = ast.Tuple([ast.Constant(type(operator).__name__) for operator in node.ops], ast.Load())
         return _call("compare", node, names, *map(_later, [node.left, *node.comparators]))

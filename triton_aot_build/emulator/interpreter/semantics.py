@@ -147,6 +147,11 @@ def compare(names: tuple[str, ...], *operands: Thunk) -> Any:
     return connect(False, *(functools.partial(pair, at) for at in range(len(names))))
 
 
+def list_as_tuple(value: Any) -> Any:
+    """A constant list equals a tuple or list that is written in the kernel."""
+    return tuple(plain(value)) if isinstance(plain(value), list) else value
+
+
 def count(arg1: Any, arg2: Any = None, step: Any = None, *hints: object, **named_hints: object) -> Iterator[Any]:
     """`range` and `tl.range`, whose counter is a tensor."""
     if builder.is_rehearsal:  # a loop can neither return nor change a type
