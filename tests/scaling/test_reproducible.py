@@ -1,9 +1,11 @@
 """The same sources give the same library, whatever else differs."""
 
+import hashlib
 import os
 import re
 
 from scaling.harness import HEAD, TRITON_DIR
+from support.projects import run
 
 from triton_aot_build.compiler.environment import clean_environment
 from triton_aot_build.spec.settings import Settings
@@ -63,6 +65,10 @@ def test_the_library_is_the_same_anywhere(watched, tmp_path):
     blob = (from_cache.project.folder() / "images.bin").read_bytes()
     assert len(blob) == sum(manifest.extents[name].size for name in sizes) < sum(sizes.values()) / 2
     assert first.library().count(blob) == 1
+
+    # ccache and sccache know a file by its preprocessed text, and never look at the images that it includes.
+    preprocessed = run("cc", "-E", from_cache.project.folder() / "kernels.c").stdout
+    assert hashlib.sha256(blob).hexdigest() in preprocessed
 
 
 def test_no_knob_of_the_installed_triton_gets_through_from_the_shell(monkeypatch):
