@@ -107,7 +107,8 @@ REFUSED = {
     "tabs among spaces": ({"kernels": KERNELS.replace("    i = ", "\ti = ")}, r"kernels\.py.*23.*(indent|tabs)"),
     "a latin-1 declaration": ({"body": declaration().encode("latin-1")}, "UTF-8"),
     "curly quotes": ({"body": declaration(SIGNATURE.replace("'été'", "\u2018été\u2019"))}, r"SIGNATURE.*U\+2018"),
-    "semicolons": ({"body": declaration(SIGNATURE.replace(",", ";"))}, "(?i)comma"),
+    "semicolons": ({"body": declaration("*i32; *i32; i32; 'été'; 64")}, "Commas separate entries"),
+    "semicolons in a tuple": ({"body": declaration(SIGNATURE.replace(",", ";"))}, "semicolon.*with commas"),
     "a name in another case": ({"body": declaration(grid="cdiv(größe, block)")}, "Did you mean 'BLOCK'"),
     "a Python name that is not ASCII": (
         {"kernels": KERNELS.replace("remplir", "écrire"), "body": declaration().replace("remplir", "écrire")},

@@ -46,6 +46,8 @@ def split_list(text: str) -> list[str]:
         items.pop()
     if "" in items:
         raise BuildError(f"item {items.index('') + 1} of '{shorten(text)}' is empty.", "Remove the extra comma.")
+    if ";" in text and len(split(text, ";")) > 1:
+        raise BuildError(f"'{shorten(text)}' has a semicolon between its items.", "Separate them with commas.")
     return items
 
 

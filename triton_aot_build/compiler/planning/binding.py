@@ -230,4 +230,6 @@ def _no_entry(missing: list[Parameter], written: dict[str, Entry], facts: Facts)
     names = ", ".join(f"'{parameter.name}'" for parameter in missing)
     pairs = ", ".join(f"{name}={entry}" for name, entry in written.items())
     matched = f"\nIts entries went to: {shorten(pairs, 400)}." if written else ""
+    if len(written) == 1 and len(missing) > 1:
+        matched += " Commas separate entries; in CMake, a semicolon starts another signature."
     return BuildError(f"SIGNATURE has no entry for {names} ({place_of(facts)}).", f"{fix}.{matched}")
