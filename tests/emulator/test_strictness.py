@@ -152,6 +152,14 @@ def test_values_that_compiled_code_loses_are_refused_where_they_are_read(script)
     assert "the counter 'i' after its loop" in counter and line_of("refused.py", "i + 1") in counter
 
 
+def test_names_that_compiled_code_scopes_differently_are_refused_where_they_are_read(script):
+    result = script("start(); print([try_kernel('overwritten', Buffer(np.zeros(4)), n) for n in range(4)])")
+    assert result.stdout == "[0, 801, 801, 0]\n"
+    (_, item), (_, counter) = errors(result)
+    assert "'x' after a comprehension" in item and line_of("refused.py", "x + 2") in item
+    assert "the counter 'j' after its loop" in counter and line_of("refused.py", "j + 3") in counter
+
+
 def test_trace_only_records_those(script):
     result = script(REFUSED, "--trace-only")
     assert result.stdout == "[0, 0, 0]\n"

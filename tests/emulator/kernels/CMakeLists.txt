@@ -52,6 +52,7 @@ kernel(refused bessel "*fp32:16")
 kernel(refused in_gluon "*fp32:16")
 kernel(refused narrow_bound "*i32:16, i32:any")
 kernel(refused lost "*i32:16, i32:any")
+kernel(refused overwritten "*i32:16, i32:any")
 kernel(refused endless "*i32:16")
 
 triton_add_kernel(unchecked SOURCE effects.py KERNEL checked SIGNATURE "*i32:16, i32:any")

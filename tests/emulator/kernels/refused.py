@@ -47,3 +47,20 @@ def lost(out, n):
         tl.store(out, i)
     if n == 2:
         tl.store(out, i + 1)
+
+
+@triton.jit
+def overwritten(out, n):
+    x = n
+    doubled = [x * 2 for x in (n, n + 1)]
+    tl.store(out, doubled[1])
+    if n == 1:
+        tl.store(out, x + 2)
+    for j in tl.static_range(2):
+        tl.store(out, j)
+    tl.store(out, j)
+    for _ in range(n):
+        for j in tl.static_range(3):
+            tl.store(out, j)
+    if n == 2:
+        tl.store(out, j + 3)

@@ -69,6 +69,10 @@ def _maybe_assigned(node: ast.AST) -> set[str]:
     return {item.id for item in ast.walk(node) if isinstance(item, ast.Name) and isinstance(item.ctx, ast.Store)}
 
 
+def _counters(node: ast.AST, kind: type[ast.For | ast.comprehension]) -> set[str]:
+    return {name for loop in ast.walk(node) if isinstance(loop, kind) for name in _maybe_assigned(loop.target)}
+
+
 def _surely_assigned(block: list[ast.stmt]) -> set[str]:
     names = set()
     for node in block:
@@ -97,6 +101,17 @@ class _Rewriter(ast.NodeTransformer):
         definition.body = body.body
         if self._declares:
             definition.body.insert(0, _assign(_DECLARED, ast.Dict([], [])))
+
+    def visit(self, node: ast.AST) -> Any:
+        if not isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Expr):
+            return super().visit(node)
+        targets = getattr(node, "targets", None) or [getattr(node, "target", ast.Pass())]
+        leaked = _counters(node, ast.comprehension).difference(*map(_maybe_assigned, targets))
+        return [super().visit(node), *self._lose("after_comprehension", leaked, node)]
+
+    def _lose(self, rule: str, names: set[str], place: ast.AST, *arguments: ast.expr) -> list[ast.stmt]:
+        self._doubtful |= names
+        return [_rebind(name, _call(rule, place, *arguments, ast.Constant(name))) for name in sorted(names)]
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         self.generic_visit(node)
@@ -139,20 +154,22 @@ class _Rewriter(ast.NodeTransformer):
         return [*before, node, *after]
 
     def visit_For(self, node: ast.For) -> Any:
+        counters = _counters(node, ast.For)
         self.generic_visit(node)
-        name, rounds = ast.unparse(node.target), f"__rounds_{node.lineno}__"
-        self._doubtful.add(name)
+        rounds = f"__rounds_{node.lineno}__"
         before, node.iter = _assign(rounds, node.iter), ast.Name(rounds, ast.Load())
-        return [before, node, _rebind(name, _call("after_for", node, node.iter, ast.Constant(name)))]
+        return [before, node, *self._lose("after_for", counters, node, node.iter)]
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
         self.generic_visit(node)
         return _call("choose", node, node.test, _later(node.body), _later(node.orelse))
 
-    def visit_While(self, node: ast.While) -> ast.AST:
+    def visit_While(self, node: ast.While) -> Any:
+        counters = _counters(node, ast.For)
         self.generic_visit(node)
         rounds = _call("repeat", node.test, _later(node.test))
-        return ast.copy_location(ast.For(ast.Name("__round__", ast.Store()), rounds, node.body, node.orelse), node)
+        loop = ast.copy_location(ast.For(ast.Name("__round__", ast.Store()), rounds, node.body, node.orelse), node)
+        return [loop, *self._lose("after_for", counters, node, ast.Constant(None))]
 
     def visit_Assert(self, node: ast.Assert) -> ast.AST:
         self.generic_visit(node)

@@ -104,6 +104,10 @@ def after_for(rounds: object, name: str) -> list[_Lost]:
     return [] if static else [_Lost(f"reading the counter '{name}' after its loop, where Triton leaves it undefined,")]
 
 
+def after_comprehension(name: str) -> list[_Lost]:
+    return [_Lost(f"reading '{name}' after a comprehension, where Triton leaves it with the last item,")]
+
+
 def usable(value: Any) -> Any:
     if type(value) is _Lost:
         raise DriverError(Status.NOT_SUPPORTED, unsupported(value.what).cause, "Keep the value in a tensor of its own.")
