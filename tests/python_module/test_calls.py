@@ -102,6 +102,8 @@ def test_scalars_arrive_exactly_or_are_refused(project, gpu):
         for value in values:
             with pytest.raises(OverflowError, match=f"'{name}' is {value}, which does not fit"):
                 module(project).scalars(floats, integers, **good | {name: value})
+    with pytest.raises(OverflowError, match="'f32' is too large for a float"):
+        module(project).scalars(floats, integers, **good | {"f32": 10**400})
     with pytest.raises(TypeError, match="'f32' must be a float"):
         module(project).scalars(floats, integers, **good | {"f32": "1"})
 

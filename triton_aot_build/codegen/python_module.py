@@ -15,7 +15,7 @@ from .sources import render
 
 _FIRST_INCLUDE = '#include "runtime/python/limited_api.h"\n'
 # The stub's annotations could not be written if a function hid one of these.
-_TAKEN_NAMES = ("Error", "RuntimeError", "bool", "float", "int", "object", "tuple")
+_TAKEN_NAMES = ("Error", "RuntimeError", "bool", "float", "int", "object", "str", "tuple")
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,9 @@ static bool py_read_scalar(py_call *call, const taot_py_node *node, PyObject *ob
     if (dtype < TRITON_AOT_FP16) return py_read_integer(call, node, object, dtype, value);
     double number = PyFloat_AsDouble(object);
     if (number == -1 && PyErr_Occurred())
-        return !PyErr_ExceptionMatches(PyExc_OverflowError) && py_wrong_type(call, node, object, "a float");
+        return PyErr_ExceptionMatches(PyExc_OverflowError)
+                   ? py_refuse(call, node, PyExc_OverflowError, "is too large for a float.")
+                   : py_wrong_type(call, node, object, "a float");
     if (dtype == TRITON_AOT_FP64) {
         value->d = number;
     } else {
