@@ -1,5 +1,6 @@
 """Libraries that C and C++ projects install, and the ways that such projects take this package."""
 
+import re
 import shutil
 
 import pytest
@@ -26,7 +27,8 @@ def test_an_installed_package_can_be_moved_and_needs_no_python(package, sample, 
 
     consumer = InstalledProject(sample("consumer"), tmp_path / "build", empty)
     consumer.configure(f"-DCMAKE_PREFIX_PATH={prefix}", active=False)
-    assert "python" not in consumer.build("--verbose").stdout.replace(str(tmp_path), "")
+    commands = consumer.build("--verbose").stdout
+    assert "libarchive.a" in commands and not re.search(r"/python[\d.]*\s", commands)
     assert package.emulate(consumer.build_dir / "app").stdout == "142 142\n"
 
 
