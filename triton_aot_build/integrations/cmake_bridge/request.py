@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import BuildError, about, choose_from
+from ...files import file_digest
 from ...manifest import library_folder
 from ...spec.c_names import check_library_names
 from ...spec.cards import installed_cards
@@ -47,7 +48,10 @@ def configure_library(request: dict[str, Any], warn: Callable[[str], None]) -> d
     )
     folder = Folder(library_folder(Path(request["binary_dir"]), target, prefix))
     configure(library, folder, warn)
+    listed = file_digest(folder.depfile)
     write_depfile(library, folder)
+    if file_digest(folder.depfile) != listed:
+        folder.spec.touch()  # with some CMake releases, Ninja reads a depfile only after its rule has run
     return {
         "kind": kind,
         "prefix": prefix,
