@@ -3,6 +3,7 @@
 import ast
 import inspect
 import textwrap
+from functools import cache
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -40,8 +41,14 @@ def _count_returns(node: ast.AST) -> int:
     return sum(map(_count_returns, ast.iter_child_nodes(node))) * (2 if isinstance(node, ast.For) else 1)
 
 
+@cache
+def _source_of(function: FunctionType) -> tuple[list[str], int]:
+    """Kept from the first rewrite: only then is the capsule's text shown to `inspect`, and the file may be gone."""
+    return inspect.getsourcelines(function)
+
+
 def _parse(function: FunctionType) -> ast.FunctionDef:
-    lines, first_line = inspect.getsourcelines(function)
+    lines, first_line = _source_of(function)
     definition = ast.parse(textwrap.dedent("".join(lines))).body[0]
     assert isinstance(definition, ast.FunctionDef)
     return ast.increment_lineno(definition, first_line - 1)
