@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -134,8 +135,10 @@ class Watched:
     def start(self, jobs=2, under=(), **env):
         """A build in a process group of its own, as a shell starts it."""
         self.log.write_text("")
+        # The program itself: pip's older launcher for it prints a traceback of its own on Ctrl-C.
+        cmake = re.search("^CMAKE_COMMAND:INTERNAL=(.*)", (self.project.build_dir / "CMakeCache.txt").read_text(), re.M)
         return subprocess.Popen(
-            [*under, "cmake", "--build", self.project.build_dir, "--parallel", str(jobs)],
+            [*under, cmake[1], "--build", self.project.build_dir, "--parallel", str(jobs)],
             env=os.environ | self.env | {name: str(value) for name, value in env.items()},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
