@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from ...compiler.capsule.libraries import is_installed
 from ...errors import BuildError, about, shorten
 from ...locations import PACKAGE_DIR
 from ...setuptools import Link, links_of
@@ -39,7 +40,7 @@ def project_files(library: Library, folder: Folder, root: Path, warn: Callable[[
     for path in map(Path, filter(os.path.isfile, load(library, folder).inputs)):
         inside = root in path.parents
         place = path.relative_to(root) if inside else path
-        if {"site-packages", "dist-packages"} & set(place.parts) or any(map(path.is_relative_to, homes)):
+        if is_installed(f"/{place}") or any(map(path.is_relative_to, homes)):
             continue
         if inside:
             files.append(place.as_posix())
