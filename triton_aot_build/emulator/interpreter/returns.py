@@ -6,7 +6,6 @@ reads it: through both branches of each run-time `if`, and with no effects.
 """
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import triton
@@ -19,14 +18,13 @@ from .rewriting import count_returns, rewrite
 from .semantics import assigned, plain
 
 _ALWAYS_TENSORS = triton.__version__.startswith("3.6.")
-_count_returns, _rewrite = cache(count_returns), cache(rewrite)
 
 
 def call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
     arguments, keywords = tuple(map(plain, arguments)), {name: plain(value) for name, value in keywords.items()}
 
     def rehearsed() -> list[Any]:
-        return list(_rewrite(function.fn, rehearsal=True)(*arguments, **keywords))
+        return list(rewrite(function.fn, rehearsal=True)(*arguments, **keywords))
 
     if builder.is_rehearsal:
         values = rehearsed()
@@ -34,7 +32,7 @@ def call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
     value = function.rewrite()(*arguments, **keywords)
     if _ALWAYS_TENSORS:
         return assigned(value)
-    if not _holds_a_constant(value) or _count_returns(function.fn) == 1:
+    if not _holds_a_constant(value) or count_returns(function.fn) == 1:
         return value
     try:
         with rehearsing():

@@ -11,6 +11,7 @@ SEMANTICS = "__kernel_semantics__"  # the built-in name under which rewritten co
 _DECLARED = "__declared__"  # a local: the annotation of each name that awaits its value
 
 
+@cache
 def rewrite(function: FunctionType, rehearsal: bool = False) -> FunctionType:
     """As a `rehearsal`, it yields the value of each `return` that the compiler would read."""
     definition = _parse(function)
@@ -30,6 +31,7 @@ def rewrite(function: FunctionType, rehearsal: bool = False) -> FunctionType:
     return rewritten
 
 
+@cache
 def count_returns(function: FunctionType) -> int:
     """Of those with a value. One in a loop counts as several."""
     return _count_returns(_parse(function))
