@@ -14,6 +14,7 @@ from . import terms, unknown
 from .terms import Arguments, Quotient, Term, Untranslatable, is_known, syntax
 
 _BUILT_INS = (min, max, abs, bool, int, all, any, sum, len, math.ceil, math.floor, math.prod)
+_COLLECTIONS = (tuple, list, set, frozenset, dict)
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -78,7 +79,7 @@ def compare(left: Any, op: ast.cmpop, right: Any) -> object:
         return run(_OPERATORS[type(op)], left, right)
     _refuse_mixed_types(left, right)
     _refuse_mixed_types(right, left)
-    if isinstance(op, ast.In | ast.NotIn) and isinstance(right, tuple | list | set | frozenset | dict):
+    if isinstance(op, ast.In | ast.NotIn) and isinstance(right, _COLLECTIONS):
         unknown.vet(right, "it")
         if left is None:  # C has no value to compare with None
             found = joined(ast.Or(), (compare(item, ast.Is(), None) for item in right))
@@ -96,7 +97,7 @@ def compare(left: Any, op: ast.cmpop, right: Any) -> object:
 
 def _refuse_mixed_types(one: object, other: object) -> None:
     """Under the JIT such a test is false for every torch tensor, while in C it would be a real test."""
-    others = other if isinstance(other, tuple | list | set | frozenset | dict) else [other]
+    others = other if isinstance(other, _COLLECTIONS) else [other]
     is_dtype = isinstance(one, Term) and getattr(one.node, "attr", "") == "dtype"
     if is_dtype and any(isinstance(each, triton.language.dtype) for each in others):
         raise Untranslatable("it compares with a type of Triton's, which a torch tensor's dtype never equals")

@@ -96,8 +96,7 @@ class Interpreter:
     def _step(self, node: ast.expr | ast.stmt) -> None:
         self.place = f"{self._file}:{node.lineno}"
         self._steps += 1
-        if self._steps > _MOST_STEPS:
-            raise Untranslatable("it has too many branches or steps")
+        _check_steps(self._steps)
 
     def _block(self, statements: Sequence[ast.stmt | _Bind], scope: Scope) -> object:
         """What the function returns from here. Each side of a branch goes on to the function's end."""
@@ -154,8 +153,7 @@ class Interpreter:
             raise Untranslatable(f"it loops over '{shorten(ast.unparse(node), 50)}'")
         unknown.vet(items, "it")
         taken: list[Any] = run(list, run(itertools.islice, items, _MOST_STEPS + 1))
-        if len(taken) > _MOST_STEPS:
-            raise Untranslatable("it has too many branches or steps")
+        _check_steps(len(taken))
         return taken
 
     def _values(self, nodes: list[ast.expr], scope: Scope) -> list[Any]:
@@ -245,6 +243,11 @@ class Interpreter:
             return Term(ast.Subscript(syntax(owner), syntax(index)))
         unknown.vet(owner, "it")
         return run(operator.getitem, owner, index)
+
+
+def _check_steps(count: int) -> None:
+    if count > _MOST_STEPS:
+        raise Untranslatable("it has too many branches or steps")
 
 
 def _hashable(items: list[Any]) -> list[Any]:
