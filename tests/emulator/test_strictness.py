@@ -144,20 +144,18 @@ def test_an_unsigned_loop_bound_that_turns_negative_is_refused(script):
     assert "uint8 loop bound 128" in errors(result)[0][1]
 
 
-def test_values_that_compiled_code_loses_are_refused_where_they_are_read(script):
-    result = script("start(); print([try_kernel('lost', Buffer(np.zeros(4)), n) for n in range(4)])")
-    assert result.stdout == "[0, 801, 801, 0]\n"
-    (_, mask), (_, counter) = errors(result)
-    assert "'mask' after a run-time 'if'" in mask and line_of("refused.py", "1, mask") in mask
-    assert "the counter 'i' after its loop" in counter and line_of("refused.py", "i + 1") in counter
+LOST_VALUES = {  # for each kernel, what its two refusals say, and the code on the lines that they name
+    "lost": [("'mask' after a run-time 'if'", "1, mask"), ("the counter 'i' after its loop", "i + 1")],
+    "overwritten": [("'x' after a comprehension", "x + 2"), ("the counter 'j' after its loop", "j + 3")],
+}
 
 
-def test_names_that_compiled_code_scopes_differently_are_refused_where_they_are_read(script):
-    result = script("start(); print([try_kernel('overwritten', Buffer(np.zeros(4)), n) for n in range(4)])")
+@pytest.mark.parametrize("kernel", LOST_VALUES)
+def test_values_that_compiled_code_loses_are_refused_where_they_are_read(script, kernel):
+    result = script(f"start(); print([try_kernel({kernel!r}, Buffer(np.zeros(4)), n) for n in range(4)])")
     assert result.stdout == "[0, 801, 801, 0]\n"
-    (_, item), (_, counter) = errors(result)
-    assert "'x' after a comprehension" in item and line_of("refused.py", "x + 2") in item
-    assert "the counter 'j' after its loop" in counter and line_of("refused.py", "j + 3") in counter
+    for (_, message), (saying, code) in zip(errors(result), LOST_VALUES[kernel], strict=True):
+        assert saying in message and line_of("refused.py", code) in message
 
 
 def test_trace_only_records_those(script):
