@@ -6,7 +6,6 @@ import re
 import shutil
 import tempfile
 import traceback
-import zlib
 from functools import lru_cache
 from typing import Any
 
@@ -17,17 +16,16 @@ from triton.compiler import ASTSource, make_backend
 from triton.compiler.errors import CompilationError
 
 from ..errors import BuildError
-from ..files import digest
-from ..manifest import Binary, Image
 from ..spec import dtypes
-from ..spec.archs import FIRST_EXACT, Arch
+from ..spec.archs import Arch
 from ..spec.constants import spell
 from ..spec.signature import Entry, Fixed, Runtime, Tuple, parse_entries, runtime_arguments
-from . import capsule, images, layout, standin, versions
+from . import capsule, standin
 from .analysis import analyse
 from .capsule import settings
 from .facts import Capsule
 from .jobs import Failure, Job, Option, Outcome, Result
+from .packaging import package
 
 _IR_STAGES = ("ttir", "ttgir", "llir", "ptx", "amdgcn")
 
@@ -66,7 +64,7 @@ def run_job(job: Job) -> Result:
         compiled = triton.compile(source, target=standin.gpu_target(arch), options=options)
         if job.kind == "texts":
             return Result(Outcome(texts={name: compiled.asm[name] for name in _IR_STAGES if name in compiled.asm}))
-        return _package(compiled, runtime_arguments(entries), arch)
+        return package(compiled, runtime_arguments(entries), arch)
     except Exception as error:
         return Result(Outcome(failure=_explain(error)))
     finally:
@@ -143,60 +141,6 @@ def _first_ir(source: Any, arch: Arch, given_options: dict[str, object]) -> str:
     stages: dict[str, Any] = {}
     backend.add_stages(stages, options, source.language)
     return str(stages.get("ttir", stages["ttgir"])(module, {}))
-
-
-def _package(compiled: Any, arguments: dict[str, Runtime], arch: Arch) -> Result:
-    metadata = compiled.metadata
-    if getattr(metadata, "profile_scratch_size", 0):
-        raise BuildError("it records a Proton profile, which needs Python.", "Remove the instrumentation.")
-    formats = {"cubin" if arch.vendor == "cuda" else "hsaco": compiled.kernel}
-    if arch.vendor == "cuda" and int(arch.name) < FIRST_EXACT:
-        formats["ptx"] = compiled.asm["ptx"].encode()
-    tensor_maps = layout.tensor_maps_of(arguments, getattr(metadata, "tensordesc_meta", None) or [])
-    slots = layout.slots_of(arguments, bool(tensor_maps), versions.descriptors_have_rounding_flag())
-    for image in formats.values():
-        layout.check_slots(slots, image, metadata.name, triton.__version__)
-    registers, spill_bytes = images.registers_and_spills(compiled.kernel, metadata.name)
-    binary = Binary(
-        symbol=metadata.name,
-        images=tuple(Image(name, digest(image), len(image)) for name, image in formats.items()),
-        slots=slots,
-        tensor_maps=tensor_maps,
-        threads=metadata.num_warps * arch.warp_size,  # warp specialisation may have raised it
-        num_ctas=metadata.num_ctas,
-        shared=metadata.shared,
-        tensor_memory=getattr(metadata, "tmem_size", 0) or 0,
-        scratch_size=getattr(metadata, "global_scratch_size", 0) or 0,
-        scratch_align=getattr(metadata, "global_scratch_align", 1) or 1,
-        cooperative=metadata.launch_cooperative_grid,
-        pdl=getattr(metadata, "launch_pdl", False),
-        registers=registers,
-        spill_bytes=spill_bytes,
-        least_driver=_least_driver(arch),
-        least_driver_for_ptx=_least_driver_for_ptx(formats.get("ptx", b"")),
-    )
-    return Result(Outcome(binary=binary), tuple(zlib.compress(image, 9) for image in formats.values()))
-
-
-@lru_cache
-def _least_driver(arch: Arch) -> str:
-    """For machine code. A cubin runs on any driver of its ptxas's major release that knows the card."""
-    if arch.vendor == "hip":
-        return "6.0"
-    from triton.backends.nvidia.compiler import get_ptxas
-
-    major = int(get_ptxas(arch.value).version.split(".")[0])
-    first_with_card = {"100": (12, 8), "103": (12, 9), "110": (13, 0), "120": (12, 8), "121": (12, 9)}
-    return "{}.{}".format(*max((major, 0), first_with_card.get(arch.name, (12, 0))))
-
-
-def _least_driver_for_ptx(ptx: bytes) -> str:
-    """The driver compiles PTX itself, so must know its version. PTX 8.x came with CUDA 12.x, or from 8.6 one later."""
-    version = re.search(rb"\.version (\d+)\.(\d+)", ptx)
-    if version is None:
-        return ""
-    major, minor = int(version[1]), int(version[2])
-    return "{}.{}".format(*max((12, 0), (major + 4, minor + (major == 8 and minor >= 6))))
 
 
 def _explain(error: Exception) -> Failure:
