@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from . import __version__
-from .errors import BuildError
+from .errors import BuildError, reporting_bugs
 from .locations import cmake_dir, cmake_modules_dir
 
 # Each module has add_arguments(parser) and run(arguments), and is imported only when its command is used.
@@ -37,7 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.set_defaults(run_command=module.run)
     arguments = parser.parse_args(words)
     try:
-        return int(arguments.run_command(arguments))
+        with reporting_bugs():
+            return int(arguments.run_command(arguments))
     except (BuildError, OSError) as error:
         print(f"triton-aot {words[0]}: {error}", file=sys.stderr)
         return 1

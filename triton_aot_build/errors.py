@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+_SUBJECT = "_triton_aot_subject"  # on an unexpected exception: what was being worked on
+
 
 class BuildError(Exception):
-    """Something that the user can mend. Shown as a cause and a fix, with no traceback."""
+    """Why a step failed. Shown as a cause and a fix, with no traceback unless `our_fault` made it."""
 
     def __init__(self, cause: str, fix: str = "") -> None:
         super().__init__(cause, fix)
@@ -18,11 +20,57 @@ class BuildError(Exception):
 
 @contextmanager
 def about(subject: str) -> Iterator[None]:
-    """Puts `subject` in front of any BuildError from the block."""
+    """Puts `subject` in front of the message for whatever escapes the block."""
     try:
         yield
     except BuildError as error:
         raise BuildError(f"{subject}: {error.cause}", error.fix) from None
+    except Exception as error:  # it keeps its type, so that no `except BuildError` takes a bug for a refusal
+        vars(error)[_SUBJECT] = f"{subject}: {vars(error).get(_SUBJECT, '')}"
+        raise
+
+
+@contextmanager
+def reporting_bugs() -> Iterator[None]:
+    """For the outermost block of a process or a front end. Only a BuildError or an OSError gets out."""
+    try:
+        yield
+    except (BuildError, OSError):
+        raise
+    except MemoryError as error:
+        cause = f"{vars(error).get(_SUBJECT, '')}the machine ran out of memory."
+        raise BuildError(cause, "Free some, or run fewer jobs at once.") from None
+    except Exception as error:
+        raise our_fault(error) from None
+
+
+def our_fault(error: BaseException) -> BuildError:
+    """The message for an exception that we did not expect, with what a bug report needs."""
+    import traceback
+
+    from . import __version__
+
+    summary = shorten(f"{type(error).__name__}: {error}", 200).rstrip(":.")
+    return BuildError(
+        f"{vars(error).get(_SUBJECT, '')}a bug in triton-aot-build {__version__} raised {summary}.",
+        "This is our fault, not yours. Please report it, with this traceback:\n"
+        + "".join(traceback.format_exception(error)).rstrip(),
+    )
+
+
+def is_our_fault(error: BaseException) -> bool:
+    """Whether an exception from a mix of our code, Triton's and the user's began in ours, and not on purpose."""
+    import sys
+    import traceback
+
+    while error.__cause__ is not None:
+        error = error.__cause__
+    if isinstance(error, BuildError | OSError | MemoryError) or not isinstance(error, Exception):
+        return False
+    modules = (str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_tb(error.__traceback__))
+    packages = (module.partition(".")[0] for module in modules)
+    # The standard library raises on behalf of its caller.
+    return [package for package in packages if package not in sys.stdlib_module_names][-1:] == [__package__]
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

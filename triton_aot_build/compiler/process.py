@@ -61,8 +61,8 @@ class Worker:
     def run(self, job: Job) -> Result:
         try:
             result: Result = self.call(".backend", "run_job", job, timeout=self._settings.timeout)
-        except WorkerDied as death:
-            return Result(Outcome(failure=Failure(death.cause, lasting=False, detail=death.fix)))
+        except BuildError as error:  # the worker died, or met a bug of ours
+            return Result(Outcome(failure=Failure(error.cause, lasting=False, detail=error.fix)))
         if failure := result.outcome.failure:
             # MLIR's passes explain themselves on stderr, not in the exception.
             remarks = re.findall(r"\berror: (.{1,300})", self.output())[:5]

@@ -11,7 +11,7 @@ import warnings
 from multiprocessing.connection import Connection
 from types import ModuleType
 
-from ..errors import BuildError
+from ..errors import BuildError, reporting_bugs
 
 
 def die_with_parent(lifeline: int) -> None:
@@ -45,10 +45,10 @@ def serve(connection: Connection) -> None:
         if function is None:
             continue
         try:
-            reply = getattr(functions, function)(*arguments)
+            with reporting_bugs():
+                connection.send(getattr(functions, function)(*arguments))
         except (BuildError, OSError) as error:
-            reply = error
-        connection.send(reply)
+            connection.send(error)
 
 
 if __name__ == "__main__":

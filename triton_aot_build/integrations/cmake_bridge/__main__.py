@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from ...errors import BuildError
+from ...errors import BuildError, reporting_bugs
 
 
 def _say(line: str) -> None:
@@ -70,7 +70,8 @@ def _refresh_for_make(generator: str, *outputs: Path) -> None:
 
 def main(step: str, *arguments: str) -> int:
     try:
-        globals()[f"_{step}"](*arguments)
+        with reporting_bugs():
+            globals()[f"_{step}"](*arguments)
     except BuildError as error:
         print(error, file=sys.stderr)
         return 1

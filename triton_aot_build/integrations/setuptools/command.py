@@ -11,7 +11,7 @@ from typing import Any
 
 from setuptools.errors import SetupError
 
-from ...errors import BuildError
+from ...errors import BuildError, reporting_bugs
 from ...manifest import library_folder
 from ...setuptools import links_of
 from ...steps.folder import Folder
@@ -80,7 +80,8 @@ def with_kernels(command: type) -> type:
 def _plain_errors() -> Iterator[None]:
     """setuptools shows its own kinds of error without a traceback."""
     try:
-        yield
+        with reporting_bugs():
+            yield
     except BuildError as error:
         raise SetupError(str(error)) from None
 

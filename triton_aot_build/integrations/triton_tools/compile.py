@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...codegen.arguments import c_arguments
 from ...compiler.facts import Facts
-from ...errors import BuildError, about
+from ...errors import BuildError, about, reporting_bugs
 from ...files import write_whole
 from ...manifest import KernelManifest, Manifest, library_folder
 from ...spec.archs import Arch, parse_archs
@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     try:
-        with tempfile.TemporaryDirectory(prefix="triton-aot-") as temporary:
+        with reporting_bugs(), tempfile.TemporaryDirectory(prefix="triton-aot-") as temporary:
             files = _compile(arguments, (arguments.build_dir or Path(temporary)).absolute())
     except BuildError as error:
         cause = error.cause.removeprefix(f"triton_add_kernel({_KERNEL}): ")
