@@ -8,7 +8,26 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
+from .errors import shorten
+
 T = TypeVar("T")
+
+_JSON_KINDS = {str: "a string", int: "a whole number", bool: "true or false", list: "a list", dict: "an object"}
+
+
+class LaterFormat(ValueError):
+    """A file that a later release wrote."""
+
+
+class _Mismatch(ValueError):
+    """JSON of the wrong shape. `place` is a path such as `.kernels[0].name`."""
+
+    def __init__(self, fault: str, place: str = "") -> None:
+        super().__init__(f"{place.removeprefix('.')}: {fault}" if place else fault)
+        self.fault, self.place = fault, place
+
+    def inside(self, step: str | int) -> "_Mismatch":
+        return _Mismatch(self.fault, (f"[{step}]" if isinstance(step, int) else f".{step}") + self.place)
 
 
 def dumps(record: object, indent: int | None = None) -> str:
@@ -25,14 +44,41 @@ def from_json(kind: type[T], value: object) -> T:
     return result
 
 
+def check_version(data: object, version: int) -> None:
+    """Raises ValueError unless `data`, a stored file's JSON, has that `format_version`."""
+    if "format_version" not in _expect(dict, data):
+        raise ValueError("it has no format_version")
+    found = typing.cast(dict[str, object], data)["format_version"]
+    if found == version:
+        return
+    if type(found) is not int:
+        raise ValueError(f"its format_version is {_quoted(found)}, and must be a whole number, such as {version}")
+    if found > version:
+        raise LaterFormat(f"its format_version is {found}, from a later release; this one reads {version}")
+    raise ValueError(f"its format_version is {found}, and this release reads {version}")
+
+
 def _fields_of(record: Any) -> dict[str, object]:
     return {name: getattr(record, name) for name in record.__dataclass_fields__}
 
 
 def _expect(kind: type, value: Any) -> Any:
     if type(value) is not kind:
-        raise ValueError(f"expected {kind.__name__}, found {type(value).__name__}")
+        raise _Mismatch(f"expected {_JSON_KINDS.get(kind, kind.__name__)}, found {_quoted(value)}")
     return value
+
+
+def _quoted(value: object) -> str:
+    if isinstance(value, list | dict):
+        return _JSON_KINDS[type(value)]
+    return shorten(json.dumps(value), 40)
+
+
+def _read_at(step: str | int, read: Callable[[Any], Any], value: object) -> Any:
+    try:
+        return read(value)
+    except _Mismatch as mismatch:
+        raise mismatch.inside(step) from None
 
 
 @cache
@@ -43,10 +89,10 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
         return lambda value: None if value is None else present(value)
     if origin in (tuple, list):
         item = _reader(arguments[0])
-        return lambda value: origin(map(item, _expect(list, value)))
+        return lambda value: origin(_read_at(index, item, entry) for index, entry in enumerate(_expect(list, value)))
     if origin is dict:
         item = _reader(arguments[1])
-        return lambda value: {key: item(entry) for key, entry in _expect(dict, value).items()}
+        return lambda value: {key: _read_at(key, item, entry) for key, entry in _expect(dict, value).items()}
     if dataclasses.is_dataclass(kind):
         return _record_reader(kind)
     return lambda value: _expect(kind, value)
@@ -54,19 +100,21 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
 
 def _record_reader(kind: Any) -> Callable[[Any], Any]:
     readers = {name: _reader(hint) for name, hint in typing.get_type_hints(kind).items()}
+    required = [
+        field.name
+        for field in dataclasses.fields(kind)
+        if field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING
+    ]
 
     def read(value: Any) -> Any:
         fields = {}
         for name, entry in _expect(dict, value).items():
             if name not in readers:
-                raise ValueError(f"unknown field '{name}'")
-            try:
-                fields[name] = readers[name](entry)
-            except ValueError as error:
-                raise ValueError(f"{name}: {error}") from None
-        try:
-            return kind(**fields)
-        except TypeError as error:
-            raise ValueError(str(error).partition("() ")[2]) from None
+                raise _Mismatch(f"unknown field '{name}' (the fields are {', '.join(readers)})")
+            fields[name] = _read_at(name, readers[name], entry)
+        for name in required:
+            if name not in fields:
+                raise _Mismatch(f"the field '{name}' is missing")
+        return kind(**fields)
 
     return read

@@ -122,7 +122,10 @@ def test_nothing_is_written_if_a_folders_place_is_taken(old_export, make):
     assert files_in(old_export.parent) == before
 
 
-@pytest.mark.parametrize(("version", "name", "message"), [(2, "a", "a later release"), (1, "../a", "not a file of")])
+@pytest.mark.parametrize(
+    ("version", "name", "message"),
+    [(2, "a", "a later release"), ("1", "a", 'is "1", and must be a whole number'), (1, "../a", "not a file of")],
+)
 def test_a_record_that_cannot_be_trusted(old_export, version, name, message):
     (old_export / name).write_text("mine")
     (old_export / RECORD_FILE).write_text(json.dumps({"format_version": version, "files": {name: digest("mine")}}))

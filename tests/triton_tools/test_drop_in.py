@@ -123,7 +123,10 @@ def test_compile_refuses(tools, tmp_path, capsys, flags, saying):
     [
         ("", "", "both have gather_"),
         ('"symbol": "gather_', '"symbol": "other_', "have the same hints"),
-        ('"format_version": 1', '"format_version": 2', "another release"),
+        ('"format_version": 1', '"format_version": 2', "from a later release"),
+        ('"format_version": 1', '"format_version": "1"', 'is "1", and must be a whole number'),
+        ('"vendor": "cuda", ', "", "the field 'vendor' is missing"),
+        ('"vendor": "cuda", ', "\n", "is not JSON"),
         ('"CUdeviceptr "', '"); evil("', "damaged"),
         ("// triton-aot-link: ", "// tt-linker: ", "is from triton.tools.compile"),
     ],

@@ -89,19 +89,16 @@ def parse_profile(content: bytes) -> Profile:
         raise BuildError(f"it is over the limit of {MAX_BYTES >> 20} MiB.", "Record fewer kernels in each file.")
     try:
         data = json.loads(content, object_pairs_hook=_without_repeats)
-        version = data.get("format_version") if isinstance(data, dict) else None
-        if type(version) is not int:
-            raise ValueError("it has no format_version, so triton-aot record did not write it")
-        if version != FORMAT_VERSION:
-            raise BuildError(
-                f"its format_version is {version}, and this release reads {FORMAT_VERSION}.",
-                "Upgrade triton-aot-build, or delete the file and record it again.",
-            )
+        records.check_version(data, FORMAT_VERSION)
         profile = records.from_json(Profile, data)
     except json.JSONDecodeError as error:
         if "\n<<<<<<< " in error.doc:
             raise BuildError("it holds a merge conflict.", "Keep one side, and record the other's run again.") from None
         raise BuildError(f"it is not JSON (line {error.lineno}, column {error.colno}: {error.msg}).") from None
+    except records.LaterFormat as error:
+        raise BuildError(f"{error}.", "Upgrade triton-aot-build, or delete the file and record it again.") from None
+    except UnicodeDecodeError:
+        raise BuildError("it is not UTF-8 text.", "Save it as UTF-8.") from None
     except RecursionError:
         raise BuildError("it is nested too deeply.") from None
     except ValueError as error:

@@ -3,13 +3,20 @@
 import json
 import os
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from ... import records
 from ...errors import BuildError
 from ...files import digest, file_digest, write_if_changed
 
 RECORD_FILE = "triton-aot-export.json"
 FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class _Record:
+    files: dict[str, str]
 
 
 def differences(folder: Path, contents: dict[str, bytes]) -> list[str]:
@@ -56,19 +63,20 @@ def read_record(folder: Path) -> dict[str, str]:
     path = folder / RECORD_FILE
     if not os.path.lexists(path):
         return {}
+    fix = "Restore it, or export to an empty folder."
     try:
         record = json.loads(path.read_bytes())
-        version = record.get("format_version") if isinstance(record, dict) else None
-        if isinstance(version, int) and version > FORMAT_VERSION:
-            raise BuildError(f"a later release wrote '{path}'.", "Upgrade triton-aot-build.")
-        if version != FORMAT_VERSION or not isinstance(record.get("files"), dict):
-            raise ValueError("it is not the record of an export")
-        files: dict[str, str] = record["files"]
-        for name, content in files.items():
-            if not isinstance(content, str) or not _is_inside(folder, name):
+        records.check_version(record, FORMAT_VERSION)
+        files = records.from_json(_Record, {name: record[name] for name in record.keys() & {"files"}}).files
+        for name in files:
+            if not _is_inside(folder, name):
                 raise ValueError(f"'{name}' is not a file of an export")
-    except (OSError, ValueError) as error:
-        raise BuildError(f"cannot read '{path}': {error}.", "Restore it, or export to an empty folder.") from None
+    except records.LaterFormat as error:
+        raise BuildError(f"cannot read '{path}': {error}.", "Upgrade triton-aot-build.") from None
+    except json.JSONDecodeError as error:
+        raise BuildError(f"cannot read '{path}': it is not JSON (line {error.lineno}: {error.msg}).", fix) from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise BuildError(f"cannot read '{path}': {error}.", fix) from None
     return files
 
 

@@ -52,14 +52,15 @@ def read_variants(header: Path) -> list[Variant]:
         raise BuildError(f"'{header}' is from triton.tools.compile, whose headers misplace hints.", fix)
     try:
         return list(map(_parse, lines))
-    except ValueError as error:
+    except json.JSONDecodeError as error:
+        raise BuildError(f"cannot read '{header}': its line '{_MARK}' is not JSON ({error.msg}).", fix) from None
+    except (ValueError, RecursionError) as error:
         raise BuildError(f"cannot read '{header}': {error}.", fix) from None
 
 
 def _parse(line: str) -> Variant:
     data = json.loads(line)
-    if not isinstance(data, dict) or data.get("format_version") != FORMAT_VERSION:
-        raise ValueError("another release of triton-aot-build wrote it")
+    records.check_version(data, FORMAT_VERSION)
     variant = records.from_json(Variant, data)
     words = [variant.name, variant.symbol, variant.algo, *(each.c_type + each.name for each in variant.parameters)]
     if variant.vendor not in ("cuda", "hip") or not all(re.fullmatch(r"[\w *]+", word, re.ASCII) for word in words):
