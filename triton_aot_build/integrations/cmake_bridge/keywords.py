@@ -13,15 +13,21 @@ from ...spec.text import split
 
 _KERNEL_KEYWORDS = {field.name.upper(): field for field in fields(Kernel) if field.name != "name"}
 _PATH_LISTS = ("PYTHON_PATH", "DEPENDS")
+_NAME_LISTS = ("KERNELS", "WHERE", "MOCK_IMPORTS", *_PATH_LISTS)  # a value may be any bare word, such as PIL
 
 
 def parse_keywords(
-    words: Sequence[str], flags: Collection[str], single: Collection[str], lists: Collection[str]
+    words: Sequence[str],
+    flags: Collection[str],
+    single: Collection[str],
+    lists: Collection[str],
+    names: Collection[str] = (),
 ) -> dict[str, list[str]]:
+    """`names` are known to be values, however like a keyword they look."""
     known = [*flags, *single, *lists]
     values: dict[str, list[str]] = {}
     keyword = ""
-    for word in words:
+    for word, following in zip(words, [*words[1:], ""], strict=False):
         if word in known:
             if word in values:
                 raise BuildError(
@@ -30,10 +36,15 @@ def parse_keywords(
                 )
             keyword, values[word] = word, []
         elif not keyword or keyword in flags or (keyword in single and values[keyword]):
-            if keyword in single and not _looks_like_keyword(word, known):
+            if keyword in single and not _looks_like_keyword(word, known, keyword, following):
                 raise BuildError(f"{keyword} takes one value, but '{shorten(word)}' follows it.", "Quote the value.")
             raise BuildError(f"unknown keyword '{shorten(word)}'.", choose_from(word, known, "Keywords"))
-        elif keyword in lists and values[keyword] and _looks_like_keyword(word, known, keyword):
+        elif (
+            keyword in lists
+            and values[keyword]
+            and word not in names
+            and _looks_like_keyword(word, known, keyword, following)
+        ):
             raise BuildError(f"unknown keyword '{word}'.", choose_from(word, known, "Keywords"))
         elif not word.strip():
             raise BuildError(f"{keyword} has an empty value.", "Is a variable unset?")
@@ -45,17 +56,17 @@ def parse_keywords(
     return values
 
 
-def _looks_like_keyword(word: str, known: Collection[str], after: str = "") -> bool:
+def _looks_like_keyword(word: str, known: Collection[str], after: str, following: str) -> bool:
     """CMake would take a mistyped keyword for one more item of the list before it."""
     if not re.fullmatch(r"[A-Z]+(_[A-Z]+)*", word):
-        return word.upper() in known and after not in ("KERNELS", "WHERE", "MOCK_IMPORTS", *_PATH_LISTS)
-    if after in (
-        "KERNELS",
-        "WHERE",
-        *_PATH_LISTS,
-    ):  # these may hold upper-case names
-        return bool(difflib.get_close_matches(word, known, cutoff=0.85))
-    return word not in ("ALL", "NATIVE") and len(word) > 1
+        return word.upper() in known and after not in _NAME_LISTS
+    if after not in (*_NAME_LISTS, "ARCHS"):
+        return len(word) > 1
+    if after in ("MOCK_IMPORTS", "ARCHS") and any(sorted(word) == sorted(keyword) for keyword in known):
+        return True
+    if after == "MOCK_IMPORTS" and following and not following.replace(".", "").replace(";", "").isidentifier():
+        return True  # it has a value, which is no module
+    return bool(difflib.get_close_matches(word, known, cutoff=0.85))
 
 
 def kernel_from(words: Sequence[str]) -> Kernel:

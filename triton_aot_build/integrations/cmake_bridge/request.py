@@ -25,7 +25,8 @@ _KINDS = ("SHARED", "STATIC", "PYTHON_MODULE")
 def configure_library(request: dict[str, Any], warn: Callable[[str], None]) -> dict[str, object]:
     target, *words = request["arguments"]
     with about(f"triton_link_kernels({target})"):
-        keywords = parse_keywords(words, _KINDS, ["PREFIX"], ["KERNELS", "ARCHS"])
+        names = [kernel["arguments"][0] for kernel in request["kernels"]]
+        keywords = parse_keywords(words, _KINDS, ["PREFIX"], ["KERNELS", "ARCHS"], names)
         kind = _kind([kind for kind in _KINDS if kind in keywords], request["existing_type"])
         if "KERNELS" not in keywords:
             raise BuildError("KERNELS is missing.", "List the kernels that triton_add_kernel declared.")

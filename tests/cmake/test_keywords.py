@@ -1,0 +1,47 @@
+"""Telling a value in upper case from a mistyped keyword."""
+
+import shlex
+
+import pytest
+
+from triton_aot_build.errors import BuildError
+from triton_aot_build.integrations.cmake_bridge.keywords import kernel_from, parse_keywords
+
+
+@pytest.mark.parametrize(
+    ("keyword", "values"),
+    [
+        ("MOCK_IMPORTS", "yaml PIL"),
+        ("MOCK_IMPORTS", "yaml PIL ROOT MPI PIL.Image OCC_CORE grid"),
+        ("ARCHS", "80 HOPPER ALL NATIVE"),
+        ("WHERE", "n CAUSAL HAS_BIAS"),
+        ("DEPENDS", "table.txt VERSION LICENSE"),
+        ("PYTHON_PATH", "src LIB"),
+    ],
+)
+def test_values_in_upper_case(keyword, values):
+    kernel = kernel_from(["add", keyword, *values.split(), "GRID", "N"])
+    assert (list(getattr(kernel, keyword.lower())), kernel.grid) == (values.split(), "N")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "word", "meant"),
+    [
+        ("MOCK_IMPORTS yaml PIL IGNORE_HOOK", "IGNORE_HOOK", "IGNORE_HOOKS"),
+        ("MOCK_IMPORTS yaml GIRD n", "GIRD", "GRID"),
+        ("MOCK_IMPORTS yaml WARPS 4", "WARPS", "NUM_WARPS"),
+        ("MOCK_IMPORTS yaml PYTHONPATH src", "PYTHONPATH", "PYTHON_PATH"),
+        ("ARCHS 90 SIGNATUR x", "SIGNATUR", "SIGNATURE"),
+        ("CONFIGS B=1 STAGES 3", "STAGES", "NUM_STAGES"),
+    ],
+)
+def test_mistyped_keywords(arguments, word, meant):
+    with pytest.raises(BuildError, match=f"(?s)unknown keyword '{word}'.*Did you mean '{meant}'"):
+        kernel_from(["add", *shlex.split(arguments)])
+
+
+def test_a_declared_kernel_may_be_named_like_a_keyword():
+    words = ["KERNELS", "add", "KERNEL"]
+    assert parse_keywords(words, [], [], ["KERNELS"], names=["KERNEL"]) == {"KERNELS": ["add", "KERNEL"]}
+    with pytest.raises(BuildError, match="unknown keyword 'KERNEL'"):
+        parse_keywords(words, [], [], ["KERNELS"])
