@@ -1,12 +1,15 @@
 """What callers pass, and what they are told when it is wrong."""
 
 import importlib.util
+import pickle
+import random
 import sys
 import types
 from pathlib import Path
 
 import numpy as np
 import pytest
+from support.device import Array
 from support.remote import import_file
 
 stand_ins = import_file(str(Path(__file__).parent / "samples" / "stand_ins.py"))
@@ -106,6 +109,60 @@ def test_scalars_arrive_exactly_or_are_refused(project, gpu):
         module(project).scalars(floats, integers, **good | {"f32": 10**400})
     with pytest.raises(TypeError, match="'f32' must be a float"):
         module(project).scalars(floats, integers, **good | {"f32": "1"})
+
+
+def test_narrow_floats_are_rounded_as_the_jit_does(project, gpu):
+    """To fp16 in one step, and to bf16 by cutting a float short."""
+    chance, bits = random.Random(12), Interface(gpu.output(4, np.int16))
+    numbers = [
+        1 + 2**-11 + 2**-30,
+        2**-25 + 2**-60,
+        65520 - 2**-20,
+        1 + 2**-7 - 2**-30,
+        2049,
+        2**24 + 1,
+        1e300,
+        -1e-300,
+    ]
+    for _ in range(12):
+        low, high = (np.array([0, 1], np.uint16) + chance.randrange(0x7BFF)).view(np.float16).tolist()
+        numbers.append(chance.choice([1, -1]) * (low + high) / 2 * (1 + chance.choice([-1, 0, 1]) * 2**-40))
+    for number in [*numbers, float("inf"), float("nan")]:
+        module(project).halves(bits, number, number, (number, number))
+        with np.errstate(over="ignore"):
+            fp16, bf16 = np.float16(float(number)).view(np.uint16), np.float32(number).view(np.uint32) >> 16
+        assert bits.get().view(np.uint16).tolist() == [fp16, fp16, fp16, bf16], number
+
+
+def test_a_type_that_was_not_built_is_also_no_variant(project, gpu):
+    pyops, singles, halves = module(project), operands(gpu), operands(gpu, dtype=np.float16)
+    integers, addresses = operands(gpu, dtype=np.int32), [each.address for each in operands(gpu, lambda array: array)]
+    for call in (
+        lambda: pyops.add(*halves, 100),
+        lambda: pyops.typed(*singles, 100),
+        lambda: pyops.typed(halves[0], *integers[1:], 100),
+        lambda: pyops.typed(*addresses, 100, T="fp64"),
+    ):
+        with pytest.raises(pyops.Error) as raised:
+            call()
+        error = pickle.loads(pickle.dumps(raised.value))
+        assert isinstance(error, TypeError) and error.code == pyops.Error.NO_VARIANT
+    with pytest.raises(TypeError) as raised:
+        pyops.add(*singles, "100")
+    assert not isinstance(raised.value, pyops.Error)
+
+
+def test_a_type_variable_whose_arrays_are_all_none(project, gpu):
+    pyops, out, bias = module(project), Interface(gpu.output(1)), gpu.array([2], np.float16)
+    for given, keywords, expected in [(None, {}, 1), (Interface(bias), {}, 3), (None, {"R": "fp32"}, 1)]:
+        pyops.biased(out, given, **keywords)
+        assert out.get()[0] == expected
+    with pytest.raises(TypeError, match="'R' is shown by no array"):
+        pyops.biased(out, bias.address)
+    with pytest.raises(TypeError, match="'R' is shown by no array"):  # this kernel reads R itself
+        pyops.rounded(out, None)
+    pyops.rounded(out, None, R="fp16")
+    assert out.get()[0] == 2048
 
 
 def test_arrays_show_a_type_variable(project, gpu):
@@ -266,6 +323,32 @@ def test_the_launch_goes_to_the_arrays_device(project, gpu):
             pyops.add(x, Interface(near), out, 100)
         with pytest.raises(pyops.Error, match="the arrays are on device 1, but the stream is on device 0"):
             pyops.add(x, y, out, 100, stream=near_stream)
+
+
+def managed(gpu, values):
+    array = Array(gpu, gpu.make("cuMemAllocManaged", values.nbytes, 1), values)
+    gpu.call("cuMemcpyHtoD_v2", array.address, values.ctypes.data, values.nbytes)
+    gpu.synchronize()
+    return DLPack(array, (13, 0))
+
+
+def test_managed_memory_through_dlpack(project, gpu):
+    x, out = managed(gpu, VALUES), managed(gpu, 0 * VALUES)
+    module(project).add(x, x, out, 100)
+    assert out.get().tolist() == list(2 * VALUES)
+
+
+@pytest.mark.on_device(PROJECT, only="emulator", flags="--devices 2")
+def test_managed_memory_is_used_where_it_was_allocated_unless_something_else_decides(project, gpu):
+    add, near, near_stream = module(project).add, Interface(gpu.array(VALUES)), gpu.stream()
+    gpu.use(1)
+    x, far = managed(gpu, VALUES), Interface(gpu.array(VALUES))
+    gpu.events()
+    for current in (1, 0):
+        gpu.use(current)
+        for other, stream, device in [(x, None, 1), (far, None, 1), (near, None, 0), (x, near_stream, 0)]:
+            add(x, other, x, 1, stream=stream)
+            assert gpu.launch()["device"] == device
 
 
 @emulator_only

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..errors import BuildError
-from ..manifest import Interface
+from ..manifest import Interface, KernelManifest
 from ..spec import dtypes
 from . import c_text
 from .arguments import CArgument, c_arguments
-from .python_parameters import Node, parameters_of
+from .python_parameters import Node, parameters_of, value_if_unused
 from .sources import render
 
 _FIRST_INCLUDE = '#include "runtime/python/limited_api.h"\n'
 # The stub's annotations could not be written if a function hid one of these.
-_TAKEN_NAMES = ("Error", "RuntimeError", "bool", "float", "int", "object", "str", "tuple")
+_TAKEN_NAMES = ("ArrayTypeError", "Error", "RuntimeError", "bool", "float", "int", "object", "str", "tuple")
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,8 @@ class _Kernel:
             )
         ]
 
-    def rows(self) -> list[str]:
-        return [c_text.initializer(_row(node)) for node in self.nodes]
+    def rows(self, built: KernelManifest) -> list[str]:
+        return [c_text.initializer(_row(node, built)) for node in self.nodes]
 
     def positions(self, function: _Function) -> list[int]:
         return [self.nodes.index(node) for node in (*function.positional, *function.keywords)]
@@ -85,13 +85,14 @@ def check_names(module: str, kernels: Sequence[str]) -> None:
             )
 
 
-def extend_kernels_source(source: str, module: str, prefix: str, interfaces: Sequence[Interface]) -> str:
+def extend_kernels_source(source: str, module: str, prefix: str, built: Sequence[KernelManifest]) -> str:
+    interfaces = [kernel.interface for kernel in built]
     kernels = list(map(_Kernel, interfaces))
     # Python.h brings hundreds of macros, such as X_OK, that a kernel's parameters may be named as.
     names = sorted({each.name for interface in interfaces for each in c_arguments(interface)[0]} - {"defined"})
     hide = "".join(f'#pragma push_macro("{name}")\n#undef {name}\n' for name in names)
     restore = "".join(f'#pragma pop_macro("{name}")\n' for name in names)
-    added = render("python_module.c.j2", module=module, prefix=prefix, kernels=kernels)
+    added = render("python_module.c.j2", module=module, prefix=prefix, kernels=kernels, built=built)
     return _FIRST_INCLUDE + hide + source + restore + added
 
 
@@ -103,10 +104,22 @@ def type_stub(interfaces: Sequence[Interface]) -> str:
     return render("python_module.pyi.j2", kernels=list(map(_Kernel, interfaces)), docstring=_docstring)
 
 
-def _row(node: Node) -> tuple[object, ...]:
+def _row(node: Node, built: KernelManifest) -> tuple[object, ...]:
     mask = sum({1 << dtypes.ALL.index(dtype) for dtype in node.dtypes})
     kind, count = f"TAOT_PY_{node.kind.upper()}", node.rank or len(node.items)
-    return c_text.string(node.name), kind, node.index, count, hex(mask), node.variable, node.optional, node.const
+    spare = value_if_unused(built, built.interface.arguments[node.index].name) if node.kind == "dtype" else None
+    if_unused = dtypes.ALL.index(spare) if spare else -1
+    return (
+        c_text.string(node.name),
+        kind,
+        node.index,
+        count,
+        hex(mask),
+        node.variable,
+        node.optional,
+        node.const,
+        if_unused,
+    )
 
 
 def _passed(argument: CArgument) -> str:

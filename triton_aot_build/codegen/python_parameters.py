@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from ..manifest import Interface
+from ..manifest import Interface, KernelManifest
 from ..spec import dtypes
 from ..spec.constants import parse_constant
 from ..spec.dtypes import DType
@@ -71,6 +71,28 @@ def parameters_of(interface: Interface) -> Parameters:
         return tuple(replace(n, name=free(n.name)) if keyword.iskeyword(n.name) else n for n in nodes)
 
     return Parameters(legal(grid + positional), Node(free("algo_id"), "algo", "int"), legal(keywords))
+
+
+def value_if_unused(kernel: KernelManifest, variable: str) -> DType | None:
+    """A value that serves a type variable when all its arrays are None. There is none if the value still matters."""
+    selectors = [argument.name for argument in kernel.interface.arguments if argument.values]
+    arrays = [argument.name for argument in kernel.interface.arguments if variable in argument.type_variables]
+    groups: dict[object, dict[str, object]] = {}  # cases that differ only in the variable: what each value runs
+    for build in kernel.builds:
+        for case in build.cases:
+            selection = dict(zip(selectors, case.selection, strict=True))
+            if arrays and all(selection.get(name) == "None" for name in arrays):
+                value = selection.pop(variable)
+                runs = [(each.algo, each.checks, each.grid, each.variants) for each in case.instances]
+                groups.setdefault((build.arch, *selection.values()), {})[value] = runs
+    if not groups:
+        return None
+    for group in groups.values():
+        first, *others = group.values()
+        if any(other != first for other in others):
+            return None
+    common = set.intersection(*map(set, groups.values()))
+    return next((value for value in map(parse_constant, sorted(common)) if isinstance(value, DType)), None)
 
 
 def _argument(argument: CArgument, choices: dict[str, CArgument]) -> Node:

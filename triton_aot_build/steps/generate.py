@@ -37,7 +37,7 @@ def generate(folder: Folder, say: Callable[[str], None]) -> Manifest:
     header = sources.header(library.prefix, interfaces)
     source = sources.kernels_source(built, library.exported, str(images), digest(blob))
     if library.python_module:
-        source = python_module.extend_kernels_source(source, library.target, library.prefix, interfaces)
+        source = python_module.extend_kernels_source(source, library.target, library.prefix, kernels)
         write_if_changed(folder.path / f"{library.target}.pyi", python_module.type_stub(interfaces))
 
     _write_capsules(folder, plans)

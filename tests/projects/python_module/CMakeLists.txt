@@ -35,9 +35,12 @@ triton_add_kernel(
   GRID 1
 )
 triton_add_kernel(maybe SOURCE kernels.py SIGNATURE "*fp32:16, *fp32:16|None, fp32|None" GRID 1)
+triton_add_kernel(biased SOURCE kernels.py SIGNATURE "*fp32:16, *R:16|None" CHOICES "R=fp16|fp32" GRID 1)
+triton_add_kernel(rounded SOURCE kernels.py SIGNATURE "*fp32:16, *R:16|None" CHOICES "R=fp16|fp32" GRID 1)
+triton_add_kernel(halves SOURCE kernels.py SIGNATURE "*i16:16, fp16, fp16|None, (fp16, bf16)" GRID 1)
 triton_add_kernel(nested SOURCE kernels.py SIGNATURE "(*i32:16, 7, (i32:any, *i32:16))" GRID 1)
 triton_add_kernel(corner SOURCE kernels.py SIGNATURE "tensordesc<fp32[8, 8]>, *fp32:16" GRID 1)
 triton_add_kernel(awkward SOURCE kernels.py SIGNATURE "*i32:16, i32:any, i32:any")
 
-triton_link_kernels(pyops PYTHON_MODULE KERNELS add tuned typed scalars chosen maybe nested corner awkward ARCHS 90)
+triton_link_kernels(pyops PYTHON_MODULE KERNELS add tuned typed scalars chosen maybe biased rounded halves nested corner awkward ARCHS 90)
 triton_link_kernels(ops KERNELS add ARCHS 90)

@@ -35,6 +35,27 @@ def maybe(out, unread, scale):
 
 
 @triton.jit
+def biased(out, bias):
+    tl.store(out, 1.0)
+    if bias is not None:
+        tl.store(out, 1 + tl.load(bias).to(tl.float32))
+
+
+@triton.jit
+def rounded(out, unread, R: tl.constexpr):
+    tl.store(out, tl.full((), 2049, tl.float32).to(R).to(tl.float32))
+
+
+@triton.jit
+def halves(bits, plain, optional, pair):
+    tl.store(bits + 0, plain.to(tl.int16, bitcast=True))
+    if optional is not None:
+        tl.store(bits + 1, optional.to(tl.int16, bitcast=True))
+    tl.store(bits + 2, pair[0].to(tl.int16, bitcast=True))
+    tl.store(bits + 3, pair[1].to(tl.int16, bitcast=True))
+
+
+@triton.jit
 def nested(parts):
     tl.store(parts[0], parts[1] * parts[2][0] + tl.load(parts[2][1]))
 

@@ -171,7 +171,8 @@ static bool py_read_dlpack_device(py_call *call, py_array *array) {
     if (!place || !py_take_integer(PySequence_GetItem(place, 0), &type)) return false;
     if (!py_take_integer(PySequence_GetItem(place, 1), &device)) return false;
     array->protocol = PY_DLPACK;
-    array->device = (int)device;
+    array->managed = py_is_managed_dlpack_device(type);
+    array->device = array->managed ? -1 : (int)device; /* DLPack has managed memory report device 0 */
     return py_drives_dlpack_device(type) || py_not_on_gpu(call, array);
 }
 
@@ -205,6 +206,11 @@ static bool py_read_dlpack(py_call *call, py_array *array) {
     }
     array->dtype = py_dtype_of_dlpack(tensor->code, tensor->bits, tensor->lanes);
     array->tensor.base = (void *)((uintptr_t)tensor->data + tensor->byte_offset);
+#ifndef TRITON_AOT_HIP
+    if (array->managed && array->tensor.base && call->managed_device < 0 &&
+        !py_check(py_device_of(array->tensor.base, &call->managed_device)))
+        return false;
+#endif
     if (!array->wants_layout) return true;
     if (!py_check_rank(call, array, tensor->rank)) return false;
     memcpy(array->tensor.shape, tensor->shape, (size_t)tensor->rank * sizeof(int64_t));
@@ -263,7 +269,7 @@ static inline bool py_read_array(py_call *call, const taot_py_node *node, PyObje
     py_array *array = &call->arrays[call->num_arrays++];
     array->node = node, array->object = object, array->protocol = PY_ADDRESS;
     array->dtype = array->device = -1;
-    array->read_only = array->has_stream = false;
+    array->read_only = array->has_stream = array->managed = false;
     array->wants_layout = node->kind == TAOT_PY_DESCRIPTOR;
     array->tensor.nan_padding = 0;
     if (array->wants_layout && !py_is_torch(object) && PyObject_HasAttr(object, py_names.padding)) {

@@ -4,7 +4,8 @@
 
 enum { PY_POINTER_DEVICE_ORDINAL = 9, PY_EVENT_DISABLE_TIMING = 2, PY_INVALID_VALUE = 1 };
 
-static inline bool py_drives_dlpack_device(int64_t type) { return type == 2 || type == 13; /* plain or managed */ }
+static inline bool py_drives_dlpack_device(int64_t type) { return type == 2 || type == 13; }
+static inline bool py_is_managed_dlpack_device(int64_t type) { return type == 13; }
 
 /* The array protocols call the null stream 1. */
 static inline void *py_explicit_stream(void *stream) { return stream ? stream : (void *)1; }

@@ -3,6 +3,7 @@
 #define PY_VENDOR "HIP"
 
 static inline bool py_drives_dlpack_device(int64_t type) { return type == 10; }
+static inline bool py_is_managed_dlpack_device(int64_t type) { return (void)type, false; }
 
 static inline void *py_explicit_stream(void *stream) { return stream; }
 

@@ -25,6 +25,7 @@ typedef struct {
     uint32_t dtypes; /* one bit for each triton_aot_dtype that it may have */
     int variable;    /* the index of its type variable's value, or -1 */
     bool optional, is_const;
+    int if_unused; /* of a type variable: its value when all its arrays are None, or -1 if the caller must say */
 } taot_py_node;
 
 /* Positional parameters are required. The rest are keywords, and default to None. */

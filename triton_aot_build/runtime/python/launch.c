@@ -105,8 +105,17 @@ static inline bool py_check_elements(py_call *call, const py_array *array) {
     int64_t *variable = &call->values[node->variable].i;
     if (*variable < 0) *variable = array->dtype;
     return *variable == array->dtype ||
-           py_refuse(call, node, PyExc_TypeError, "is %s, but another argument makes its type %s.",
+           py_refuse(call, node, py_array_type_error, "is %s, but another argument makes its type %s.",
                      py_dtypes[array->dtype].name, py_dtypes[*variable].name);
+}
+
+/* For a type variable that no array has shown. */
+TAOT_COLD static bool py_settle_variable(py_call *call, const taot_py_node *node) {
+    bool used = false;
+    for (PY_EACH_ARRAY(array)) used |= array->node->variable == node->index && call->values[array->node->index].p;
+    if (!used && node->if_unused >= 0) return call->values[node->index].i = node->if_unused, true;
+    return py_refuse(call, node, PyExc_TypeError, "is shown by no array. Pass it, as in %s=\"%s\".", node->name,
+                     py_dtypes[__builtin_ctz(node->dtypes)].name);
 }
 
 static inline bool py_store_arrays(py_call *call) {
@@ -121,10 +130,10 @@ static inline bool py_store_arrays(py_call *call) {
     }
     for (int i = 0; i < call->function->num_parameters; i++) {
         const taot_py_node *node = py_parameter(call, i);
-        if (node->kind == TAOT_PY_DTYPE && call->values[node->index].i < 0)
-            return py_refuse(call, node, PyExc_TypeError, "is shown by no array. Pass it, as in %s=\"%s\".", node->name,
-                             py_dtypes[__builtin_ctz(node->dtypes)].name);
+        if (node->kind == TAOT_PY_DTYPE && call->values[node->index].i < 0 && !py_settle_variable(call, node))
+            return false;
     }
+    if (call->device < 0 && is_default_stream(call->stream)) call->device = call->managed_device;
     return true;
 }
 
@@ -173,7 +182,7 @@ PyObject *TAOT_NAME(python_call)(const taot_py_function *function, PyObject *con
     size_t length = (size_t)function->num_values + 1;
     taot_value *values = (taot_value *)__builtin_alloca(2 * length * sizeof(taot_value));
     py_array *arrays = (py_array *)__builtin_alloca(length * sizeof(py_array));
-    py_call call = {function, values, values + length, arrays, 0, -1, {1, 1, 1}, NULL, false, function->algo, NULL};
+    py_call call = {function, values, values + length, arrays, 0, -1, -1, {1, 1, 1}, NULL, false, function->algo, NULL};
     bool ready = py_read_arguments(&call, args, count, keywords) && py_choose_device(&call) &&
                  py_choose_stream(&call) && py_store_arrays(&call);
     if (ready) {

@@ -49,12 +49,25 @@ static bool py_add_error_type(PyObject *module) {
     return py_error_type && PyModule_AddObjectRef(module, "Error", py_error_type) == 0;
 }
 
+static bool py_add_array_type_error(PyObject *module) {
+    PyObject *bases = PyTuple_Pack(2, py_error_type, PyExc_TypeError);
+    PyObject *members = bases ? Py_BuildValue("{sNsi}", "__module__", PyModule_GetNameObject(module), "code",
+                                              TRITON_AOT_ERROR_NO_VARIANT) : NULL;
+    const char *doc = "The kernel was not built for these element types. `code` is NO_VARIANT.";
+    py_array_type_error = members ? PyErr_NewExceptionWithDoc("module.ArrayTypeError", doc, bases, members) : NULL;
+    Py_XDECREF(members);
+    Py_XDECREF(bases);
+    return py_array_type_error && PyModule_AddObjectRef(module, "ArrayTypeError", py_array_type_error) == 0;
+}
+
 PyObject *TAOT_NAME(python_module)(PyModuleDef *definition) {
 #define PY_INTERN(name) \
     if (!(py_names.name = PyUnicode_InternFromString(#name))) return NULL;
     PY_NAMES(PY_INTERN)
     PyObject *module = PyModule_Create(definition);
-    if (module && PyModule_AddFunctions(module, py_library_methods) == 0 && py_add_error_type(module)) return module;
+    if (module && PyModule_AddFunctions(module, py_library_methods) == 0 && py_add_error_type(module) &&
+        py_add_array_type_error(module))
+        return module;
     Py_XDECREF(module);
     return NULL;
 }

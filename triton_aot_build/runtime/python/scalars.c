@@ -19,6 +19,17 @@ static bool py_read_integer(const py_call *call, const taot_py_node *node, PyObj
     return fits;
 }
 
+/* Rounds to odd, so that rounding on to fp16 gives what one rounding of `number` would, as the JIT has it. */
+static inline float py_float_for_fp16(double number) {
+    float nearest = (float)number;
+    uint32_t bits = taot_float_bits(nearest);
+    if (nearest == number || number != number) return nearest;
+    if (__builtin_fabs(nearest) > __builtin_fabs(number)) bits--;
+    bits |= 1;
+    memcpy(&nearest, &bits, sizeof nearest);
+    return nearest;
+}
+
 static bool py_read_scalar(py_call *call, const taot_py_node *node, PyObject *object) {
     int dtype = __builtin_ctz(node->dtypes);
     taot_value *value = &call->values[node->index];
@@ -32,7 +43,7 @@ static bool py_read_scalar(py_call *call, const taot_py_node *node, PyObject *ob
     if (dtype == TRITON_AOT_FP64) {
         value->d = number;
     } else {
-        value->f = (float)number;
+        value->f = dtype == TRITON_AOT_FP16 ? py_float_for_fp16(number) : (float)number; /* the JIT's bf16 is a float's top half */
     }
     return true;
 }

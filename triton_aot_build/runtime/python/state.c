@@ -8,7 +8,7 @@ typedef struct {
     PyObject *object;
     py_protocol protocol;
     int dtype, device; /* -1 where unknown */
-    bool read_only, wants_layout, has_stream;
+    bool read_only, wants_layout, has_stream, managed;
     void *stream; /* on which its library queues work */
     triton_aot_tensor tensor;
 } py_array;
@@ -18,6 +18,7 @@ typedef struct {
     taot_value *values, *optional_scalars;
     py_array *arrays;
     int num_arrays, device;
+    int managed_device; /* where managed memory was allocated, or -1; any device can use it */
     triton_aot_grid grid;
     void *stream;
     bool stream_given;
@@ -34,7 +35,7 @@ static struct {
     PY_NAMES(PY_NAME_FIELD)
 } py_names;
 
-static PyObject *py_error_type;
+static PyObject *py_error_type, *py_array_type_error;
 
 /* Py_RETURN_NONE from newer headers takes no reference, which older interpreters need. */
 static PyObject *py_none(void) {
