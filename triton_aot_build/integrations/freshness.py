@@ -1,8 +1,12 @@
 """Whether a library's generated files are those of its kernels as they are now."""
 
+import os
+import shlex
+from contextlib import suppress
+
 from ..files import file_digest, write_whole
 from ..steps.folder import Folder
-from ..steps.load import read_loaded
+from ..steps.load import Loaded, read_loaded
 
 _STAMP = "generated"
 
@@ -18,4 +22,19 @@ def is_current(folder: Folder) -> bool:
             return False
     except (OSError, ValueError):
         return False
-    return all((file_digest(path) or "") == known for path, known in loaded.inputs.items())
+    return not _changed(loaded)
+
+
+def how_to_refresh(folder: Folder) -> str:
+    """Advice for a build that is not current."""
+    with suppress(OSError, ValueError):
+        if present := [path for path in _changed(read_loaded(folder)) if os.path.exists(path)]:
+            return (
+                "Build it again first. Build tools miss a file that was replaced by an older one, so begin with:\n"
+                + shlex.join(["touch", present[0]])
+            )
+    return "Build it again first."
+
+
+def _changed(loaded: Loaded) -> list[str]:
+    return [path for path, known in loaded.inputs.items() if (file_digest(path) or "") != known]

@@ -6,7 +6,7 @@ from pathlib import Path
 from ...errors import BuildError, choose_from
 from ...manifest import find_library_folders
 from ...steps.folder import Folder
-from ..freshness import is_current
+from ..freshness import how_to_refresh, is_current
 from .contents import contents_of
 from .destination import differences, update
 
@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not is_current(folder):
         raise BuildError(
             f"the build of '{arguments.target}' is older than its kernels' files, or it failed.",
-            "Build it again first.",
+            how_to_refresh(folder),
         )
     contents = contents_of(folder)
     if not arguments.check:
