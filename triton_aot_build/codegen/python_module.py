@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ..errors import BuildError
 from ..manifest import Interface, KernelManifest
 from ..spec import dtypes
+from ..spec.declaration import about_kernel
 from . import c_text
 from .arguments import CArgument, c_arguments
 from .python_parameters import Node, parameters_of, value_if_unused
@@ -87,7 +88,7 @@ def check_names(module: str, kernels: Sequence[str]) -> None:
 
 def extend_kernels_source(source: str, module: str, prefix: str, built: Sequence[KernelManifest]) -> str:
     interfaces = [kernel.interface for kernel in built]
-    kernels = list(map(_Kernel, interfaces))
+    kernels = _kernels(interfaces)
     # Python.h brings hundreds of macros, such as X_OK, that a kernel's parameters may be named as.
     names = sorted({each.name for interface in interfaces for each in c_arguments(interface)[0]} - {"defined"})
     hide = "".join(f'#pragma push_macro("{name}")\n#undef {name}\n' for name in names)
@@ -101,7 +102,15 @@ def extend_runtime_source(source: str) -> str:
 
 
 def type_stub(interfaces: Sequence[Interface]) -> str:
-    return render("python_module.pyi.j2", kernels=list(map(_Kernel, interfaces)), docstring=_docstring)
+    return render("python_module.pyi.j2", kernels=_kernels(interfaces), docstring=_docstring)
+
+
+def _kernels(interfaces: Sequence[Interface]) -> list[_Kernel]:
+    kernels = []
+    for interface in interfaces:
+        with about_kernel(interface.name):
+            kernels.append(_Kernel(interface))
+    return kernels
 
 
 def _row(node: Node, built: KernelManifest) -> tuple[object, ...]:

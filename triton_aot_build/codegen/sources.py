@@ -8,6 +8,7 @@ import jinja2
 
 from ..locations import RUNTIME_DIR
 from ..manifest import Interface, Manifest
+from ..spec.declaration import about_kernel
 from . import c_text, documentation
 from .arguments import CArgument, c_arguments
 from .tables import KernelTables
@@ -20,26 +21,31 @@ def header_name(prefix: str) -> str:
 def header(prefix: str, interfaces: Sequence[Interface]) -> str:
     kernels = []
     for interface in interfaces:
-        symbol, (arguments, _) = f"{prefix}_{interface.name}", c_arguments(interface)
-        kernels.append(
-            {
-                "symbol": symbol,
-                "parameters": _parameters(interface, arguments),
-                "launch_doc": documentation.of_launch(interface, arguments, symbol),
-                "algo_doc": documentation.of_algos(interface.algos, symbol),
-                "tune_doc": documentation.of_tune(interface, symbol),
-            }
-        )
+        with about_kernel(interface.name):
+            symbol, (arguments, _) = f"{prefix}_{interface.name}", c_arguments(interface)
+            kernels.append(
+                {
+                    "symbol": symbol,
+                    "parameters": _parameters(interface, arguments),
+                    "launch_doc": documentation.of_launch(interface, arguments, symbol),
+                    "algo_doc": documentation.of_algos(interface.algos, symbol),
+                    "tune_doc": documentation.of_tune(interface, symbol),
+                }
+            )
     shared_types = (RUNTIME_DIR / "include" / "triton_aot_types.h").read_text()
     return render("header.h.j2", prefix=prefix, kernels=kernels, shared_types=shared_types)
 
 
 def kernels_source(manifest: Manifest, exported: bool, images_path: str, images_digest: str) -> str:
     """`images_path` is as the assembler will look for it."""
+    kernels = []
+    for number, kernel in enumerate(manifest.kernels):
+        with about_kernel(kernel.interface.name):
+            kernels.append(KernelTables(manifest.prefix, number, kernel, manifest.extents))
     return render(
         "kernels.c.j2",
         prefix=manifest.prefix,
-        kernels=[KernelTables(manifest.prefix, *each, manifest.extents) for each in enumerate(manifest.kernels)],
+        kernels=kernels,
         visibility="default" if exported else "hidden",
         include_images=f".incbin {c_text.string(images_path)}\n",
         images_digest=images_digest,
