@@ -4,26 +4,15 @@ setuptools imports this module for every project that it builds in the environme
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from .integrations.setuptools.links import Link, add_link, links_of
 from .spec.kernel import Kernel, Strings
 
 __all__ = ["link_kernels"]
 
 E = TypeVar("E")
-_ATTRIBUTE = "_triton_aot_links"
-
-
-@dataclass(frozen=True)
-class Link:
-    """One call of link_kernels. It is checked when it is built, where setuptools shows errors plainly."""
-
-    kernels: tuple[Kernel, ...]
-    prefix: str | None
-    archs: Strings
-    root: Path
 
 
 def link_kernels(
@@ -34,13 +23,8 @@ def link_kernels(
     `prefix` defaults to the last part of the extension's name. Relative paths start at the folder of setup.py.
     """
     listed = (kernels,) if isinstance(kernels, Kernel | str) else tuple(kernels)
-    # Kept on the instance, since PyTorch's extension classes are functions that return a plain Extension.
-    setattr(extension, _ATTRIBUTE, (*links_of(extension), Link(listed, prefix, archs, Path.cwd())))
+    add_link(extension, Link(listed, prefix, archs, Path.cwd()))
     return extension
-
-
-def links_of(extension: object) -> tuple[Link, ...]:
-    return getattr(extension, _ATTRIBUTE, ())
 
 
 def _extend_build_ext(distribution: Any) -> None:

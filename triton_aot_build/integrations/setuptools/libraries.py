@@ -9,7 +9,6 @@ from typing import Any
 from ...compiler.capsule.libraries import is_installed
 from ...errors import BuildError, about, shorten
 from ...locations import PACKAGE_DIR
-from ...setuptools import Link, links_of
 from ...spec.c_names import check_library_names
 from ...spec.cards import installed_cards
 from ...spec.declaration import strings
@@ -18,6 +17,7 @@ from ...spec.library import Library, choose_archs
 from ...spec.settings import read_settings
 from ...steps.folder import Folder
 from ...steps.load import load
+from .links import Link, links_of
 
 
 def libraries_of(extension: Any, warn: Callable[[str], None]) -> list[Library]:
