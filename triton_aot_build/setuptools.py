@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .integrations.setuptools.links import Link, add_link, links_of
 from .spec.kernel import Kernel, Strings
+from .spec.links import Link, add_link, links_of
 
 __all__ = ["link_kernels"]
 

@@ -13,8 +13,8 @@ from setuptools.errors import SetupError
 
 from ...errors import BuildError, reporting_bugs
 from ...manifest import library_folder
+from ...spec.links import links_of
 from ...steps.folder import Folder
-from .links import links_of
 
 # The modules that do the work are imported late: most runs of setup.py only ask for metadata.
 

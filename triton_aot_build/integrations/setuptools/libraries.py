@@ -14,10 +14,10 @@ from ...spec.cards import installed_cards
 from ...spec.declaration import strings
 from ...spec.kernel import Kernel
 from ...spec.library import Library, choose_archs
+from ...spec.links import Link, links_of
 from ...spec.settings import read_settings
 from ...steps.folder import Folder
 from ...steps.load import load
-from .links import Link, links_of
 
 
 def libraries_of(extension: Any, warn: Callable[[str], None]) -> list[Library]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...spec.kernel import Kernel, Strings
+from .kernel import Kernel, Strings
 
 # Kept on the instance, since PyTorch's extension classes are functions that return a plain Extension.
 _ATTRIBUTE = "_triton_aot_links"
