@@ -6,15 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..errors import BuildError
-from ..manifest import Interface, KernelManifest
+from ..manifest import Interface, KernelManifest, Manifest
 from ..spec import dtypes
 from ..spec.declaration import about_kernel
 from . import c_text
 from .arguments import CArgument, c_arguments
 from .python_parameters import Node, parameters_of, value_if_unused
-from .sources import render
+from .sources import kernels_values, render
 
-_FIRST_INCLUDE = '#include "runtime/python/limited_api.h"\n'
 # The stub's annotations could not be written if a function hid one of these.
 _TAKEN_NAMES = ("ArrayTypeError", "Error", "RuntimeError", "bool", "float", "int", "object", "str", "tuple")
 
@@ -86,19 +85,18 @@ def check_names(module: str, kernels: Sequence[str]) -> None:
             )
 
 
-def extend_kernels_source(source: str, module: str, prefix: str, built: Sequence[KernelManifest]) -> str:
-    interfaces = [kernel.interface for kernel in built]
-    kernels = _kernels(interfaces)
-    # Python.h brings hundreds of macros, such as X_OK, that a kernel's parameters may be named as.
-    names = sorted({each.name for interface in interfaces for each in c_arguments(interface)[0]} - {"defined"})
-    hide = "".join(f'#pragma push_macro("{name}")\n#undef {name}\n' for name in names)
-    restore = "".join(f'#pragma pop_macro("{name}")\n' for name in names)
-    added = render("python_module.c.j2", module=module, prefix=prefix, kernels=kernels, built=built)
-    return _FIRST_INCLUDE + hide + source + restore + added
-
-
-def extend_runtime_source(source: str) -> str:
-    return f'{_FIRST_INCLUDE}{source}#include "runtime/python/module.c"\n'
+def kernels_source(manifest: Manifest, images_path: str, images_digest: str) -> str:
+    """The library's own, with the module's tables and entry points after it."""
+    interfaces = [kernel.interface for kernel in manifest.kernels]
+    names = {each.name for interface in interfaces for each in c_arguments(interface)[0]}
+    return render(
+        "python_module.c.j2",
+        **kernels_values(manifest, False, images_path, images_digest),
+        module=manifest.target,
+        parameter_names=sorted(names - {"defined"}),
+        python_kernels=_kernels(interfaces),
+        built=manifest.kernels,
+    )
 
 
 def type_stub(interfaces: Sequence[Interface]) -> str:

@@ -38,23 +38,27 @@ def header(prefix: str, interfaces: Sequence[Interface]) -> str:
 
 def kernels_source(manifest: Manifest, exported: bool, images_path: str, images_digest: str) -> str:
     """`images_path` is as the assembler will look for it."""
+    return render("kernels.c.j2", **kernels_values(manifest, exported, images_path, images_digest))
+
+
+def kernels_values(manifest: Manifest, exported: bool, images_path: str, images_digest: str) -> dict[str, object]:
+    """What kernels.c.j2 needs, and so any template that includes or extends it."""
     kernels = []
     for number, kernel in enumerate(manifest.kernels):
         with about_kernel(kernel.interface.name):
             kernels.append(KernelTables(manifest.prefix, number, kernel, manifest.extents))
-    return render(
-        "kernels.c.j2",
-        prefix=manifest.prefix,
-        kernels=kernels,
-        visibility="default" if exported else "hidden",
-        include_images=f".incbin {c_text.string(images_path)}\n",
-        images_digest=images_digest,
-        parameters=_parameters,
-    )
+    return {
+        "prefix": manifest.prefix,
+        "kernels": kernels,
+        "visibility": "default" if exported else "hidden",
+        "include_images": f".incbin {c_text.string(images_path)}\n",
+        "images_digest": images_digest,
+        "parameters": _parameters,
+    }
 
 
-def runtime_source(prefix: str, vendor: str) -> str:
-    return render("runtime.c.j2", prefix=prefix, vendor=vendor)
+def runtime_source(prefix: str, vendor: str, python_module: bool = False) -> str:
+    return render("runtime.c.j2", prefix=prefix, vendor=vendor, python_module=python_module)
 
 
 def runtime_files() -> dict[str, bytes]:

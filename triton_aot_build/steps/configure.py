@@ -18,9 +18,8 @@ def configure(library: Library, folder: Folder, warn: Callable[[str], None]) -> 
     loaded = load(library, folder, in_this_environment=True)
     check_triton_version(loaded.triton_version, warn)
     interfaces = [outline.interface for outline in outlines_of(library, loaded)]
-    runtime = sources.runtime_source(library.prefix, library.vendor)
+    runtime = sources.runtime_source(library.prefix, library.vendor, library.python_module)
     if library.python_module:
-        runtime = python_module.extend_runtime_source(runtime)
         write_if_changed(folder.path / f"{library.target}.pyi", python_module.type_stub(interfaces))
     write_if_changed(folder.spec, library.to_json())
     write_if_changed(folder.runtime_source, runtime)

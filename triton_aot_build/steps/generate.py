@@ -35,10 +35,11 @@ def generate(folder: Folder, say: Callable[[str], None]) -> Manifest:
     images = folder.path / manifest.IMAGES_FILE
     interfaces = [kernel.interface for kernel in kernels]
     header = sources.header(library.prefix, interfaces)
-    source = sources.kernels_source(built, library.exported, str(images), digest(blob))
     if library.python_module:
-        source = python_module.extend_kernels_source(source, library.target, library.prefix, kernels)
+        source = python_module.kernels_source(built, str(images), digest(blob))
         write_if_changed(folder.path / f"{library.target}.pyi", python_module.type_stub(interfaces))
+    else:
+        source = sources.kernels_source(built, library.exported, str(images), digest(blob))
 
     _write_capsules(folder, plans)
     write_if_changed(images, blob)
