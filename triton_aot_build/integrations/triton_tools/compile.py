@@ -11,7 +11,7 @@ from ...codegen.arguments import c_arguments
 from ...compiler.facts import Facts
 from ...errors import BuildError, about, reporting_bugs
 from ...files import write_whole
-from ...manifest import KernelManifest, Manifest, library_folder
+from ...manifest import IMAGES_FILE, KernelManifest, Manifest, library_folder
 from ...spec.archs import Arch, parse_archs
 from ...spec.cards import installed_cards
 from ...spec.kernel import Kernel
@@ -85,7 +85,7 @@ def _compile(arguments: argparse.Namespace, build_dir: Path) -> dict[Path, str]:
     variant = Variant(FORMAT_VERSION, manifest.vendor, name, symbol, algo, constants, parameters)
     texts = {
         naming.source_extension(manifest.vendor, manifest.triton_version): sources.variant_source(
-            variant, c_facing, axes, prefix, _KERNEL, amalgamate(folder)
+            variant, c_facing, axes, prefix, _KERNEL, amalgamate(manifest, (folder.path / IMAGES_FILE).read_bytes())
         ),
         ".h": sources.variant_header(variant),
     }
