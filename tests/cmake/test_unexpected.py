@@ -1,11 +1,12 @@
 """A bug of ours, planted in a copy of the package, is reported as one. Advice about a stale build works."""
 
 import os
+import shlex
 import shutil
 import sys
 
 import pytest
-from support.projects import REPOSITORY, TRITON_AOT, new_project, run
+from support.projects import REPOSITORY, TRITON_AOT, Project, new_project, run
 
 from triton_aot_build import records
 from triton_aot_build.errors import BuildError, is_our_fault
@@ -96,14 +97,21 @@ def test_whose_fault_an_exception_is():
 
 
 def test_the_advice_for_a_file_that_was_replaced_by_an_older_one(tmp_path):
-    project = new_project(tmp_path, BODY, {"kernels.py": KERNEL})
+    project = Project(
+        shutil.copytree(REPOSITORY / "tests/cmake/samples/first", tmp_path / "source"), tmp_path / "build"
+    )
     project.configure()
-    project.build("--target", "ops_triton_ops")
-    project.write("kernels.py", KERNEL.replace("41", "42"))
-    os.utime(project.source / "kernels.py", (1e9, 1e9))
+    project.build()
+    helper, app = project.source / "helper.py", project.build_dir / "app"
+    helper.write_text(helper.read_text().replace("42", "43"))
+    os.utime(helper, (1e9, 1e9))
+    assert f"'{helper}' was edited after the build. Touch it" in " ".join(
+        project.emulate(app, check=False).stdout.split()
+    )
     export = [*TRITON_AOT, "export", project.build_dir, "--target", "ops", "-o", tmp_path / "export"]
-    refused = run(*export, check=False)
-    assert refused.returncode == 1
-    run("sh", "-c", refused.stdout.splitlines()[-1])
-    project.build("--target", "ops_triton_ops")
+    advice = run(*export, check=False).stdout.splitlines()[-1]
+    assert shlex.split(advice) == ["touch", str(helper)]
+    run(*shlex.split(advice))
+    project.build()
+    assert project.emulate(app).stdout == "143\n"
     run(*export)

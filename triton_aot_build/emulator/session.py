@@ -232,4 +232,5 @@ def _matching_variants(loaded: _Loaded, request: _Request) -> list[tuple[Origin,
 def _check_unchanged(*sources: tuple[str, str]) -> None:
     for path, built in sources:
         if file_digest(path) not in (None, built):
-            raise DriverError(Status.INVALID_IMAGE, f"'{path}' was edited after the build.", "Build again.")
+            fix = "Touch it, since build tools miss a file that was replaced by an older one, and build again."
+            raise DriverError(Status.INVALID_IMAGE, f"'{path}' was edited after the build.", fix)
