@@ -18,6 +18,7 @@ from .errors import BuildError
 FORMAT_VERSION = 1
 MANIFEST_FILE = "manifest.json"
 IMAGES_FILE = "images.bin"
+ANY_VALUE = "any"  # in a selection: a type variable whose arguments are all None
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Binary:
 class Variant:
     """One specialisation. It may run only when every `:16` and `:1` in `entries` holds."""
 
-    entries: dict[str, str]  # every parameter, in Python order: `*fp32:16`, `i32:1`, `1024`
+    entries: dict[str, str]  # every parameter, in Python order: `*fp32:16`, `i32:1`, `1024`, `fp32(0.5)`
     binary: Binary
     fallback: bool  # it lacks a hint that matters, which another variant has
 

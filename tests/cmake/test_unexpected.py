@@ -69,6 +69,7 @@ def test_a_bug_under_setuptools(tmp_path):
     ("file", "function"),
     [
         ("compiler/backend.py", "run_job"),
+        ("compiler/images.py", "registers_and_spills"),
         ("codegen/tables.py", "KernelTables"),
     ],
 )

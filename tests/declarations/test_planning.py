@@ -2,6 +2,9 @@
 
 import pytest
 
+from triton_aot_build.compiler.planning import instances
+from triton_aot_build.errors import BuildError
+
 
 def drafts(outline, arch="90"):
     return next(part for part in outline.archs if part.arch.name == arch).drafts
@@ -125,3 +128,30 @@ def test_heuristics_over_flags_options_and_tuples(outline):
 def test_a_bare_type_name_is_a_type(outline):
     planned = outline("strided SIGNATURE '*fp32, B=1, *=i32' CHOICES 'A=float16|bf16'")
     assert [draft.constants["A"] for draft in drafts(planned)] == ["tl.float16", "tl.bfloat16"]
+
+
+@pytest.mark.parametrize("signature", ["*fp32, *fp32, i32:16?, 64, n=i32:any", "BLOCK=64, n=i32, *=*fp32, n=i32:any"])
+def test_the_hint_that_the_log_advises_can_be_added_to_any_signature(outline, signature):
+    assert entries(outline(f"add SIGNATURE '{signature}'"))["n"] == "i32:any"
+
+
+def test_exactly_the_limit_of_combinations(outline, monkeypatch):
+    monkeypatch.setattr(instances, "_MAX_SELECTIONS_TRIED", 1000)
+
+    def choices(count):
+        values = {"A": range(count), "B": range(10), "size": range(10)}
+        return " ".join(f"'{name}={'|'.join(map(str, each))}'" for name, each in values.items())
+
+    declaration = "strided SIGNATURE '*fp32, *=i32' WHERE 'A + B + size == 0' CHOICES "
+    assert len(drafts(outline(declaration + choices(10)))) == 1
+    with pytest.raises(BuildError, match="more than 1000 combinations"):
+        outline(declaration + choices(11))
+
+
+@pytest.mark.parametrize(
+    ("signature", "advice"),
+    [("*u8, *u8, 3, 64", "i32(3)"), ("*fp16, *fp32, 0.5, 64", "fp32(0.5)"), ("*fp32, *fp32, 3, 64", None)],
+)
+def test_a_bare_number_beside_narrow_data_gets_a_notice(outline, signature, advice):
+    notices = outline(f"add SIGNATURE '{signature}'").notices
+    assert [notice.rpartition("write ")[2] for notice in notices] == ([f"{advice}."] if advice else [])

@@ -14,6 +14,11 @@ def string(text: str | None) -> str:
     return '"' + "".join(chr(b) if 32 <= b < 127 and b not in b'"\\?' else f"\\{b:03o}" for b in data) + '"'
 
 
+def data(value: bytes, meaning: str) -> str:
+    """A pointer to bytes that the driver copies, whatever their alignment."""
+    return '"' + "".join(f"\\x{byte:02x}" for byte in value) + f'" {comment(meaning)}'
+
+
 def comment(text: str) -> str:
     """A block comment. No line of `text` can end it, open another or join the next line."""
     lines = ["".join(c if c.isprintable() else " " for c in line) for line in text.expandtabs(4).strip().splitlines()]

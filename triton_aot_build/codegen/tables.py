@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ..manifest import Binary, Build, Case, Check, Extent, Instance, KernelManifest, Slot, Variant
+from ..manifest import ANY_VALUE, Binary, Build, Case, Check, Extent, Instance, KernelManifest, Slot, Variant
 from ..spec import dtypes
 from ..spec.archs import parse_arch
 from ..spec.constants import parse_constant
 from ..spec.dtypes import DType
-from ..spec.signature import Runtime, parse_entries, runtime_arguments
+from ..spec.signature import Entry, Runtime, parse_entries, passed_constants, runtime_arguments
 from . import c_text
 from .arguments import CArgument, c_arguments
 from .c_expressions import ExpressionWriter
@@ -189,20 +189,24 @@ class KernelTables:
 
     def _build(self, build: Build) -> object:
         arch = parse_arch(build.arch)
-        cases = self._cases.add([self._case(case) for case in build.cases])
+        numbered = sorted(row for case in build.cases for row in self._case(case))
+        cases = self._cases.add([(c_text.integer(number), *ranges) for number, *ranges in numbered])
         is_cuda = arch.vendor == "cuda"
         drivers = [_driver_number(version) if is_cuda else 0 for version in build.least_drivers()]
         return c_text.string(arch.label), arch.value if is_cuda else 0, arch.native, arch.ptx, *drivers, cases
 
-    def _case(self, case: Case) -> object:
-        selection = 0
+    def _case(self, case: Case) -> list[tuple[int, tuple[int, int], tuple[int, int]]]:
+        """A row for each selection that it serves."""
+        numbers = [0]
         for selector, value in zip(self._selectors, case.selection, strict=True):
-            selection = selection * len(selector.declared.values) + selector.declared.values.index(value)
+            values = selector.declared.values
+            digits = range(len(values)) if value == ANY_VALUE else [values.index(value)]
+            numbers = [number * len(values) + digit for number in numbers for digit in digits]
         instances = self._instances.add([self._instance(instance) for instance in case.instances])
         first_winner = len(self._winners) // (len(self.interface.tune_key) + 1)
         for winner in case.winners:
             self._winners.add([c_text.integer(value) for value in (instances[0] + winner.instance, *winner.key)])
-        return c_text.integer(selection), instances, (first_winner, len(case.winners))
+        return [(number, instances, (first_winner, len(case.winners))) for number in numbers]
 
     def _instance(self, instance: Instance) -> object:
         settings = {
@@ -233,19 +237,22 @@ class KernelTables:
         return functions[source].name
 
     def _variant(self, variant: Variant) -> object:
-        arguments = runtime_arguments(parse_entries(variant.entries))
+        entries = parse_entries(variant.entries)
+        arguments = runtime_arguments(entries)
         mask = sum({"16": 1, "1": 2}.get(entry.hint, 0) << 2 * self._index[name] for name, entry in arguments.items())
         self._assumed |= mask
         words = [f"0x{mask >> 64 * word & (1 << 64) - 1:x}u" for word in range(self._mask_words)]
-        binary = self._binaries.share([self._binary(variant.binary, arguments)])[0]
+        binary = self._binaries.share([self._binary(variant.binary, entries)])[0]
         return binary, self._masks.share(words)[0], variant.fallback
 
-    def _binary(self, binary: Binary, arguments: dict[str, Runtime]) -> object:
+    def _binary(self, binary: Binary, entries: dict[str, Entry]) -> object:
+        arguments = runtime_arguments(entries)
+        constants = {name: c_text.data(each.encoded(), each.text) for name, each in passed_constants(entries).items()}
         images = {"native": (0, 0, 0), "ptx": (0, 0, 0)}
         for image in binary.images:
             extent = self._extents[image.sha256]
             images["ptx" if image.format == "ptx" else "native"] = (extent.offset, extent.size, image.size)
-        addresses = tuple(self._address(slot, binary) for slot in binary.slots)
+        addresses = tuple(constants.get(slot.argument) or self._address(slot, binary) for slot in binary.slots)
         descriptors = [self._descriptor(name, entry, binary) for name, entry in arguments.items() if entry.block]
         layout = (
             c_text.string(binary.symbol),

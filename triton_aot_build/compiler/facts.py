@@ -25,6 +25,8 @@ class Parameter:
     default: str | None  # as `constants.spell` writes it
     specialize: bool  # not in do_not_specialize
     specialize_alignment: bool  # in neither do_not_specialize list
+    given_constexpr: bool = False  # its default or a config wraps its value in tl.constexpr
+    named_tuple: str = ""  # the form of the NamedTuple that it is annotated with, such as `(row=None, col=None)`
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Hook:
     """Python that the JIT runs around a launch, and that C cannot.
 
     Kinds: `pre_hook`; `block_shape` (a pre_hook that only sets descriptors' block shapes);
-    `prune` (early_config_prune).
+    `prune` (early_config_prune); `replaced` (a pre_hook of a config that CONFIGS replaces).
     """
 
     kind: str

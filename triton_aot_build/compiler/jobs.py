@@ -60,6 +60,7 @@ class Usage:
     guesses: tuple[Guess, ...]  # the likeliest first
     unguessed: Guess  # if no stride is 1
     row_counts: tuple[str, ...]  # sizes whose alignment does not matter, and that may well be 1
+    exact_ones: tuple[tuple[str, ...], ...] = ()  # sets that give the JIT's result at 1 only as constants
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ OLDEST_TRITON, NEWEST_TRITON = (3, 6), (3, 9)
 _TRITON_FILE = re.compile(r".*\.(py|bc)|libtriton.*\.so|ptxas.*")
 # Our own files that take part in a job. An edit to any other leaves cached results good.
 _SHAPES_A_RESULT = re.compile(
-    r"compiler/(analysis/|capsule/|(backend|environment|images|jobs|layout|packaging|standin|versions)\.py)"
+    r"compiler/(analysis/|capsule/|(backend|environment|images|jobs|layout|packaging|source|standin|versions)\.py)"
     r"|spec/(archs|constants|dtypes|signature|text)\.py|manifest\.py"
 )
 _UNUSED_FOLDERS = {"__pycache__", "profiler", "tools", "cupti", "emulator"}

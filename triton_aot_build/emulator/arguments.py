@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..manifest import TensorMap, Variant
 from ..spec import dtypes
-from ..spec.signature import Runtime, parse_entries, runtime_arguments
+from ..spec.signature import Runtime, parse_entries, passed_constants, passed_entries, runtime_arguments
 from .status import DriverError, Status
 
 _TENSOR_MAP = struct.Struct("<QQ5Q4Q5H5B5B8s")  # as driver/tensor_maps.c writes it
@@ -49,7 +49,11 @@ def decode(variant: Variant, sizes: Sequence[int], raw: bytes) -> Arguments:
         offset += slot.size
     maps = {tensor_map.argument: tensor_map for tensor_map in variant.binary.tensor_maps}
     values: dict[str, Value] = {}
-    for name, entry in runtime_arguments(parse_entries(variant.entries)).items():
+    entries = parse_entries(variant.entries)
+    for name, constant in passed_constants(entries).items():
+        if fields[name, "value"][0] != constant.encoded():
+            raise _invalid(f"'{name}' is not {constant}, as the build has it.")
+    for name, entry in runtime_arguments(passed_entries(entries)).items():
         if entry.kind == "descriptor":
             own = {kind: parts for (argument, kind), parts in fields.items() if argument == name}
             values[name] = _mapped(maps[name], own) if name in maps else _decomposed(name, own)

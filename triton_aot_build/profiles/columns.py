@@ -88,11 +88,11 @@ class _Merger:
     def _entry(self, name: str, column: list[Entry]) -> Entry:
         if len(set(column)) == 1 and not getattr(column[0], "block", ()):
             return column[0]
-        if tuples := [entry.items for entry in column if isinstance(entry, Tuple)]:
-            if len(tuples) < len(column) or len(set(map(len, tuples))) > 1:
+        if tuples := [entry for entry in column if isinstance(entry, Tuple)]:
+            if len(tuples) < len(column) or len({(len(each.items), each.fields) for each in tuples}) > 1:
                 raise Conflict
-            items = enumerate(zip(*tuples, strict=True))
-            return Tuple(tuple(self._entry(f"{name}[{index}]", list(item)) for index, item in items))
+            items = enumerate(zip(*(each.items for each in tuples), strict=True))
+            return replace(tuples[0], items=tuple(self._entry(f"{name}[{at}]", list(item)) for at, item in items))
         given = [entry if isinstance(entry, Runtime) else None for entry in column]
         present = list(filter(None, given))
         forms = {(entry.kind, len(entry.block), entry.layout) for entry in present}

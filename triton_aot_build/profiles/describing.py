@@ -70,7 +70,7 @@ class Launch:
 
     def _entry(self, kind: Any, hint: Any, value: Any, constexpr: bool = False) -> Entry:
         if isinstance(kind, tuple):
-            return Tuple(tuple(map(self._entry, kind, hint, value)))
+            return Tuple(tuple(map(self._entry, kind, hint, value)), getattr(value, "_fields", ()))
         if kind == "constexpr":
             # The JIT makes a constant of an integer that is 1, which a library takes at run time.
             return parse_entry("i32:1" if type(value) is int and not constexpr else self._spell(value))

@@ -1,5 +1,7 @@
 """Triton's scalar types, by the names that signatures use."""
 
+import math
+import struct
 from dataclasses import dataclass
 
 
@@ -24,6 +26,22 @@ class DType:
     def holds(self, value: int) -> bool:
         low = -(1 << (8 * self.size - 1)) if self.name[0] == "i" else 0
         return low <= value < low + (1 << 8 * self.size)
+
+    def takes(self, value: int | float) -> bool:
+        """Whether a launch can pass this Python number as a scalar of this type."""
+        if self.is_integer:
+            return isinstance(value, int) and self.holds(value)
+        return self.is_float or value in (0, 1)
+
+    def encode(self, value: int | float) -> bytes:
+        """A scalar as the JIT's launcher passes it: fp16 is rounded, and bf16 truncated."""
+        if not self.is_float:
+            return int(value).to_bytes(self.size, "little", signed=value < 0)
+        code = {"fp16": "<e", "fp64": "<d"}.get(self.name, "<f")
+        try:
+            return struct.pack(code, value)[-self.size :]
+        except OverflowError:
+            return struct.pack(code, math.copysign(math.inf, value))[-self.size :]
 
 
 # A type's position here is its value in the C enum triton_aot_dtype: only ever append.

@@ -1,10 +1,12 @@
 """Signatures: what each parameter of a kernel is. `str(entry)` is text that parses back."""
 
+import keyword
 import re
+from collections import namedtuple
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ..errors import BuildError, about, choose_from, did_you_mean, shorten
 from . import dtypes
@@ -53,20 +55,36 @@ class Runtime:
 
 @dataclass(frozen=True)
 class Fixed:
-    """A compile-time constant, as `constants.spell` writes it."""
+    """A value that is known at build time, as `constants.spell` writes it."""
 
     text: str
+    passed_as: Runtime | None = None  # for `fp32(0.5)`: the library passes it at each launch. Else it is compiled in
 
     def __str__(self) -> str:
-        return self.text
+        if self.passed_as is None:
+            return self.text
+        return str(replace(self.passed_as, element=f"{self.passed_as.element}({self.text})"))
+
+    def encoded(self) -> bytes:
+        """What the launch passes."""
+        value = parse_constant(self.text)
+        assert self.passed_as and self.passed_as.dtype and isinstance(value, int | float)
+        return self.passed_as.dtype.encode(value)
 
 
 @dataclass(frozen=True)
 class Tuple:
     items: tuple["Entry", ...]
+    fields: tuple[str, ...] = ()  # of a NamedTuple
 
     def __str__(self) -> str:
-        return f"({', '.join(map(str, self.items))}{',' if len(self.items) == 1 else ''})"
+        texts = [f"{field}={item}" for field, item in zip(self.fields, self.items, strict=False)]
+        return f"({', '.join(texts or map(str, self.items))}{',' if len(self.items) == 1 else ''})"
+
+    def make(self, values: list[object]) -> tuple[object, ...]:
+        """A Python tuple of this form."""
+        kind: Any = namedtuple("Fields", self.fields)  # type: ignore[misc]
+        return kind(*values) if self.fields else tuple(values)
 
 
 Entry: TypeAlias = Runtime | Fixed | Tuple
@@ -92,15 +110,43 @@ def runtime_arguments(entries: dict[str, Entry]) -> dict[str, Runtime]:
     return {name: leaf for name, leaf in every if isinstance(leaf, Runtime)}
 
 
-def map_runtime(entries: dict[str, Entry], change: Callable[[str, Runtime], Entry]) -> dict[str, Entry]:
-    """The same entries with each run-time argument passed through `change`."""
+def passed_constants(entries: dict[str, Entry]) -> dict[str, Fixed]:
+    every = (leaf for name, entry in entries.items() for leaf in leaves(name, entry))
+    return {name: leaf for name, leaf in every if isinstance(leaf, Fixed) and leaf.passed_as}
+
+
+def map_leaves(entries: dict[str, Entry], change: Callable[[str, Runtime | Fixed], Entry]) -> dict[str, Entry]:
+    """The same entries with each argument passed through `change`."""
 
     def visit(name: str, entry: Entry) -> Entry:
         if isinstance(entry, Tuple):
-            return Tuple(tuple(visit(f"{name}[{index}]", item) for index, item in enumerate(entry.items)))
-        return change(name, entry) if isinstance(entry, Runtime) else entry
+            return replace(entry, items=tuple(visit(f"{name}[{at}]", item) for at, item in enumerate(entry.items)))
+        return change(name, entry)
 
     return {name: visit(name, entry) for name, entry in entries.items()}
+
+
+def map_runtime(entries: dict[str, Entry], change: Callable[[str, Runtime], Entry]) -> dict[str, Entry]:
+    return map_leaves(entries, lambda name, leaf: change(name, leaf) if isinstance(leaf, Runtime) else leaf)
+
+
+def passed_entries(entries: dict[str, Entry]) -> dict[str, Entry]:
+    """As the machine code sees them: a constant that the library passes is one more run-time argument."""
+    return map_leaves(entries, lambda _, leaf: (isinstance(leaf, Fixed) and leaf.passed_as) or leaf)
+
+
+def with_constants_compiled_in(entries: dict[str, Entry], names: Collection[str]) -> dict[str, Entry]:
+    return map_leaves(
+        entries, lambda name, leaf: Fixed(leaf.text) if isinstance(leaf, Fixed) and name in names else leaf
+    )
+
+
+def with_new_hint(name: str, earlier: Entry, later: Entry, fault: str = "two entries") -> Runtime:
+    """A second entry for an argument may repeat its type, to change its hint."""
+    match earlier, later:
+        case Runtime(kind, element), Runtime(hint=hint) if hint and (kind, element) == (later.kind, later.element):
+            return replace(earlier, hint=hint)
+    raise BuildError(f"'{name}' has {fault}.", "Remove one. A second entry may only repeat the type with a new hint.")
 
 
 def parse_entries(texts: dict[str, str]) -> dict[str, Entry]:
@@ -122,11 +168,10 @@ def parse_signature(text: str, type_variables: Collection[str] = ()) -> Signatur
             positional.append(parse_entry(item, tuple(type_variables)))
         elif len(rest) > 1 or not rest[0] or not re.fullmatch(r"[\w*?\[\]!-]+", name):
             raise BuildError(f"cannot read '{shorten(item)}'.", 'Write "name=entry", with commas between.')
-        elif name in named:
-            raise BuildError(f"'{name}' has two entries.", "Remove one.")
         else:
             with about(f"'{name}'"):
-                named[name] = parse_entry(rest[0], tuple(type_variables))
+                entry = parse_entry(rest[0], tuple(type_variables))
+            named[name] = with_new_hint(name, named[name], entry) if name in named else entry
     return Signature(tuple(positional), named)
 
 
@@ -142,10 +187,10 @@ def parse_entry(text: str, type_variables: tuple[str, ...] = ()) -> Entry:
             )
         return replace(entry, optional=True)
     if body.startswith("(") and body.endswith(")"):
-        items = tuple(parse_entry(item, type_variables) for item in split_list(body[1:-1]))
-        only_brackets = len(items) == 1 and not body[1:-1].rstrip().endswith(",")
-        return items[0] if only_brackets else Tuple(items)
+        return _parse_tuple(body, type_variables)
     base, *hints = split(body, ":")
+    if (call := re.fullmatch(r"(\w+)\s*\((.*)\)", base, re.DOTALL)) and dtypes.find(call[1]):
+        return _parse_passed_constant(":".join([call[1], *hints]), call[2])
     typed = _parse_type(base, type_variables)
     if typed is None:
         constant = parse_constant(base)
@@ -159,6 +204,27 @@ def parse_entry(text: str, type_variables: tuple[str, ...] = ()) -> Entry:
     for hint in hints:
         typed = _add_hint(typed, hint.lower())
     return typed
+
+
+def _parse_tuple(text: str, type_variables: tuple[str, ...]) -> Entry:
+    parts = [split(item, "=") for item in split_list(text[1:-1])]
+    fields = tuple(as_python_stores(name) for name, *rest in parts if len(rest) == 1)
+    usable = {name for name in fields if name.isidentifier() and not keyword.iskeyword(name) and name[0] != "_"}
+    if any(len(part) > 1 for part in parts) and len(usable) < len(parts):
+        raise BuildError(f"cannot read '{shorten(text)}'.", "Name each item once, as in (row=i32, col=i32), or none.")
+    items = tuple(parse_entry(part[-1], type_variables) for part in parts)
+    only_brackets = len(items) == 1 and not fields and not text[1:-1].rstrip().endswith(",")
+    return items[0] if only_brackets else Tuple(items, fields)
+
+
+def _parse_passed_constant(type_and_hint: str, text: str) -> Fixed:
+    scalar, value = parse_entry(type_and_hint), parse_constant(text.strip())
+    assert isinstance(scalar, Runtime) and scalar.dtype
+    if not isinstance(value, int | float) or not scalar.dtype.takes(value):
+        raise BuildError(f"{shorten(text)} is not a value of the type {scalar.type}.", "Write it like fp32(0.5).")
+    if scalar.hint and (scalar.hint != "16" or value % 16):
+        raise BuildError(f"the constant {shorten(text)} has a hint.", f"Remove ':{scalar.hint}'.")
+    return Fixed(spell(value), scalar)
 
 
 def _parse_type(text: str, type_variables: tuple[str, ...]) -> Runtime | None:

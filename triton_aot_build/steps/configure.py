@@ -17,7 +17,11 @@ def configure(library: Library, folder: Folder, warn: Callable[[str], None]) -> 
             python_module.check_names(library.target, [kernel.name for kernel, _ in library.kernels])
     loaded = load(library, folder, in_this_environment=True)
     check_triton_version(loaded.triton_version, warn)
-    interfaces = [outline.interface for outline in outlines_of(library, loaded)]
+    outlines = outlines_of(library, loaded)
+    for outline in outlines:
+        for warning in outline.warnings:
+            warn(f"triton_add_kernel({outline.declaration.name}): {warning}")
+    interfaces = [outline.interface for outline in outlines]
     runtime = sources.runtime_source(library.prefix, library.vendor, library.python_module)
     if library.python_module:
         write_if_changed(folder.path / f"{library.target}.pyi", python_module.type_stub(interfaces))

@@ -6,13 +6,15 @@ from ...spec.signature import Runtime
 from ..jobs import Guess, Usage
 from .dataflow import Access, Dataflow
 from .ir_text import parse_entry_function
+from .ones import ones_that_change_results
 
 
 def analyse(module: str, arguments: Mapping[str, Runtime]) -> Usage:
     """`module` was compiled with no alignment. An integer with the hint :any is never guessed to be 1."""
     function = parse_entry_function(module)
     wide = {name for name, entry in arguments.items() if entry.type == "i64"}
-    flow = Dataflow(function, _parameter_names(arguments, len(function.operands)), wide)
+    names = _parameter_names(arguments, len(function.operands))
+    flow = Dataflow(function, names, wide)
     order = {name: position for position, name in enumerate(arguments)}
     # The constant 1 is a signed 32-bit integer, so it must not stand in for a type that changes the arithmetic.
     may_be_one = {name for name, entry in arguments.items() if entry.type in ("i32", "i64") and not entry.hint}
@@ -32,11 +34,13 @@ def analyse(module: str, arguments: Mapping[str, Runtime]) -> Usage:
     counts = bounds | flow.loop_bounds | flow.divisors
     guesses = tuple(guess(*each) for each in _likely_units(flow, may_be_one, order).items())
     free = may_be_one - wide - {*guesses[0].units, *guesses[0].aligned}
+    candidates = {value: name for value, name in zip(function.operands, names, strict=False) if name in may_be_one}
     return Usage(
         sizes_and_addresses=tuple(sorted(sizes | pointers)),
         guesses=guesses,
         unguessed=guess(()),
         row_counts=tuple(sorted(free & counts or free & flow.moduli)),
+        exact_ones=tuple(sorted(tuple(sorted(each)) for each in ones_that_change_results(function, candidates))),
     )
 
 

@@ -40,6 +40,13 @@ def of_config(pre_hook: object) -> Hook:
     return Hook(kind, f"a config's pre_hook {describe(pre_hook)}")
 
 
+def of_replaced_configs(configs: Iterable[Any]) -> Iterator[Hook]:
+    """The signature's block shapes stand in for a hook that only sets those."""
+    for config in configs:
+        if config.pre_hook is not None and not _only_sets_block_shapes(config.pre_hook):
+            yield Hook("replaced", f"the pre_hook {describe(config.pre_hook)}")
+
+
 def of_kernel(function: Any) -> Iterator[Hook]:
     for hook in function.pre_run_hooks:
         yield Hook("pre_hook", f"the pre-run hook {describe(hook)}")

@@ -18,6 +18,7 @@ from .heuristics import translate
 from .importer import Importer
 from .literals import Speller
 from .location import Location
+from .named_tuples import named_tuple_form
 
 _ABSENT = object()
 
@@ -42,6 +43,16 @@ def read_kernels(
 
 def kernels_in(owner: object) -> list[str]:
     return [name for name, value in list(vars(owner).items()) if wrappers.layers_of(value)]
+
+
+def _known_configs(autotuner: Any) -> list[Any]:
+    if unknown.doubt_about(autotuner.configs):
+        return []
+    return [each for each in autotuner.configs if isinstance(each, triton.Config) and type(each.kwargs) is dict]
+
+
+def _holds_constexpr(value: object) -> bool:
+    return any(map(_holds_constexpr, value)) if type(value) is tuple else type(value) is triton.language.constexpr
 
 
 class _Reading:
@@ -86,8 +97,11 @@ class _Reading:
     def facts(self, importer: Importer) -> Facts:
         function = self._function
         autotuners = [layer for layer in self._layers if isinstance(layer, Autotuner)]
-        parameters = tuple(map(self._parameter, function.params))
+        own_configs = [config for autotuner in autotuners for config in _known_configs(autotuner)]
+        parameters = tuple(self._parameter(parameter, own_configs) for parameter in function.params)
         configs, config_hooks = self._configs([] if self._request.own_configs else autotuners)
+        if self._request.own_configs:
+            config_hooks = list(hooks.of_replaced_configs(own_configs))
         heuristics, heuristic_files = self._heuristics()
         unknown.vet(triton.knobs, "one of Triton's settings")
         capsule, files = capture(function, self._speller.named | self._named(), importer)
@@ -113,7 +127,7 @@ class _Reading:
             block_shapes=tuple(hooks.block_shapes(config, function.arg_names) for config in only_configs),
         )
 
-    def _parameter(self, parameter: Any) -> Parameter:
+    def _parameter(self, parameter: Any, configs: list[Any]) -> Parameter:
         name, default = parameter.name, parameter.default
         if self._function.signature.parameters[name].kind.name.startswith("VAR_"):
             raise BuildError(
@@ -130,6 +144,8 @@ class _Reading:
             default=self._speller.spell(name, default, where) if has_default else None,
             specialize=not parameter.do_not_specialize,
             specialize_alignment=not (parameter.do_not_specialize or parameter.do_not_specialize_on_alignment),
+            given_constexpr=any(map(_holds_constexpr, [default, *(config.kwargs.get(name) for config in configs)])),
+            named_tuple=str(named_tuple_form(self._function.fn, name) or ""),
         )
 
     def _options(self, importer: Importer) -> dict[str, str]:
@@ -184,9 +200,8 @@ class _Reading:
     def _supplied_by(layer: Any) -> list[str]:
         if isinstance(layer, Heuristics):
             return list(layer.values)
-        if isinstance(layer, Autotuner) and not unknown.doubt_about(layer.configs):
-            known = (config for config in layer.configs if isinstance(config, triton.Config))
-            return [name for config in known for name in config.all_kwargs()]
+        if isinstance(layer, Autotuner):
+            return [name for config in _known_configs(layer) for name in config.all_kwargs()]
         return []
 
     def _named(self) -> dict[str, object]:

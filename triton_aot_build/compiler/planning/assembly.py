@@ -8,6 +8,7 @@ from ...errors import BuildError
 from ...manifest import Binary, Build, Case, Instance, KernelManifest, Variant, Winner
 from ...spec.archs import Arch
 from ...spec.declaration import about_kernel
+from ...spec.signature import parse_entries, passed_constants, with_constants_compiled_in
 from ..jobs import Failure, capsule_digest
 from ..runner import Runner
 from .binding import place_of
@@ -106,8 +107,14 @@ class Assembly:
                 f"on {part.arch.label} it has only slow variants: {refusal.failure.reason.rstrip('.')}."
                 for refusal in failed[:1]
             ]
-        draft = each.draft
-        return Instance(draft.algo, draft.constants, draft.options, draft.checks, draft.grid, _variants(built))
+        draft, variants = each.draft, _variants(built)
+        notices += [
+            f"'{name}' is not a tl.constexpr, but the kernel compiles only if it is one, so it is built as one. "
+            "The JIT refuses such a call: annotate it."
+            for name in passed_constants(parse_entries(built[-1][0].job.entries))
+            if name not in passed_constants(parse_entries(variants[-1].entries))
+        ]
+        return Instance(draft.algo, draft.constants, draft.options, draft.checks, draft.grid, variants)
 
     def _ran_in_jit(self, part: ArchOutline, each: Ladder) -> bool:
         binaries = (self._runner.result(rung.job).outcome.binary for rung in each.rungs if rung.recorded)
@@ -145,6 +152,13 @@ def _for_arch(binary: Binary, arch: Arch) -> Binary:
     return replace(binary, images=wanted)
 
 
+def _as_compiled(texts: dict[str, str], binary: Binary) -> dict[str, str]:
+    """A constant that we meant to pass has no slot if the kernel needed it at compile time."""
+    entries = parse_entries(texts)
+    compiled_in = passed_constants(entries).keys() - {slot.argument for slot in binary.slots}
+    return {name: str(entry) for name, entry in with_constants_compiled_in(entries, compiled_in).items()}
+
+
 def _variants(built: list[tuple[Rung, Binary]]) -> tuple[Variant, ...]:
     """A rung whose extra hints changed nothing gives way to the one below it."""
     kept: list[tuple[Rung, Binary]] = []
@@ -154,6 +168,8 @@ def _variants(built: list[tuple[Rung, Binary]]) -> tuple[Variant, ...]:
         kept.append((rung, binary))
     # A signature with no promises, beside one that makes some, is that one's fallback.
     return tuple(
-        Variant(rung.job.entries, binary, fallback=not rung.fast or (index > 0 and not rung.hints))
+        Variant(
+            _as_compiled(rung.job.entries, binary), binary, fallback=not rung.fast or (index > 0 and not rung.hints)
+        )
         for index, (rung, binary) in enumerate(kept)
     )

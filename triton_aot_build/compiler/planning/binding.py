@@ -1,22 +1,26 @@
 """Gives each parameter of the kernel its entry, and numbers the algos."""
 
 import os
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from itertools import zip_longest
 
 from ...errors import BuildError, about, choose_from, shorten
+from ...spec import expressions
 from ...spec.declaration import Declaration
 from ...spec.signature import (
     Entry,
     Fixed,
     Runtime,
     Signature,
+    Tuple,
     leaves,
     map_runtime,
     parse_entry,
     runtime_arguments,
+    with_new_hint,
 )
 from ..facts import Facts, Parameter
 from ..jobs import Option
@@ -33,6 +37,7 @@ class Algo:
     family: int  # algos of one family differ only in their config
     description: str
     hook_shapes: dict[str, tuple[int, ...]]  # the block shapes that the JIT would use; 0 is unknown
+    written: tuple[frozenset[str], ...]  # for each signature, the parameters that it names itself
 
 
 def place_of(facts: Facts) -> str:
@@ -43,6 +48,18 @@ def computed_names(declaration: Declaration, facts: Facts) -> list[str]:
     """The heuristics in the order they are evaluated; an override keeps the place of the original."""
     from_file = [heuristic.name for heuristic in facts.heuristics if heuristic.name not in declaration.options]
     return list(dict.fromkeys([*from_file, *declaration.heuristics]))
+
+
+def rewritten_names(declaration: Declaration, facts: Facts) -> set[str]:
+    """The heuristics that replace a value which they, or one before them, read: `bool(args["FLAG"])`."""
+    texts = {each.name: each.expression for each in facts.heuristics} | declaration.heuristics
+    read: set[str] = set()
+    rewritten = set()
+    for name in computed_names(declaration, facts):
+        read.update(expressions.names_in(expressions.parse(texts[name] or "0")))
+        if name in read:
+            rewritten.add(name)
+    return rewritten
 
 
 def bind(declaration: Declaration, facts: Facts, backend_options: Mapping[str, Option]) -> list[Algo]:
@@ -64,22 +81,22 @@ def bind(declaration: Declaration, facts: Facts, backend_options: Mapping[str, O
     for entries in written:
         families.setdefault(_constants_of(_with_defaults(entries, facts, supplied)), []).append(entries)
     algos: dict[tuple[int, str], Algo] = {}
+    replaced = set_later - (rewritten_names(declaration, facts) - declaration.choices.keys())
     for family, members in enumerate(families.values()):
         for config, shapes in zip_longest(configs, () if declaration.ignore_hooks else facts.block_shapes):
             # The declaration outranks the kernel file.
-            outranked = {*members[0], *set_later} - (declaration.options.keys() if declaration.configs else set())
+            outranked = {*members[0], *replaced} - (declaration.options.keys() if declaration.configs else set())
             shapes = shapes if shapes and outranked.isdisjoint(config.keys() & parameters.keys()) else {}
             config = {name: value for name, value in config.items() if name not in outranked}
             signatures = tuple(_complete(entries, config, facts, set_later) for entries in members)
             constants = {
-                name: str(entry) for each in members for name, entry in each.items() if isinstance(entry, Fixed)
+                name: entry.text for each in members for name, entry in each.items() if isinstance(entry, Fixed)
             }
             options = {name: value for name, value in (constants | config).items() if name in backend_options}
             shown = (constants if len(families) > 1 else {}) | config
             description = ", ".join(f"{name}={value}" for name, value in shown.items())
-            algos.setdefault(
-                (family, repr(sorted(config.items()))), Algo(signatures, options, family, description, shapes)
-            )
+            algo = Algo(signatures, options, family, description, shapes, tuple(map(frozenset, members)))
+            algos.setdefault((family, repr(sorted(config.items()))), algo)
     return list(algos.values())
 
 
@@ -91,11 +108,13 @@ def _written_entries(signature: Signature, facts: Facts, supplied: Collection[st
             f"The parameters are: {', '.join(names)}.",
         )
     entries = dict(zip(names, signature.positional, strict=False))
-    globs = {}
+    globs, items = {}, {}
     for pattern, entry in signature.named.items():
         if pattern in entries:
-            raise BuildError(f"'{pattern}' has both a positional and a named entry.", "Remove one.")
-        if pattern in names:
+            entries[pattern] = with_new_hint(pattern, entries[pattern], entry, "both a positional and a named entry")
+        elif re.fullmatch(r"\w+(\[\d+\])+", pattern) and not any(fnmatchcase(name, pattern) for name in names):
+            items[pattern] = entry
+        elif pattern in names:
             entries[pattern] = entry
         elif any(fnmatchcase(name, pattern) for name in names):
             globs[pattern] = entry
@@ -113,7 +132,24 @@ def _written_entries(signature: Signature, facts: Facts, supplied: Collection[st
                 f"'{entries[parameter.name]}'.",
                 f'Give it a value, such as 128, or leave it out and add CHOICES "{parameter.name}=64|128".',
             )
-    return {name: entries[name] for name in names if name in entries}
+    for path in items.keys() - runtime_arguments(entries).keys():
+        raise BuildError(f"'{path}' is not a run-time item of a tuple.", "Give the whole tuple an entry first.")
+    entries = map_runtime(entries, lambda path, leaf: with_new_hint(path, leaf, items[path]) if path in items else leaf)
+    forms = {each.name: parse_entry(each.named_tuple or "None") for each in facts.parameters}
+    return {name: _with_fields(entries[name], forms[name]) for name in names if name in entries}
+
+
+def _with_fields(entry: Entry, form: Entry) -> Entry:
+    """Names a tuple's items after the NamedTuple that its parameter is annotated with."""
+    if (
+        not isinstance(entry, Tuple)
+        or not isinstance(form, Tuple)
+        or entry.fields
+        or len(entry.items) != len(form.items)
+    ):
+        return entry
+    pairs = zip(entry.items, form.items, strict=True)
+    return Tuple(tuple(_with_fields(*pair) for pair in pairs), form.fields)
 
 
 def _runtime_leaves(entry: Entry) -> list[Runtime]:
@@ -148,7 +184,12 @@ def _check_no_conflict(declaration: Declaration, facts: Facts, written: list[dic
         ("SIGNATURE", in_signature, "CHOICES", declaration.choices),
         ("SIGNATURE", in_signature, "CONFIGS", in_configs),
         ("CONFIGS", in_configs, "CHOICES", declaration.choices),
-        ("CONFIGS", in_configs, "a heuristic", computed_names(declaration, facts)),
+        (
+            "CONFIGS",
+            in_configs - rewritten_names(declaration, facts),
+            "a heuristic",
+            computed_names(declaration, facts),
+        ),
         ("SIGNATURE", in_signature, "an option", declaration.options),
         ("an option", set(declaration.options), "CHOICES", declaration.choices),
         ("an option", set(declaration.options), "HEURISTICS", declaration.heuristics),

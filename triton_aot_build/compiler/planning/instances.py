@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ...errors import BuildError, about, shorten
-from ...manifest import Check, Interface
+from ...manifest import ANY_VALUE, Check, Interface
 from ...spec import expressions
 from ...spec.archs import Arch
 from ...spec.constants import Constant, parse_constant, spell
@@ -28,6 +28,7 @@ from . import options as backend
 from .binding import Algo
 from .interface import ABSENT
 from .rules import Rules
+from .scalars import as_the_jit_passes
 from .scope import with_items
 
 Known = dict[str, Constant]
@@ -64,6 +65,7 @@ class Enumeration:
         self._facts = facts
         self._parameters = {parameter.name: parameter for parameter in facts.parameters}
         self._algos = algos
+        self._arguments = runtime_arguments(algos[0].signatures[0])
         self._selectors = [argument for argument in interface.arguments if argument.values]
         self._backend_options = backend_options
         self._rules = Rules(declaration, facts, arch, interface, backend_options)
@@ -71,7 +73,7 @@ class Enumeration:
 
     def drafts(self) -> Iterator[Draft]:
         """In the order of the selectors' values, then of the algos."""
-        arguments = runtime_arguments(self._algos[0].signatures[0]) | self._declaration.extra_args
+        arguments = self._arguments | self._declaration.extra_args
         known: Known = dict(self._rules.scope.built_in)
         known |= {expressions.given(name): True for name, entry in arguments.items() if not entry.optional}
         tuples = [name for name, entry in self._algos[0].signatures[0].items() if isinstance(entry, Tuple)]
@@ -83,18 +85,24 @@ class Enumeration:
                         yield draft
 
     def _selections(self, selection: tuple[str, ...], known: Known) -> Iterator[tuple[tuple[str, ...], Known]]:
-        self._selections_tried += 1
+        before_heuristics = {name: value for name, value in known.items() if name not in self._rules.rewritten}
+        ruled_out = any(_is_false(fold_condition(condition, before_heuristics)) for _, condition in self._rules.where)
+        complete = len(selection) == len(self._selectors)
+        self._selections_tried += ruled_out or complete
         if self._selections_tried > _MAX_SELECTIONS_TRIED:
             raise BuildError(
                 f"WHERE leaves more than {_MAX_SELECTIONS_TRIED} combinations of choices to go through.",
                 "Fix some choices or optional arguments in the signature.",
             )
-        if any(_is_false(fold_condition(condition, known)) for _, condition in self._rules.where):
+        if ruled_out:
             return
-        if len(selection) == len(self._selectors):
+        if complete:
             yield selection, known
             return
         selector = self._selectors[len(selection)]
+        if self._types_only_absent_arguments(selector.name, known):
+            yield from self._selections((*selection, ANY_VALUE), known)
+            return
         for value in selector.values:
             more: Known = {expressions.given(selector.name): True}
             if selector.role == "choice":
@@ -102,6 +110,14 @@ class Enumeration:
             elif value == ABSENT:
                 more = self._rules.scope.absent(selector.name)
             yield from self._selections((*selection, value), known | more)
+
+    def _types_only_absent_arguments(self, name: str, known: Known) -> bool:
+        """Such a type variable changes nothing, so one case serves all its values."""
+        typed = [path for path, entry in self._arguments.items() if entry.element == name and not entry.dtype]
+        if not typed or not all(path in known for path in typed) or name in self._parameters:
+            return False
+        blocks = [extent for entry in self._arguments.values() for extent in entry.block]
+        return name not in self._rules.names_read() and not any(name in extent for extent in blocks)
 
     def _algo_values(self, algo: Algo, selected: Known) -> Known:
         known = dict(selected)
@@ -144,7 +160,12 @@ class Enumeration:
         if expressions.given(name) in known:  # the caller passes it, and must pass what the JIT would compute
             return [({}, ast.Compare(ast.Name(name), [ast.Eq()], [left]), 1)]
         choice = self._declaration.choices.get(name)
-        values = [known[name]] if name in known else list(choice.values) if choice else _possible_values(left)
+        listed = list(choice.values) if choice else None
+        values: list[Constant] | None
+        if name in self._rules.rewritten and name in known:  # what is known is the heuristic's input
+            values = _possible_values(left) or listed or [known[name]]
+        else:
+            values = [known[name]] if name in known else listed or _possible_values(left)
         if values is None:
             raise BuildError(
                 f"'{shorten(written)}' depends on the arguments and is not a boolean.",
@@ -177,7 +198,9 @@ class Enumeration:
             for axis in grid:
                 self._rules.scope.check_run_time(axis)
         constants = {name: str(entry) for name, entry in signatures[0].items() if not runtime_arguments({"": entry})}
-        constants |= {name: spell(known[name]) for name in self._declaration.choices if name not in options}
+        constants |= {name: spell(known[name]) for name in self._declaration.choices if name in known.keys() - options}
+        with about("SIGNATURE"):
+            signatures = tuple(map(self._typed, signatures, algo.written))
         arguments = {name: self._parameters[name.partition("[")[0]] for name in runtime_arguments(signatures[0])}
         return Draft(
             selection=selection,
@@ -243,7 +266,14 @@ class Enumeration:
             return replace(entry, element=wider or element.name, optional=False, block=tuple(map(str, block)))
 
         settled = map_runtime(bound, settle)
-        return {name: settled[name] if name in bound else parse_entry(spell(known[name])) for name in self._parameters}
+        settled = {name: each for name, each in settled.items() if name not in self._rules.rewritten & known.keys()}
+        return {name: settled.get(name) or parse_entry(spell(known[name])) for name in self._parameters}
+
+    def _typed(self, entries: dict[str, Entry], written: frozenset[str]) -> dict[str, Entry]:
+        as_written = written.difference(name for name, _, _ in self._rules.heuristics)
+        return {
+            name: as_the_jit_passes(entries[name], each, name in as_written) for name, each in self._parameters.items()
+        }
 
 
 def _values_in(name: str, entry: Entry) -> Known:

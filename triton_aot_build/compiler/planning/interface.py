@@ -10,7 +10,7 @@ from ...spec.declaration import Declaration
 from ...spec.signature import Runtime, runtime_arguments
 from ..facts import Facts
 from ..jobs import Option
-from .binding import Algo, computed_names, place_of
+from .binding import Algo, computed_names, place_of, rewritten_names
 
 ABSENT, PRESENT = "None", "given"
 
@@ -31,7 +31,7 @@ def interface_of(
         variables = () if entry.dtype else (entry.element,)
         arguments.append(Argument(name, _c_facing_type(entry), "kernel", entry.optional, selects, promise, variables))
     arguments += [Argument(name, entry.type, "extra") for name, entry in declaration.extra_args.items()]
-    computed = computed_names(declaration, facts)
+    computed = set(computed_names(declaration, facts)) - rewritten_names(declaration, facts)
     for name, choice in declaration.choices.items():
         if name not in computed:
             arguments.append(Argument(name, choice.type, "choice", values=tuple(map(spell, choice.values))))

@@ -71,7 +71,10 @@ def rungs(draft: Draft, entries: dict[str, Entry], usage: Usage | None) -> list[
     wanted += [rung(guess, everything.intersection(pointers)) for guess in transposed]
     wanted += [rung(first, first.aligned) | dict.fromkeys(usage.row_counts, "1")]  # a single row, as in decoding
     kept = [hints for hints in _distinct(wanted) if hints != promised][: MAX_RUNGS - 1]
-    return [(hints, any(enough.items() <= hints.items() for enough in fast)) for hints in (*kept, promised)]
+    ladder = [(hints, any(enough.items() <= hints.items() for enough in fast)) for hints in (*kept, promised)]
+    for names in usage.exact_ones:
+        ladder = [*((hints | dict.fromkeys(names, "1"), is_fast) for hints, is_fast in ladder), *ladder]
+    return ladder
 
 
 class _Ranked(Protocol):

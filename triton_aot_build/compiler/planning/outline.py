@@ -16,6 +16,7 @@ from .interface import interface_of
 from .ladder import least_rungs
 from .options import options_for
 from .profile import Matching, check_some_call_fits, find_record
+from .scalars import notices_about_constants
 
 _MOST_TO_PRUNE = 32768  # instances
 
@@ -36,6 +37,7 @@ class Outline:
     facts: Facts  # of any one architecture
     archs: tuple[ArchOutline, ...]
     notices: tuple[str, ...]
+    warnings: tuple[str, ...]  # of a result that may be wrong; shown when configuring
 
 
 def outline_of(
@@ -68,6 +70,9 @@ def outline_of(
                 notices += matching.notices
             kept = _surely_kept(outline)
             check_count(sum(map(least_rungs, kept)), declaration, interface, replace(outline, drafts=kept), exact=False)
+            parameters = {parameter.name: parameter for parameter in facts[arch.name].parameters}
+            for draft in {(draft.selection, algos[arch.name][draft.algo].family): draft for draft in drafts}.values():
+                notices += notices_about_constants(draft.signatures[0], parameters)
             outlines += [outline] if drafts else []
             notices += [] if drafts else [f"nothing is built for {arch.label}: WHERE and the heuristics rule it out."]
         check_some_call_fits(declaration.profile, [each.profile for each in outlines if each.profile])
@@ -77,7 +82,9 @@ def outline_of(
                 "Loosen WHERE, or add the missing values to CHOICES.",
             )
         notices += [] if archs else ["nothing is built: the library has none of its ARCHS."]
-    return Outline(declaration, interface, next(iter(facts.values())), tuple(outlines), tuple(dict.fromkeys(notices)))
+    any_facts = next(iter(facts.values()))
+    warnings = _replaced_hooks(declaration, any_facts)
+    return Outline(declaration, interface, any_facts, tuple(outlines), tuple(dict.fromkeys(notices)), warnings)
 
 
 def _surely_kept(outline: ArchOutline) -> Sequence[Draft]:
@@ -119,6 +126,15 @@ def _common(interfaces: list[Interface]) -> Interface:
     return replace(interfaces[0], interchangeable=interchangeable, algos=algos)
 
 
+def _replaced_hooks(declaration: Declaration, facts: Facts) -> tuple[str, ...]:
+    return tuple(
+        f"CONFIGS replaces configs that have {hook.description}, which the JIT runs before each launch and the library "
+        "does not. Do the same in your program (zero the output, say), then add IGNORE_HOOKS."
+        for hook in facts.hooks
+        if hook.kind == "replaced" and not declaration.ignore_hooks
+    )
+
+
 def _check_hooks(declaration: Declaration, facts: Facts) -> list[str]:
     notices = []
     if facts.restored and not declaration.ignore_hooks:
@@ -128,12 +144,12 @@ def _check_hooks(declaration: Declaration, facts: Facts) -> list[str]:
     for hook in facts.hooks if not declaration.ignore_hooks else ():
         if hook.kind == "block_shape":
             notices.append(f"the block shapes in SIGNATURE stand in for {hook.description}.")
-        elif hook.kind != "prune":
+        elif hook.kind == "pre_hook":
             raise BuildError(
                 f"the JIT runs Python around each launch, which C cannot: {hook.description}.",
                 "Do the same in your program (zero the output, say), then add IGNORE_HOOKS.",
             )
-        elif not declaration.where:
+        elif hook.kind == "prune" and not declaration.where:
             raise BuildError(
                 f"the JIT prunes its configs in Python, which may be what keeps it correct: {hook.description}.",
                 'Write the rule like WHERE "BLOCK_M >= BLOCK_N". If every config is safe, add IGNORE_HOOKS.',

@@ -25,12 +25,16 @@ class Plan:
 
 
 def plan_library(outlines: Sequence[Outline], settings: Settings, runner: Runner) -> list[Plan]:
-    candidates = [_analysis_jobs(outline) for outline in outlines]
+    candidates = []
+    for outline in outlines:
+        with about_kernel(outline.declaration.name):
+            candidates.append(_analysis_jobs(outline))
     runner.help_with([jobs[0] for groups in candidates for jobs in groups.values()])
     parts: list[list[_Part]] = []
     for outline, groups in zip(outlines, candidates, strict=True):
         usages = {group: _first_usage(jobs, runner) for group, jobs in groups.items()}
-        parts.append([_Part(outline, part, usages, settings) for part in outline.archs])
+        with about_kernel(outline.declaration.name):
+            parts.append([_Part(outline, part, usages, settings) for part in outline.archs])
     every = [part for each in parts for part in each]
     # A profile drops a config only once its stand-ins have compiled. All kernels go together, to keep every core busy.
     while waiting := [part.pruning for part in every if part.pruning and part.pruning.awaited]:
@@ -39,7 +43,8 @@ def plan_library(outlines: Sequence[Outline], settings: Settings, runner: Runner
         for pruning in waiting:
             pruning.advance(lambda rung: runner.result(rung.job).outcome)
         for part in every:
-            part.keep_within_limit()
+            with about_kernel(part.name):
+                part.keep_within_limit()
     return [Plan(outline, tuple(part.ladders for part in each)) for outline, each in zip(outlines, parts, strict=True)]
 
 
@@ -49,7 +54,7 @@ class _Part:
     def __init__(
         self, outline: Outline, part: ArchOutline, usages: dict[str, Usage | None], settings: Settings
     ) -> None:
-        self._outline, self._part = outline, part
+        self._outline, self._part, self.name = outline, part, outline.declaration.name
         self._ladder_of = lambda position: _ladder(outline, part, part.drafts[position], usages, settings)
         self.pruning = Pruning(part, self._ladder_of, lean=False) if part.profile else None
         self._unpruned = [] if self.pruning else list(map(self._ladder_of, range(len(part.drafts))))
@@ -63,9 +68,8 @@ class _Part:
         declaration = self._outline.declaration
         if self.pruning and not self.pruning.lean and self._count() > declaration.max_variants:
             self.pruning = Pruning(self._part, self._ladder_of, lean=True)
-        with about_kernel(declaration.name):
-            kept = replace(self._part, drafts=[each.draft for each in self.ladders])
-            check_count(self._count(), declaration, self._outline.interface, kept, exact=True)
+        kept = replace(self._part, drafts=[each.draft for each in self.ladders])
+        check_count(self._count(), declaration, self._outline.interface, kept, exact=True)
 
     def _count(self) -> int:
         return sum(len(each.rungs) for each in self.ladders)

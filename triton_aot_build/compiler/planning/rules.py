@@ -13,7 +13,7 @@ from ...spec.declaration import Declaration
 from ..facts import Facts
 from ..jobs import Option
 from . import options
-from .binding import computed_names
+from .binding import computed_names, rewritten_names
 from .scope import Scope
 
 
@@ -44,6 +44,7 @@ class Rules:
                 text = declaration.heuristics.get(name) or _translation(name, facts)
                 self.scope.check_names(expressions.parse(text))
             self.heuristics.append((name, text, _MarkFlags(flags).visit(copy.deepcopy(expressions.parse(text)))))
+        self.rewritten = rewritten_names(declaration, facts)
         self.options = {}
         for name, text in declaration.options.items():
             options.check_name(name, backend_options)
@@ -51,6 +52,11 @@ class Rules:
                 value = options.read_written(name, text, backend_options[name], self.scope.names, declaration.folder)
                 self.scope.check_names(value)
             self.options[name] = value
+
+    def names_read(self) -> set[str]:
+        trees = [*self.grid, *self.options.values()]
+        trees += [tree for _, tree in self.where] + [tree for _, _, tree in self.heuristics]
+        return {name for tree in trees for name in expressions.names_in(tree)}
 
     def _parse(self, keyword: str, text: str) -> ast.expr:
         with about(f"{keyword} '{shorten(text)}'"):

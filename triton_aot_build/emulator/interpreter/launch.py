@@ -21,7 +21,7 @@ from ...errors import BuildError, shorten
 from ...spec import dtypes
 from ...spec.archs import parse_arch
 from ...spec.constants import parse_constant
-from ...spec.signature import Entry, Fixed, Tuple, parse_entries
+from ...spec.signature import Entry, Fixed, Tuple, parse_entries, passed_entries
 from ..arguments import Descriptor
 from ..process import Job
 from ..status import DriverError, Status, unsupported
@@ -52,7 +52,8 @@ def _run(job: Job) -> None:
     builder.options = _options(job, kernel)
     builder.memory.set_allocations(job.allocations)
     with np.errstate(all="ignore"):
-        arguments = {name: _argument(name, entry, job, restored) for name, entry in parse_entries(job.entries).items()}
+        entries = passed_entries(parse_entries(job.entries))
+        arguments = {name: _argument(name, entry, job, restored) for name, entry in entries.items()}
     function = kernel.rewrite()
     builder.programs = Programs(job.grid, builder.memory, lambda: function(**arguments))
     builder.programs.run()
@@ -81,7 +82,7 @@ def _options(job: Job, kernel: Any) -> SimpleNamespace:
 
 def _argument(name: str, entry: Entry, job: Job, restored: Restored) -> object:
     if isinstance(entry, Tuple):
-        return tuple(_argument(f"{name}[{at}]", item, job, restored) for at, item in enumerate(entry.items))
+        return entry.make([_argument(f"{name}[{at}]", item, job, restored) for at, item in enumerate(entry.items)])
     if isinstance(entry, Fixed):
         return restored.constant(entry.text)
     if entry.hint == "1":

@@ -1,0 +1,21 @@
+"""What still builds, though its result may be wrong, is pointed out when configuring."""
+
+from pathlib import Path
+
+from support.projects import new_project
+
+KERNELS = Path(__file__).parent / "kernels" / "kernels.py"
+
+
+def test_configs_that_replace_ones_with_a_pre_hook(tmp_path):
+    body = f"""
+        set(common SOURCE "{KERNELS}" GRID 1 CONFIGS "BLOCK=32")
+        triton_add_kernel(warned KERNEL hooked ${{common}} SIGNATURE "*fp32")
+        triton_add_kernel(heeded KERNEL hooked ${{common}} SIGNATURE "*fp32" IGNORE_HOOKS)
+        triton_add_kernel(described ${{common}} SIGNATURE "tensordesc<fp16[BLOCK, 64]>")
+        triton_link_kernels(ops KERNELS warned heeded described ARCHS 90)
+    """
+    output = " ".join(new_project(tmp_path, body).configure().stdout.split())
+    assert output.count("CONFIGS replaces") == 1
+    assert "triton_add_kernel(warned): CONFIGS replaces configs that have the pre_hook zero_the_output (" in output
+    assert "add IGNORE_HOOKS" in output
