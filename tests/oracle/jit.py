@@ -73,8 +73,8 @@ def jit_image(kernel, case, hints):
     return kernel.warmup(*arguments, grid=(1,), **case.options).kernel
 
 
-def compare_images(project, arch, cases):
-    """Yields a problem or None for each variant."""
+def import_kernels(project, arch):
+    """The project's kernels.py under the JIT, which compiles for `arch` with no GPU."""
     # Triton 3.6 and 3.7 import torch to ask this.
     HIPBackend.is_within_2gb = staticmethod(lambda tensor: tensor.ptr_range() < 2**31)
     os.environ |= {"TRITON_DISABLE_LINE_INFO": "1", "TRITON_CACHE_DIR": str(project.build_dir / "jit-cache")}
@@ -83,6 +83,12 @@ def compare_images(project, arch, cases):
     spec = importlib.util.spec_from_file_location("kernels", project.source / "kernels.py")
     module = sys.modules["kernels"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
+    return module
+
+
+def compare_images(project, arch, cases):
+    """Yields a problem or None for each variant."""
+    module = import_kernels(project, arch)
     built, control = project.manifest(), None
     for case, kernel in zip(cases, built.kernels, strict=True):
         function = getattr(module, case.name)
