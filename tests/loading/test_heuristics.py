@@ -1,11 +1,13 @@
 """Translated heuristics give what their Python gives."""
 
 import ast
+import math
 import random
 import runpy
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy
 import pytest
 
 from triton_aot_build.compiler.facts import LoadRequest
@@ -43,6 +45,32 @@ def test_translations_agree_with_python_on_random_arguments():
             assert (result.value, type(result.value)) == (expected, type(expected)), (heuristic, arguments)
 
 
+def test_logarithms_give_pythons_results_even_where_its_floats_are_wrong(project):
+    rules = [
+        "2 ** math.ceil(math.log2(n))",
+        "1 << (n - 1).bit_length()",
+        "int(math.log2(n))",
+        "int(1 + math.log2(n))",
+        "round(math.log2(n))",
+        "math.ceil(math.log(n, 2))",
+        "math.floor(math.log(n) / math.log(2))",
+        "math.ceil(math.log2(n) / 2)",
+        "int(math.pow(2, math.floor(math.log2(n))))",
+        "pow(2, int(math.log2(max(n, 16))))",
+        "int(2 ** numpy.ceil(numpy.log2(n)))",
+    ]
+    table = ", ".join(f"'H{number}': lambda a: (lambda_{number})(a['n'])" for number in range(len(rules)))
+    helpers = "".join(f"lambda_{number} = lambda n: {rule}\n" for number, rule in enumerate(rules))
+    heuristics = project.load(f"import math, numpy\n{helpers}@triton.heuristics({{{table}}})\n{KERNEL}").heuristics
+    assert [h.expression for h in heuristics[:3]] == ["2 ** ceil_log2(n)", "1 << (n - 1).bit_length()", "floor_log2(n)"]
+    sizes = {*range(1, 50), *(2**exponent + gap for exponent in range(5, 62) for gap in (-23, -1, 0, 1, 22))}
+    for rule, heuristic in zip(rules, heuristics, strict=True):
+        assert heuristic.problem == "", rule
+        for n in sizes:
+            expected = eval(rule, {"math": math, "numpy": numpy, "n": n})
+            assert fold(parse(heuristic.expression), {"n": n}).value == expected, (rule, n)
+
+
 def test_stacked_decorators_keep_the_jits_order(project):
     facts = project.load(
         "@triton.heuristics({'B': lambda a: a.get('A', 7)})\n"
@@ -72,6 +100,7 @@ def test_a_question_about_the_target_is_answered_for_each(project):
         ("lambda a: a['nn']", "it reads 'nn', which is not a parameter. Did you mean 'n'?"),
         ("lambda a: a.get('B', 5)", "whether the Python caller passes 'B'"),
         ("lambda a: {1: 2}[a['n']]", "it looks a run-time value up"),
+        ("lambda a: 2 ** __import__('math').log2(a['n'])", "a logarithm or a power as a float"),
         ("lambda a: round(a['n'])", "it calls round()"),
         ("lambda a: len({a['x'].dtype, a['n'].dtype}) == 1", "it puts a run-time value in a set"),
         ("lambda a: a['x'].dtype == tl.float16", "a torch tensor's dtype never equals"),

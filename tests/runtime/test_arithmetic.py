@@ -2,7 +2,9 @@
 
 import ast
 import ctypes
+import math
 import random
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -19,6 +21,11 @@ from triton_aot_build.spec import expressions
 NAMES = ("a", "b", "c")
 OPERATORS = "+ - * // % // % & | ^ >> < <= == != > >= and or"
 EDGES = [0, 1, -1, 2, -2, 3, 7, -7, 16, 63, 64, 1000, -1000, 2**31, -(2**31), 2**62, 2**63 - 1, 1 - 2**63]
+LOGARITHMS = {
+    "bit_length": lambda n: n.bit_length(),
+    "floor_log2": lambda n: math.floor(math.log2(n)),
+    "ceil_log2": lambda n: math.ceil(math.log2(n)),
+}
 
 
 def compiled(tmp_path, source):
@@ -36,52 +43,91 @@ def random_expression(generator, depth):
     calls = [f"cdiv({x}, {y})", f"min({x}, {y}, {z})", f"max({x}, {y})", f"next_power_of_2({x} % 2**40)", f"abs({x})"]
     others = [f"({x} if {y} else {z})", f"(not {x})", f"(-{x})", f"(~int({x}))", f"({x} < {y} <= {z})", f"bool({x})"]
     powers = [f"({x} ** ({y} % 5))", f"({x} << ({y} % 70))", f"({x} in ({y}, 3))"]
+    calls += [f"{generator.choice(list(LOGARITHMS))}({x})"]
     return generator.choice([f"({x} {operator} {y})"] * 14 + calls + others + powers)
 
 
 class Checked(ast.NodeTransformer):
-    """Makes Python raise wherever a step leaves 64 bits."""
+    """Hands each step to `step`, unevaluated."""
 
     def visit(self, node):
         node = self.generic_visit(node)
-        steps = ast.BinOp | ast.UnaryOp | ast.Call
-        return ast.Call(ast.Name("fits", ast.Load()), [node], []) if isinstance(node, steps) else node
+        if not isinstance(node, ast.BinOp | ast.UnaryOp | ast.Call):
+            return node
+        return ast.Call(
+            ast.Name("step", ast.Load()), [ast.Lambda(ast.arguments([], [], None, [], [], None, []), node)], []
+        )
 
 
-def fits(value):
-    if value not in expressions.INT64:
-        raise OverflowError
-    return value
+def in_python(text):
+    """A function of the arguments: the value, or None if a step fails or leaves 64 bits, unless it gives `guess`."""
+    code = compile(ast.fix_missing_locations(Checked().visit(ast.parse(text, mode="eval"))), "", "eval")
+    scope = {"cdiv": triton.cdiv, "next_power_of_2": triton.next_power_of_2, "K": -3, **LOGARITHMS}
+
+    def evaluate(values, guess=None):
+        failures = []
+
+        def step(compute):
+            with suppress(ArithmeticError, ValueError):
+                if type(value := compute()) is not float and value in expressions.INT64:
+                    return value
+            failures.append(compute)
+            return guess or 0
+
+        value = eval(code, scope | dict(zip(NAMES, values, strict=True), step=step))
+        return None if failures and guess is None else value
+
+    return evaluate
+
+
+def in_c(tmp_path, texts):
+    """A function of an expression's number and the arguments: the value, or None for a fault."""
+    interface = Interface("k", "", tuple(Argument(name, "i64", "kernel") for name in NAMES), "", True, (), ())
+    writer = ExpressionWriter(c_arguments(interface)[0])
+    cases = "".join(f"case {number}: *out = {writer.write(text)}; break;\n" for number, text in enumerate(texts))
+    library = compiled(
+        tmp_path,
+        "int evaluate(int number, const taot_value *args, int64_t *out) {"
+        "taot_env state, *env = &state; memset(env, 0, sizeof state); state.args = args;"
+        f"switch (number) {{ {cases} }} return !!state.fault; }}",
+    )
+
+    def evaluate(number, values):
+        out = ctypes.c_int64()
+        return None if library.evaluate(number, (ctypes.c_int64 * 3)(*values), ctypes.byref(out)) else out.value
+
+    return evaluate
 
 
 def test_expressions_equal_pythons(tmp_path):
     generator = random.Random(0)
-    interface = Interface("k", "", tuple(Argument(name, "i64", "kernel") for name in NAMES), "", True, (), ())
-    writer, texts = ExpressionWriter(c_arguments(interface)[0]), [random_expression(generator, 3) for _ in range(400)]
+    texts = [random_expression(generator, 3) for _ in range(400)] + ["cdiv(a, b)"] * 20
     folded = [ast.unparse(expressions.fold(expressions.parse(text), {"K": -3})) for text in texts]
-    cases = "".join(f"case {number}: *out = {writer.write(text)}; break;\n" for number, text in enumerate(folded))
-    library = compiled(
-        tmp_path,
-        "int evaluate(int number, const taot_value *args, int64_t *out) {"
-        f"taot_env state = {{args, 0, 0, NULL}}, *env = &state; switch (number) {{ {cases} }} return !!state.fault; }}",
-    )
-    scope = {"cdiv": triton.cdiv, "next_power_of_2": triton.next_power_of_2, "fits": fits, "K": -3}
-    compared = faults = 0
+    evaluate, compared, faults = in_c(tmp_path, folded), 0, 0
     for number, text in enumerate(texts):
-        python = compile(ast.fix_missing_locations(Checked().visit(ast.parse(text, mode="eval"))), "", "eval")
+        as_written, as_folded = in_python(text), in_python(folded[number])
         for _ in range(40):
-            values, out = [generator.choice([*EDGES, generator.randint(-99, 99)]) for _ in NAMES], ctypes.c_int64()
-            failed = library.evaluate(number, (ctypes.c_int64 * 3)(*values), ctypes.byref(out))
-            try:
-                expected = eval(python, scope | dict(zip(NAMES, values, strict=True)))
-            except (ArithmeticError, ValueError):
-                # Folding may skip a step whose result cannot matter, such as the left of `... and False`.
-                assert failed or any(word in text for word in ("and", "or", " in ", "<")), (text, values)
-                faults += failed
-            else:
-                assert (failed, out.value) == (0, expected), (text, values)
-                compared += 1
+            values = [generator.choice([*EDGES, -(2**63), generator.randint(-99, 99)]) for _ in NAMES]
+            result = evaluate(number, values)
+            assert result == as_folded(values), (folded[number], values)
+            if result != as_written(values):
+                # Folding drops a failing step only if its result cannot matter, as in `a // 0 > 1 and False`.
+                assert {as_written(values, guess) for guess in EDGES} == {result}, (text, values)
+            compared += result is not None
+            faults += result is None
     assert compared > 10000 and faults > 500
+
+
+def test_logarithms_round_as_pythons_floats_do(tmp_path):
+    evaluate = in_c(tmp_path, [f"{name}(a)" for name in LOGARITHMS])
+    for exponent in range(64):
+        edge = int(math.log(2) * 2 ** (exponent - 48))  # up to here, log2 gives a whole number
+        gaps = {0, 1, 2} | {
+            edge + sign * (1 << bit) + more for sign in (1, -1) for bit in range(12) for more in (-1, 0, 1)
+        }
+        for n in (2**exponent + sign * gap for gap in gaps for sign in (1, -1)):
+            if 0 < n < 2**63:
+                assert [evaluate(number, [n, 0, 0]) for number in range(3)] == [f(n) for f in LOGARITHMS.values()], n
 
 
 def test_narrow_floats(tmp_path):

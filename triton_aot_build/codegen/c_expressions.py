@@ -91,6 +91,9 @@ class ExpressionWriter:
     def _name(self, name: str) -> str:
         if name in self._arguments:
             return self._arguments[name].read
+        if name.endswith(".data_ptr()"):
+            pointer = self._arguments[name.removesuffix(".data_ptr()")]
+            return f"taot_unsigned(env, (uintptr_t){pointer.read})"
         if field := re.fullmatch(r"(.+)\.(shape|strides)\[(-?\d+)\]", name):
             descriptor = self._arguments[field[1]]
             return f"taot_tensor(env->args, {descriptor.index})->{field[2]}[{int(field[3]) % descriptor.rank}]"

@@ -50,7 +50,10 @@ static inline int64_t taot_floor_divide(taot_env *env, int64_t a, int64_t b) {
 
 /* triton.cdiv's (a + b - 1) // b, without its large intermediate sum. */
 static inline int64_t taot_cdiv(taot_env *env, int64_t a, int64_t b) {
-    return taot_add(env, taot_floor_divide(env, taot_subtract(env, a, 1), b), 1);
+    if (a == INT64_MIN) { /* a - 1 would overflow */
+        return taot_floor_divide(env, a, b) + (taot_floor_divide(env, taot_modulo(env, a, b) - 1, b) + 1);
+    }
+    return taot_add(env, taot_floor_divide(env, a - 1, b), 1);
 }
 
 static inline int64_t taot_power(taot_env *env, int64_t base, int64_t exponent) {
@@ -74,6 +77,29 @@ static inline int64_t taot_shift_left(taot_env *env, int64_t a, int64_t count) {
 
 static inline int64_t taot_next_power_of_2(taot_env *env, int64_t n) {
     return n <= 1 ? n == 1 : taot_shift_left(env, 1, 64 - __builtin_clzll((uint64_t)n - 1));
+}
+
+static inline int64_t taot_bit_length(taot_env *env, int64_t a) {
+    (void)env;
+    return a == 0 ? 0 : 64 - __builtin_clzll(a < 0 ? 0 - (uint64_t)a : (uint64_t)a);
+}
+
+/* Whether Python's math.log2(n) is exactly k. From k = 49 on, it is for neighbours of 2**k too: doubles between 32
+   and 64 are 2**-47 apart. */
+static inline bool taot_log2_rounds_to(int64_t n, int64_t k) {
+    double power = (double)((uint64_t)1 << k), gap = (double)n - power;
+    return (gap < 0 ? -gap : gap) * 281474976710656.0 < power * 0.6931471805599453;
+}
+
+static inline int64_t taot_floor_log2(taot_env *env, int64_t n) {
+    if (n <= 0) return taot_fault(env, "takes the logarithm of a number under 1");
+    int64_t above = taot_bit_length(env, n);
+    return taot_log2_rounds_to(n, above) ? above : above - 1;
+}
+
+static inline int64_t taot_ceil_log2(taot_env *env, int64_t n) {
+    int64_t below = taot_floor_log2(env, n);
+    return taot_log2_rounds_to(n, below) ? below : below + 1;
 }
 
 static inline int64_t taot_abs(taot_env *env, int64_t a) { return a < 0 ? taot_subtract(env, 0, a) : a; }

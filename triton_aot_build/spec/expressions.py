@@ -2,10 +2,11 @@
 
 `parse` gives a Python syntax tree with only these nodes: Constant, Name, UnaryOp, BinOp, BoolOp,
 IfExp, Compare (one operator) and Call. A Name's id may be a path: `sizes[0]`, `desc.shape[1]`,
-`x.dtype`. `fold` puts in what is known; `ast.unparse` gives text that parses back.
+`x.dtype`, `x.data_ptr()`. `fold` puts in what is known; `ast.unparse` gives text that parses back.
 """
 
 import ast
+import math
 import operator
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
@@ -40,6 +41,9 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], int, int]] = {
     "min": (min, 2, 32),
     "max": (max, 2, 32),
     "next_power_of_2": (_next_power_of_2, 1, 1),
+    "bit_length": (int.bit_length, 1, 1),
+    "floor_log2": (lambda n: math.floor(math.log2(n)), 1, 1),
+    "ceil_log2": (lambda n: math.ceil(math.log2(n)), 1, 1),
     "abs": (abs, 1, 1),
     "int": (int, 1, 1),
     "bool": (bool, 1, 1),
@@ -115,6 +119,10 @@ def _narrow(node: ast.expr) -> ast.expr:
         case ast.Compare(left, ops, rights):
             links = [_narrow_comparison(*link) for link in zip([left, *rights], ops, rights, strict=False)]
             return _join(ast.And(), links)
+        case ast.Call(ast.Attribute(pointer, "data_ptr"), [], []):
+            return ast.Name(f"{_path(pointer)}.data_ptr()")
+        case ast.Call(ast.Attribute(number, "bit_length"), [], []):
+            return _narrow_call("bit_length", [number])
         case ast.Call(function, arguments, []):
             return _narrow_call(ast.unparse(function).removeprefix("triton."), arguments)
     raise _unsupported(node)

@@ -162,6 +162,9 @@ class Capture:
             return ["call", ["import", "types", "MappingProxyType"], self.value(dict(value))]
         if kind is BoundConstexprFunction:
             return self.call(kind, value.__self__, value.__func__)
+        if kind.__module__ == "torch" and kind.__name__ in ("finfo", "iinfo"):  # mere numbers, which pickle refuses
+            fields = {name: getattr(value, name) for name in dir(value) if not name.startswith("_")}
+            return self.call(functools.partial(types.SimpleNamespace, **fields))
         return None
 
     def _by_content(self, value: Any) -> list[Any]:

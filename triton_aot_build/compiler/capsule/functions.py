@@ -11,7 +11,7 @@ from triton.runtime.jit import JITCallable, JITFunction
 
 from ...errors import BuildError
 from .. import versions
-from . import libraries, sources
+from . import headers, libraries, sources
 from .uses import Uses
 
 if TYPE_CHECKING:
@@ -30,18 +30,23 @@ def capture_jit(walk: "Capture", function: Any) -> list[Any]:
         return ["object", index]
     place = python.__code__.co_filename, versions.definition_line(function)
     walk.locations[index] = (*place, versions.definition_indent(function))
+    # Triton reads closure cells as it reads globals, so they go in one scope, private if there are any.
+    cells = _cells(python)
+    visible = python.__globals__ | cells if cells else python.__globals__
+    source = headers.self_contained(function.src, visible)
+    for name in headers.names_in_defaults(function.src):
+        if type(visible.get(name)) is tl.constexpr:
+            walk.files |= walk.importer.files_holding(name, visible[name])
     with walk.reading(f"the definition of {python.__name__} ({place[0]}:{place[1]})"):
-        _describe(walk, entry, python, function.src)
+        _describe(walk, entry, python, source)
         for parameter in function.signature.parameters.values():
             if not str(getattr(parameter.annotation, "__name__", "")).startswith("torch."):
                 walk.importer.vet(parameter.annotation, walk.where)  # it might have been tl.constexpr
         entry["annotations"] = {p.name: p.annotation for p in function.params if p.annotation}
         entry["flags"] = walk.values(versions.jit_flags(function))
-    # Triton reads closure cells as it reads globals, so they go in one scope, private if there are any.
-    cells = _cells(python)
     scope = _scope(walk, entry, python, owner=function if cells else python.__globals__)
-    visible = python.__globals__ | cells if cells else python.__globals__
-    walk.later(lambda: _bind_for_triton(walk, scope, visible, function, place))
+    where = f"in {function.__name__} ({place[0]}:{place[1]})"
+    walk.later(lambda: _bind_for_triton(walk, scope, visible, source, where))
     return ["object", index]
 
 
@@ -52,7 +57,7 @@ def capture_function(walk: "Capture", function: types.FunctionType) -> list[Any]
     code = function.__code__
     node = sources.definition_of(code)
     walk.locations[index] = (code.co_filename, node.lineno, 0)
-    _describe(walk, entry, function, sources.text_of(node, code.co_filename))
+    _describe(walk, entry, function, sources.text_of(node, code))
     entry["cells"] = {}
     entry["free"] = sorted(code.co_freevars)
     entry["attributes"] = walk.values(vars(function))
@@ -89,17 +94,15 @@ def _cells(function: types.FunctionType) -> dict[str, object]:
     return filled
 
 
-def _bind_for_triton(
-    walk: "Capture", scope: "Entry", visible: dict[str, Any], function: Any, place: tuple[str, int]
-) -> None:
-    uses = Uses(sources.parse_definition(function.src), with_header=True)
+def _bind_for_triton(walk: "Capture", scope: "Entry", visible: dict[str, Any], source: str, where: str) -> None:
+    uses = Uses(sources.parse_definition(source), with_header=True)
     for word in uses.words:
         walk.mention(word)
     for chain in [*uses.chains, *uses.annotations]:
         if chain[0] not in visible:
             continue
         value = visible[chain[0]]
-        walk.where = f"'{'.'.join(chain)}' in {function.__name__} ({place[0]}:{place[1]})"
+        walk.where = f"'{'.'.join(chain)}' {where}"
         if chain not in uses.chains and _is_foreign(walk, value):
             scope.setdefault(chain[0], ["blank"])  # Triton looks up `x: torch.Tensor`, then ignores it
         elif chain[0] not in uses.assigned or _triton_may_read(value):

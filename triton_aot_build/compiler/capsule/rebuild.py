@@ -90,7 +90,9 @@ class Rebuilder:
         self._fill()
         for function, index in self._interpreted:
             with self._source_visible(index):
-                function.rewrite()  # now, as it would otherwise read the file at the first call
+                rewritten = function.rewrite()  # now, as it would otherwise read the file at the first call
+            # The source may lack them: see headers.py.
+            rewritten.__defaults__, rewritten.__kwdefaults__ = function.fn.__defaults__, function.fn.__kwdefaults__
 
     def _fill(self) -> None:
         blocked = []
@@ -153,7 +155,8 @@ class Rebuilder:
                 return _imported(entry["name"], name)
             if name in entry.get("others", ()):
                 _left_out(f"{entry['name']}.{name}")
-            raise AttributeError(f"module '{entry['name']}' has no attribute '{name}'")
+            message = f"module '{entry['name']}' has no attribute '{name}'"
+            raise AttributeError(message) from BuildError(message)
 
         module = types.ModuleType(entry["name"])
         vars(module)["__getattr__"] = missing
@@ -311,7 +314,8 @@ def _blank() -> types.ModuleType:
 
 
 def _left_out(name: str) -> NoReturn:
-    raise RuntimeError(
+    message = (
         f"'{name}' is reached through a computed name, so it was not copied for the compiler. "
         "Write its name out in the code that uses it."
     )
+    raise RuntimeError(message) from BuildError(message)  # the cause shows that it is no bug of ours

@@ -10,10 +10,11 @@ from typing import Any
 import triton
 
 from ...errors import shorten
-from . import terms, unknown
-from .terms import Arguments, Quotient, Term, Untranslatable, is_known, syntax
+from . import logarithms, terms, unknown
+from .terms import Arguments, Logarithm, Quotient, Real, Term, Untranslatable, WholeFloat, is_known, syntax
 
-_BUILT_INS = (min, max, abs, bool, int, all, any, sum, len, math.ceil, math.floor, math.prod)
+_BUILT_INS = (min, max, abs, bool, int, all, any, sum, len, round, pow)
+_MATHS = ("ceil", "floor", "trunc", "prod", "log", "log2", "log10", "pow")
 _COLLECTIONS = (tuple, list, set, frozenset, dict)
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -63,9 +64,29 @@ def binary(op: ast.operator, left: object, right: object) -> object:
         raise Untranslatable("it uses '@'")
     if is_known(left) and is_known(right):
         return run(_OPERATORS[type(op)], left, right)
+    if isinstance(right, Logarithm) and isinstance(op, ast.Add | ast.Mult):
+        left, right = right, left
+    if isinstance(left, Logarithm) and isinstance(right, int | float) and _keeps_order(op, right):
+        inner, step = left.function, _OPERATORS[type(op)]
+        return Logarithm(left.argument, lambda n: step(inner(n), right))
+    if isinstance(op, ast.Pow) and _is_two(left) and (isinstance(right, WholeFloat) or type(left) is float):
+        return _float_power_of_two(right)
     if isinstance(op, ast.Div):
         return Quotient(left, right)
     return Term(ast.BinOp(syntax(left), op, syntax(right)))
+
+
+def _keeps_order(op: ast.operator, constant: float) -> bool:
+    scales = isinstance(op, ast.Mult | ast.Div) and constant > 0
+    return math.isfinite(constant) and (scales or isinstance(op, ast.Add | ast.Sub))
+
+
+def _is_two(value: object) -> bool:
+    return type(value) in (int, float) and value == 2
+
+
+def _float_power_of_two(exponent: object) -> WholeFloat:
+    return WholeFloat(binary(ast.Pow(), 2, exponent.integer if isinstance(exponent, WholeFloat) else exponent))
 
 
 def compare(left: Any, op: ast.cmpop, right: Any) -> object:
@@ -104,7 +125,7 @@ def _refuse_mixed_types(one: object, other: object) -> None:
 
 
 def truth(value: object) -> Term | bool:
-    if isinstance(value, Term | Quotient | Arguments):
+    if isinstance(value, Term | Real | Arguments):
         return Term(syntax(value))
     unknown.vet(value, "it")
     return bool(run(bool, value))
@@ -122,9 +143,25 @@ def joined(op: ast.boolop, values: Iterator[Any]) -> object:
     return kept[0] if len(kept) == 1 else Term(ast.BoolOp(op, [syntax(value) for value in kept]))
 
 
-def built_in(function: object, given: list[Any], named: dict[str, Any]) -> object:
+def built_in(function: Any, given: list[Any], named: dict[str, Any]) -> object:
     name = getattr(function, "__name__", type(function).__name__)
-    match name if not named and function in _BUILT_INS else "", given:
+    of_numpy = type(function).__name__ == "ufunc"
+    is_maths = name in _MATHS and (of_numpy or function is getattr(math, name))
+    match name if not named and (is_maths or function in _BUILT_INS) else "", given:
+        case "ceil" | "floor" | "trunc", [value] if of_numpy:
+            return WholeFloat(built_in(getattr(math, name), [value], {}))
+        case "log" | "log2" | "log10", [Term() as argument]:
+            return Logarithm(argument, function)
+        case "log", [Term() as argument, int() | float() as base] if base > 1 and not of_numpy:
+            return Logarithm(argument, lambda n: math.log(n, base))
+        case "ceil" | "floor" | "trunc" | "int" | "round", [Logarithm(argument, logarithm)]:
+            return logarithms.stepping_like(lambda n: run(function, logarithm(n)), argument)
+        case "ceil" | "floor" | "trunc" | "int" | "round", [WholeFloat(integer)]:
+            return integer
+        case "pow", [base, exponent] if function is pow:
+            return binary(ast.Pow(), base, exponent)
+        case "pow", [base, exponent] if _is_two(base):
+            return _float_power_of_two(exponent)
         case "floor", [Quotient(dividend, divisor)]:
             return binary(ast.FloorDiv(), dividend, divisor)
         case "ceil", [Quotient(dividend, divisor)]:

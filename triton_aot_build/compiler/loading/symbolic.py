@@ -21,7 +21,7 @@ from ..capsule import sources
 from . import operations, terms, unknown
 from .child import is_users_file
 from .operations import run
-from .terms import Arguments, Quotient, Term, Untranslatable, conditional, is_known, syntax
+from .terms import Arguments, Real, Term, Untranslatable, conditional, is_known, syntax
 
 Scope = ChainMap[str, Any]
 
@@ -79,7 +79,7 @@ class Interpreter:
         if function in _OURS:
             return terms.called(_OURS[function], *bound.args)
         code = function.__code__
-        if not is_users_file(code.co_filename):
+        if not is_users_file(code.co_filename) and not sources.is_generated(code.co_filename):
             raise Untranslatable(f"it calls {function.__name__}()")
         cells = {}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
@@ -149,7 +149,7 @@ class Interpreter:
 
     def _items(self, node: ast.expr, scope: Scope) -> list[Any]:
         items = self._value(node, scope)
-        if isinstance(items, Term | Quotient | Arguments):
+        if isinstance(items, Term | Real | Arguments):
             raise Untranslatable(f"it loops over '{shorten(ast.unparse(node), 50)}'")
         unknown.vet(items, "it")
         taken: list[Any] = run(list, run(itertools.islice, items, _MOST_STEPS + 1))
@@ -202,6 +202,10 @@ class Interpreter:
                 return [*self._comprehension(element, loop, scope.new_child())]
             case ast.Call(ast.Attribute(owner, "element_size"), [], []):
                 return self._attribute(self._attribute(self._value(owner, scope), "dtype"), "itemsize")
+            case ast.Call(ast.Attribute(owner, "data_ptr" | "bit_length" as method), [], []):
+                if isinstance(value := self._value(owner, scope), Term):
+                    return Term(ast.Call(ast.Attribute(value.node, method), [], []))
+                return self.call(self._attribute(value, method), [], {})
             case ast.Call(function, positional, keywords):
                 named: dict[str, Any] = {}
                 for keyword in keywords:
@@ -226,7 +230,7 @@ class Interpreter:
             return Term(ast.Attribute(owner.node, name))
         if isinstance(owner, Term) and name == "itemsize" and getattr(owner.node, "attr", "") == "dtype":
             return terms.element_size(owner)
-        if isinstance(owner, Term | Quotient | Arguments):
+        if isinstance(owner, Term | Real | Arguments):
             raise Untranslatable(f"it reads '.{name}' of an argument, which C does not receive")
         if not isinstance(owner, unknown.UnknownValue):
             unknown.vet(owner, "it")
@@ -239,7 +243,7 @@ class Interpreter:
             return owner.item(index)
         if not is_known(index):
             raise Untranslatable("it looks a run-time value up in a table")
-        if isinstance(owner, Term | Quotient):
+        if isinstance(owner, Term | Real):
             return Term(ast.Subscript(syntax(owner), syntax(index)))
         unknown.vet(owner, "it")
         return run(operator.getitem, owner, index)

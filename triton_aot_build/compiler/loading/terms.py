@@ -2,7 +2,7 @@
 
 import ast
 import inspect
-from collections.abc import ItemsView, ValuesView
+from collections.abc import Callable, ItemsView, ValuesView
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,12 +38,29 @@ class Term:
     node: ast.expr
 
 
-@dataclass(frozen=True)
-class Quotient:
-    """`a / b`, which can be translated only once it is rounded."""
+class Real:
+    """A run-time float, which can be translated only once it is rounded."""
 
+
+@dataclass(frozen=True)
+class Quotient(Real):
     dividend: object
     divisor: object
+
+
+@dataclass(frozen=True)
+class Logarithm(Real):
+    """Perhaps scaled or shifted by constants, so that `function` never falls as `argument` grows."""
+
+    argument: Term
+    function: Callable[[int], float]
+
+
+@dataclass(frozen=True)
+class WholeFloat(Real):
+    """What `numpy.ceil` or `math.pow(2, n)` gives: exactly `integer`, but of another type."""
+
+    integer: object
 
 
 @dataclass(frozen=True)
@@ -85,7 +102,7 @@ def is_known(value: object) -> bool:
         return all(map(is_known, value.values()))
     if isinstance(value, tuple | list | ValuesView | ItemsView):
         return all(map(is_known, value))
-    return not isinstance(value, Term | Quotient | Arguments)
+    return not isinstance(value, Term | Real | Arguments)
 
 
 def torch_type(value: object) -> DType | None:
@@ -101,6 +118,8 @@ def syntax(value: Any) -> ast.expr:
         return value.node
     if isinstance(value, Quotient):
         raise Untranslatable("it divides with '/', which gives a float")
+    if isinstance(value, Real):
+        raise Untranslatable("it uses a logarithm or a power as a float, without int()")
     try:
         constant = torch_type(value) or literal(value, "it")
     except NoLiteral:

@@ -40,6 +40,8 @@ class Scope:
             self._numbers[name] = "float" if entry.dtype and entry.dtype.is_float else "int"
         else:
             self._addresses.add(name)
+        if entry.kind == "pointer":
+            self._numbers[f"{name}.data_ptr()"] = "int"
         rank = len(entry.block)
         for field in ("shape", "strides"):
             self._numbers |= {f"{name}.{field}[{dim}]": "int" for dim in range(-rank, rank)}
@@ -57,7 +59,7 @@ class Scope:
         for name in expressions.names_in(expression):
             if name == "occupancy" and name not in self._own and not in_grid:
                 raise BuildError("'occupancy' is known only once a variant is picked.", "Use it in GRID alone.")
-            if name not in self.names and re.sub(r"(\[-?\d+\])*(\.dtype)?$", "", name) not in self._own:
+            if name not in self.names and re.sub(r"(\[-?\d+\])*(\.dtype|\.data_ptr\(\))?$", "", name) not in self._own:
                 raise self._unknown(name)
 
     def check_run_time(self, node: ast.expr, compared: bool = False) -> None:
@@ -65,7 +67,10 @@ class Scope:
         text = shorten(ast.unparse(node))
         if isinstance(node, ast.Name) and node.id not in self._numbers:
             if node.id in self._addresses:
-                raise BuildError(f"'{text}' is not a number.", f"A pointer can only be tested, as in '{text} is None'.")
+                raise BuildError(
+                    f"'{text}' is not a number.",
+                    f"A pointer can only be tested, as in '{text} is None' or '{text}.data_ptr() % 16 == 0'.",
+                )
             raise self._unknown(node.id)
         if isinstance(node, ast.Name | ast.Constant):
             value = getattr(node, "value", 0)
@@ -89,6 +94,6 @@ class Scope:
             return BuildError(f"'{name}' has no value at this point.", "A heuristic can use only those before it.")
         if name.partition(".")[0] in self._addresses:
             return BuildError(f"C does not know '{name}'.", "Pass it with EXTRA_ARGS.")
-        known = [known for known in self.names if known not in dtypes.BY_NAME and "[-" not in known]
+        known = [known for known in self.names if known not in dtypes.BY_NAME and not re.search(r"\[-|\(", known)]
         fix = choose_from(name, known, "Names") + "\nEXTRA_ARGS adds a C argument that the kernel lacks."
         return BuildError(f"unknown name '{name}'.", fix)

@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.23)
+project(heuristics C)
+find_package(TritonAOT CONFIG REQUIRED)
+
+triton_add_kernel(
+  report
+  SOURCE kernels.py
+  SIGNATURE "*i32:any, *i32:any|None, i32:any"
+  CHOICES "BLOCK=4|8"
+  GRID 1
+)
+triton_link_kernels(ops KERNELS report ARCHS 80 90 SHARED)

@@ -1,0 +1,15 @@
+import math
+
+import triton
+import triton.language as tl
+
+
+@triton.heuristics(
+    {
+        "ALIGNED": lambda args: args["x"] is not None and args["x"].data_ptr() % 16 == 0,
+        "BLOCK": lambda args: 2 ** math.ceil(math.log2(args["n"])),
+    }
+)
+@triton.jit
+def report(out, x, n, ALIGNED: tl.constexpr, BLOCK: tl.constexpr):
+    tl.store(out, BLOCK + 100 * ALIGNED)
