@@ -208,6 +208,12 @@ def test_wrong_names(project):
     assert "cannot mock 'triton'" in project.error(mock_imports=("triton",))
 
 
+def test_one_of_tritons_drivers_is_active(project):
+    active = "[name for name, b in triton.backends.backends.items() if b.driver.is_active()]"
+    found = project.load_archs(f"ACTIVE = tuple({active})\n" + with_default("ACTIVE"), ("90", "gfx942"))
+    assert [default_of(facts) for facts in found.values()] == ["('nvidia',)", "('amd',)"]
+
+
 def test_a_kernel_inside_a_class(project):
     text = "class Ops:\n    @staticmethod\n    @triton.jit\n    def run(out):\n        tl.store(out, 1)\n"
     assert restore(project.load(text, kernel="Ops.run").capsule).kernel.__qualname__ == "Ops.run"

@@ -125,6 +125,34 @@ def test_configuring_again_sees_a_variable_that_a_file_reads(watched, generator)
     assert project.build(WATCH_HOOK='grep -qw 1003 "$ptx" || exit 1') == {"fill": 1}
 
 
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_a_build_sees_the_variables_that_configuring_saw(watched, generator):
+    body, _ = fill_project(1)
+    reads = """import os
+os.getenv("SERVICE_TOKEN")
+MORE = tl.constexpr(int(os.getenv("GAIN", 0)) + int(os.getenv("UNSET", 0)) + int(dict(os.environ).get("COPIED", 0)))
+"""
+    project = watched(body, {"kernels.py": FILL.replace("VALUE)", "VALUE + MORE)") + reads})
+    shell = {"GAIN": "100", "COPIED": "20", "LATER": "3", "SERVICE_TOKEN": "read-value", "OTHER": "unread-value"}
+    project.env |= shell
+    project.configure(generator=generator, rules=1)
+    for name in shell:
+        del project.env[name]
+    stored = b"".join(path.read_bytes() for path in project.project.build_dir.rglob("*") if path.is_file())
+    assert b"read-value" not in stored
+
+    replace_in(project.source / "kernels.py", "VALUE + MORE", "VALUE + MORE + 1")
+    assert project.build(UNSET="7", SERVICE_TOKEN="x", WATCH_HOOK='grep -qw 1121 "$ptx" || exit 1') == {"fill": 1}
+    assert "Configure again" not in project.output
+    (project.project.folder() / "loaded.json").unlink()  # as cleaning does
+    assert project.build() == {}
+    assert "read SERVICE_TOKEN from this build's environment" in project.output
+    replace_in(project.source / "CMakeLists.txt", "GRID 1", "GRID 2")  # the build tool now runs CMake
+    replace_in(project.source / "kernels.py", "import os", "import os\nos.getenv('LATER')")
+    assert project.build() == {}
+    assert "read LATER, SERVICE_TOKEN from this build's environment" in project.output
+
+
 def test_a_new_profile_compiles_only_the_configs_that_it_adds(watched):
     def profile(*winners):
         calls = [{"signature": f"*i32:16, {value}", "options": "num_warps=4", "keys": [{}]} for value in winners]

@@ -11,6 +11,15 @@ _COMPILER_VARIABLE = re.compile(
     r"|ALLOW_LHS_TMEM|STORE_TMEM_|PYTHON(OPTIMIZE|WARNINGS|INSPECT)$"
 )
 
+# What a worker is given whatever the shell has, and our own settings.
+_OWN_VARIABLE = re.compile(
+    r"TRITON_AOT_|(TMPDIR|PYTHON(PATH|HASHSEED)|(OMP|OPENBLAS|MKL)_NUM_THREADS|(CUDA|HIP)_VISIBLE_DEVICES)$"
+)
+
+
+def is_set_by_us(name: str) -> bool:
+    return bool(_COMPILER_VARIABLE.match(name) or _OWN_VARIABLE.match(name))
+
 
 def clean_environment(settings: Settings) -> dict[str, str]:
     environment = {name: value for name, value in os.environ.items() if not _COMPILER_VARIABLE.match(name)}

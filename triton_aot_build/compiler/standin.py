@@ -85,6 +85,15 @@ def set_target(arch: Arch) -> None:
     driver.set_active(driver._default)
 
 
+def activate_backend(arch: Arch) -> None:
+    """Makes the backend of `arch` the only one of Triton's that claims to have found a card."""
+    from triton.backends import backends
+
+    ours = "nvidia" if arch.vendor == "cuda" else "amd"
+    for name, backend in backends.items():
+        backend.driver.is_active = staticmethod(lambda found=name == ours: found)
+
+
 def active() -> StandInDriver:
     """The driver that `set_target` installed."""
     from triton.runtime import driver

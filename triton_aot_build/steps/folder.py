@@ -25,9 +25,9 @@ class Folder:
         return self.path / "loaded.d"
 
     @property
-    def environment(self) -> Path:
-        """A hash of the environment variables that the last load ran with."""
-        return self.path / "environment"
+    def variables(self) -> Path:
+        """No rule names it, so it outlives cleaning."""
+        return self.path / "variables.json"
 
     @property
     def started(self) -> Path:

@@ -17,9 +17,9 @@ from ..files import digest, file_digest, write_if_changed, write_whole
 from ..spec.declaration import Declaration, about_kernel
 from ..spec.library import Library
 from .folder import Folder
+from .variables import Variables, build_tool_is_configuring, environment_digest
 
 _LOADS_WHILE_FILES_CHANGE = 3
-_SHELL_BOOKKEEPING = {"_", "SHLVL", "PWD", "OLDPWD"}
 
 
 @dataclass(frozen=True)
@@ -37,24 +37,40 @@ def read_loaded(folder: Folder) -> Loaded:
 
 
 def load(library: Library, folder: Folder, in_this_environment: bool = False) -> Loaded:
-    """A kernel's file may read environment variables. Build tools set their own, so only configuring compares them."""
+    """A kernel's file may read environment variables. Configuring reads them anew, and a build sees those values."""
     declarations = library.declarations()
-    environment = digest(repr(sorted(item for item in os.environ.items() if item[0] not in _SHELL_BOOKKEEPING)))
+    variables = Variables.read(folder)
+    if variables and in_this_environment and not build_tool_is_configuring():
+        may_keep, variables = variables.environment == environment_digest(), None
+    else:
+        may_keep = variables is not None
     with Worker(library.settings, folder.scratch) as worker:
         if not folder.loaded.exists():
             worker.warm_up()  # hashing a new Triton takes about as long as importing it
         toolchain = find_toolchain(library.settings, folder.path)
         check_triton_version(toolchain.triton_version, warn=lambda message: None)
-        may_keep = not in_this_environment or file_digest(folder.environment) == digest(environment)
-        kept = _still_valid(library, folder, toolchain) if may_keep else None
-        loaded = kept or _load_steadily(lambda: _load_afresh(library, declarations, worker, toolchain), folder)
+        loaded = _still_valid(library, folder, toolchain) if may_keep else None
+        if loaded is None:
+            worker.call(".loading.variables", "assign", variables.kept if variables else {})
+            loaded = _load_steadily(lambda: _load_afresh(library, declarations, worker, toolchain), folder)
+            read = worker.call(".loading.variables", "were_read")
+            variables, doubtful = variables.after_a_build(read) if variables else (Variables.at_configure(read), [])
+            loaded = _noting_variables(loaded, doubtful) if doubtful else loaded
+            if folder.loaded.exists() and file_digest(folder.loaded) != digest(records.dumps(loaded)):
+                folder.loaded.unlink()  # a kill must not leave it beside another load's variables
+            variables.write(folder)
     folder.all_claimed.unlink(missing_ok=True)
-    if not kept:
-        folder.environment.unlink(missing_ok=True)  # a kill must not leave it beside another load's result
     write_if_changed(folder.loaded, records.dumps(loaded))
-    if not kept:
-        write_whole(folder.environment, environment)
     return loaded
+
+
+def _noting_variables(loaded: Loaded, names: list[str]) -> Loaded:
+    notice = (
+        f"the library's files read {', '.join(names)} from this build's environment, since configuring kept no value. "
+        "Configure again, with the environment that you mean."
+    )
+    first = {arch: replace(facts, notices=(*facts.notices, notice)) for arch, facts in loaded.kernels[0].items()}
+    return replace(loaded, kernels=(first, *loaded.kernels[1:]))
 
 
 def outlines_of(library: Library, loaded: Loaded) -> list[Outline]:

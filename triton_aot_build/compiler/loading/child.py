@@ -7,12 +7,11 @@ import pickle
 import re
 import signal
 import sys
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, NoReturn, TypeVar
 
-from ...errors import BuildError
+from ...errors import BuildError, our_fault
 from ..capsule.libraries import LAST_RESORT, is_library_file
 
 T = TypeVar("T")
@@ -96,8 +95,8 @@ def _be_child(work: Callable[[], object], outcome: IO[bytes], stack: IO[bytes], 
             result = work()
         except (BuildError, Retry) as error:
             result = error
-        except BaseException:
-            result = RuntimeError(f"loading failed unexpectedly:\n{traceback.format_exc()}")
+        except BaseException as error:
+            result = our_fault(error)
         if os.getpid() == pid:
             _finish(result)
     finally:

@@ -4,12 +4,18 @@ import pkgutil
 import sys
 import traceback
 
-from ...errors import BuildError, did_you_mean
-from . import unknown
+from ...errors import BuildError, did_you_mean, is_our_fault, our_fault
+from . import mocks, unknown
 from .child import MAIN_GUARD, is_users_file
 from .location import Location
 
 _MOST_FRAMES = 12
+
+
+class MissingModule(BuildError):
+    """An import that MOCK_IMPORTS could satisfy."""
+
+    name = ""
 
 
 def explain(error: BaseException, location: Location) -> BuildError:
@@ -29,14 +35,30 @@ def explain(error: BaseException, location: Location) -> BuildError:
             f"{place} exits the program, with {error.code!r}, while the file is imported.",
             f"Move that under `{MAIN_GUARD}`.",
         )
-    if isinstance(error, ModuleNotFoundError) and error.name:
-        return _missing_module(error.name, place if frames else "")
+    # Many files catch the error, to raise one that says what to install.
+    for cause in (error, error.__cause__ or error.__context__):
+        if isinstance(cause, ModuleNotFoundError) and cause.name:
+            return _missing_module(cause.name, place if frames else "")
+    if not frames and is_our_fault(error):  # beneath the user's frames, ours only carry out what those ask
+        return our_fault(error)
     summary = "".join(traceback.format_exception_only(error)).strip()
     shown = "".join(traceback.format_list(frames[-_MOST_FRAMES:]))
-    return BuildError(
-        f"importing {subject} raised {summary} ({place}).",
-        f"Traceback (most recent call last):\n{shown}Mend it, or move it under `{MAIN_GUARD}`." if frames else "",
-    )
+    fix = f"Traceback (most recent call last):\n{shown}Mend it, or move it under `{MAIN_GUARD}`." if frames else ""
+    if mocked := sorted(name for name in mocks.imported if name.rpartition(".")[0] not in mocks.imported):
+        fix += f"\nIf the file works elsewhere, it needs the real module for one of these mocks: {', '.join(mocked)}."
+    return BuildError(f"importing {subject} raised {summary} ({place}).", fix.strip())
+
+
+def with_all_missing(first: MissingModule, names: list[str], given: tuple[str, ...], then: object) -> BuildError:
+    """`names` begins with `first`'s. `then` is the outcome of loading with all of them mocked."""
+    lines = [first.fix]
+    if names[1:]:
+        lines.append(f"Also missing: {', '.join(names[1:])}.")
+    pronoun = "them" if names[1:] else "it"
+    lines.append(f"If the kernel's own code does not need {pronoun}, write MOCK_IMPORTS {' '.join([*given, *names])}")
+    if isinstance(then, BuildError):
+        lines.append(f"That alone will not do: {then.cause}")
+    return BuildError(first.cause, "\n".join(lines))
 
 
 def _missing_module(name: str, place: str) -> BuildError:
@@ -46,7 +68,6 @@ def _missing_module(name: str, place: str) -> BuildError:
     fix = f"{did_you_mean(name, neighbours)}Install it for {sys.executable}, or add its folder to PYTHON_PATH."
     if not place:
         return BuildError(f"MODULE: there is no module named '{name}'.", fix)
-    return BuildError(
-        f"{place} imports '{name}', which is not installed.",
-        f"{fix}\nIf the kernel's own code does not need it, add MOCK_IMPORTS {name}.",
-    )
+    error = MissingModule(f"{place} imports '{name}', which is not installed.", fix)
+    error.name = name
+    return error

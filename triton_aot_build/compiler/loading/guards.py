@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from . import unknown
 from .mocks import MockedName
+from .terms import torch_type
 from .unknown import Doubt, UnknownValue
 
 _INSPECTORS = ("hasattr", "isinstance", "issubclass", "callable", "type")
@@ -27,6 +28,11 @@ def _aot_inspected(value: object) -> object:
 def _aot_compared(value: object) -> object:
     is_imported = isinstance(value, MockedName) and value.__spec__ is not None  # so it is not None
     return value if is_imported else _aot_inspected(value)
+
+
+def _aot_key(value: object) -> object:
+    """A table that lacks a mock may well have the real value. Only torch's types stand for themselves."""
+    return _aot_inspected(value) if isinstance(value, MockedName) and not torch_type(value) else value
 
 
 def _aot_caught() -> None:
@@ -63,7 +69,7 @@ def doubt_behind(error: BaseException) -> Doubt | None:
 
 
 def install() -> None:
-    for guard in (_aot_inspected, _aot_compared, _aot_caught, _aot_configs):
+    for guard in (_aot_inspected, _aot_compared, _aot_key, _aot_caught, _aot_configs):
         setattr(builtins, guard.__name__, guard)
 
 
@@ -80,6 +86,9 @@ class Guards(ast.NodeTransformer):
         self.generic_visit(node)
         if isinstance(node.ops[0], ast.Is | ast.IsNot):
             node.left = _call(_aot_compared, node.left, node.left)
+            node.comparators[0] = _call(_aot_compared, node.comparators[0], node.comparators[0])
+        elif isinstance(node.ops[0], ast.In | ast.NotIn):
+            node.left = _call(_aot_key, node.left, node.left)
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
@@ -88,6 +97,8 @@ class Guards(ast.NodeTransformer):
             case ast.Call(ast.Name(name), [first, *_]) if name in _INSPECTORS:
                 if not isinstance(first, ast.Starred):
                     node.args[0] = _call(_aot_inspected, first, first)
+            case ast.Call(ast.Attribute(_, "get"), [first, *_]) if not isinstance(first, ast.Starred):
+                node.args[0] = _call(_aot_key, first, first)
         return node
 
     def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:

@@ -19,8 +19,9 @@ import triton.testing
 
 from ...spec.archs import Arch
 from .. import standin, versions
+from ..capsule import sources
 from ..capsule.libraries import LAST_RESORT, is_installed, is_library, is_library_file, top_level
-from . import child, effects, guards, torch_answers, unknown
+from . import child, effects, guards, torch_answers, unknown, variables
 from .location import Location, Surroundings, pinned_files
 from .mocks import MockLoader
 from .statements import ModuleRun
@@ -79,6 +80,8 @@ class Importer:
         self._needs = needs
         self._pinned: dict[str, Path] = {}
         self._opened: set[str] = set()
+        self._created: set[str] = set()
+        self.variables = variables.Watch()
         self._folders = [folder for folder in (surroundings.root, *surroundings.python_path) if folder]
         self._stand_in_for_the_gpu(arch)
         self._prepare_imports()
@@ -88,6 +91,7 @@ class Importer:
 
     def _stand_in_for_the_gpu(self, arch: Arch) -> None:
         standin.set_target(arch)
+        standin.activate_backend(arch)
         standin.active().card_property = unknown.card_property
         vars(triton.knobs.runtime)["interpret"] = False  # even if the file sets TRITON_INTERPRET
         refuse = torch_answers.refuse_gpu_work
@@ -108,16 +112,28 @@ class Importer:
             if (name.partition(".")[0] in here and not is_library(module)) or self._is_mocked(name):
                 del sys.modules[name]
         sys.meta_path.insert(0, self)
-        sys.addaudithook(self._note_opened_file)
+        sys.addaudithook(self._note)
+
+    def mock(self, name: str) -> None:
+        self._mocked = (*self._mocked, name)
 
     def _is_mocked(self, name: str) -> bool:
         return any(name == mocked or name.startswith(f"{mocked}.") for mocked in self._mocked)
 
-    def _note_opened_file(self, event: str, arguments: tuple[Any, ...]) -> None:
-        is_named = event == "open" and isinstance(arguments[0], str | os.PathLike)
-        if is_named and arguments[2] & os.O_ACCMODE == os.O_RDONLY:
+    def _note(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "compile" and isinstance(arguments[0], str | bytes) and arguments[1] not in (None, "<unknown>"):
+            sources.remember(os.fsdecode(arguments[1]), arguments[0])
+        elif event == "open" and isinstance(arguments[0], str | os.PathLike):
             with suppress(OSError):  # the working directory may be gone
-                self._opened.add(os.path.abspath(arguments[0]))
+                path = os.path.abspath(arguments[0])
+                if arguments[2] & os.O_ACCMODE == os.O_RDONLY:
+                    self._opened.add(path)
+                elif not os.path.exists(path):
+                    self._created.add(path)
+
+    def is_input(self, file: str) -> bool:
+        """False for the file of generated code, which the import makes itself, if at all."""
+        return file not in self._created and os.path.isfile(file)
 
     def import_module(self, location: Location) -> ModuleType:
         self._aim_at(location)

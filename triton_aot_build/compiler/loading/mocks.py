@@ -3,10 +3,13 @@
 import sys
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
+from importlib.util import find_spec
 from types import ModuleType
 
 from . import torch_answers
 from .unknown import Doubt, UnknownValue
+
+imported: set[str] = set()
 
 
 class MockedName(UnknownValue, ModuleType):
@@ -36,3 +39,11 @@ class MockLoader(Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__all__"] = []
+        imported.add(module.__name__)
+
+
+def doubt_about_package(distribution: str) -> Doubt | None:
+    """For a question about an installed package, such as its version."""
+    name = distribution.replace("-", "_")
+    spec = sys.modules[name].__spec__ if name in sys.modules else find_spec(name.partition(".")[0])
+    return MockedName(name)._doubt if spec and isinstance(spec.loader, MockLoader) else None

@@ -4,15 +4,21 @@ import importlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from ...errors import BuildError, about
 from ...spec.archs import Arch
 from .. import standin
+from ..capsule.libraries import is_installed
 from ..facts import Facts, LoadRequest
+from . import failures, variables
 from .child import Retry, run_in_child
 from .location import Location, locate
+
+if TYPE_CHECKING:
+    from .importer import Importer
 
 Outcome = Facts | BuildError
 Files = dict[Location, dict[int, LoadRequest]]  # each file's requests, by their position
@@ -33,6 +39,8 @@ class _Loaded:
 
     outcomes: dict[int, Outcome]
     depends_on_arch: bool
+    variables: set[str] = field(default_factory=set)  # of the environment, that it read
+    missing: list[str] = field(default_factory=list)  # modules, in the order that it met them
 
 
 @dataclass
@@ -81,13 +89,31 @@ def _load_family(family: _Family) -> Iterator[tuple[int, str, Outcome]]:
                     yield index, arch.name, for_any_arch[index, arch.vendor]
                 elif arch.name in request.archs:
                     wanted.setdefault(location, {})[index] = request
-        for loaded in _load_with_retries(wanted, arch, family.needs) if wanted else ():
+        results = _load_with_retries(wanted, arch, family.needs) if wanted else []
+        for (location, requests), loaded in zip(wanted.items(), results, strict=True):
+            variables.read_by_children |= loaded.variables
+            if loaded.missing:
+                loaded.outcomes = _naming_all_missing(location, requests, loaded, arch, family.needs)
             for index, outcome in loaded.outcomes.items():
                 if not loaded.depends_on_arch:
                     for_any_arch[index, arch.vendor] = outcome
                 elif isinstance(outcome, BuildError):
                     outcome = BuildError(f"for {arch.label}, {outcome.cause}", outcome.fix)
                 yield index, arch.name, outcome
+
+
+def _naming_all_missing(
+    location: Location, requests: dict[int, LoadRequest], failed: _Loaded, arch: Arch, needs: set[str]
+) -> dict[int, Outcome]:
+    """Tries the mocks that it will advise in a fresh process, as the user's next attempt would."""
+    given, names, latest = location.surroundings.mock_imports, list[str](), failed
+    while new := [name for name in latest.missing if name not in names]:
+        names += new
+        mocked = replace(location, surroundings=replace(location.surroundings, mock_imports=(*given, *names)))
+        (latest,) = _load_with_retries({mocked: requests}, arch, needs)
+    first = next(iter(failed.outcomes.values()))  # a failed import is every kernel's outcome
+    assert isinstance(first, failures.MissingModule)
+    return {index: failures.with_all_missing(first, names, given, then) for index, then in latest.outcomes.items()}
 
 
 def _load_with_retries(files: Files, arch: Arch, needs: set[str]) -> list[_Loaded]:
@@ -119,10 +145,9 @@ def _guarded(work: Callable[[], list[_Loaded]], files: Files) -> list[_Loaded]:
 
 def _load_files(files: Files, arch: Arch, needs: set[str]) -> list[_Loaded]:
     from .importer import Importer
-    from .reading import read_kernels
 
     def load(location: Location) -> list[_Loaded]:
-        return [_Loaded(read_kernels(importer, location, files[location]), standin.active().asked)]
+        return [_load_file(importer, location, files[location])]
 
     os.environ.update(_ENVIRONMENT)
     first = next(iter(files))
@@ -131,3 +156,38 @@ def _load_files(files: Files, arch: Arch, needs: set[str]) -> list[_Loaded]:
         return load(first)
     importer.import_package_above(first)
     return [one for file in files for one in _guarded(partial(load, file), {file: files[file]})]
+
+
+def _load_file(importer: "Importer", location: Location, requests: dict[int, LoadRequest]) -> _Loaded:
+    from .reading import read_kernels
+
+    outcomes = read_kernels(importer, location, requests)
+    loaded = _Loaded(outcomes, standin.active().asked, importer.variables.names(importer.files_read()))
+    for index, outcome in outcomes.items():
+        if isinstance(outcome, Facts):
+            imports = tuple(filter(importer.is_input, outcome.imports))
+            outcomes[index] = replace(outcome, imports=imports, notices=(*outcome.notices, *_left_out_notice(outcome)))
+    # Going on in this process is quick, as what was imported stays so.
+    latest = next(iter(outcomes.values()))
+    while isinstance(latest, failures.MissingModule) and latest.name not in loaded.missing:
+        loaded.missing.append(latest.name)
+        importer.mock(latest.name)
+        latest = next(iter(read_kernels(importer, location, requests).values()))
+    return loaded
+
+
+def _left_out_notice(facts: Facts) -> list[str]:
+    """Of an installed package, it covers only the files that the kernel's code came from."""
+    from .statements import left_out
+
+    places = [
+        f"{file}:{', '.join(map(str, sorted(lines)))}"
+        for file, lines in left_out.items()
+        if file in facts.sources or not is_installed(file)
+    ]
+    if not places:
+        return []
+    return [
+        f"the build could not run the top-level statements at {'; '.join(places)}. "
+        "Check that they change nothing that the kernel uses through globals(), exec, os.environ or a library."
+    ]

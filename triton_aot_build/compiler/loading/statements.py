@@ -9,6 +9,7 @@ import __future__
 import ast
 import dis
 import re
+from importlib.metadata import PackageNotFoundError
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -16,12 +17,14 @@ import triton
 
 from ...errors import shorten
 from ..capsule import settings
-from . import effects, guards, unknown
+from . import effects, guards, mocks, unknown
 from .child import is_users_file
 from .unknown import Doubt, UnknownValue
 
 _GPU_WORDS = re.compile(r"cuda|nvidia|rocm|\bgpu|StandInDriver", re.IGNORECASE)
 _ABSENT = object()
+
+left_out: dict[str, set[int]] = {}  # the lines of each file's statements that did not run, or whose test did not
 
 
 class _DeadEnd(Exception):
@@ -77,6 +80,7 @@ class ModuleRun:
                 unknown.doubts.append(excuse)
         if len(unknown.doubts) == earlier:
             return truth
+        left_out.setdefault(self._file, set()).add(statement.lineno)
         doubt = unknown.doubts[earlier]  # even if a bare `except` swallowed it
         del unknown.doubts[earlier:]
         # After GPU work the rest is a script, which may fail in any way for want of its results.
@@ -85,6 +89,8 @@ class ModuleRun:
 
     def _excuse(self, statement: ast.stmt, error: BaseException) -> Doubt | None:
         """Why an error is not the user's fault, if it is not."""
+        if isinstance(error, PackageNotFoundError) and (doubt := mocks.doubt_about_package(error.name)):
+            return doubt
         if not isinstance(error, ImportError | SyntaxError):
             if doubt := effects.doubt_among_inputs(statement, self._scope) or guards.doubt_behind(error):
                 return doubt

@@ -93,6 +93,9 @@ class _UnknownBaseType(abc.ABCMeta):
             raise AttributeError(name)
         return getattr(cls._unknown_base, name)
 
+    def __getitem__(cls, parameters: object) -> type:
+        return cls  # the base may be generic
+
 
 class UnknownValue:
     _doubt: Doubt
