@@ -1,4 +1,4 @@
-"""Heuristics over a pointer's address and a logarithm, evaluated in C."""
+"""Heuristics over a pointer's address and a logarithm, and a kernel whose file is gone."""
 
 import numpy as np
 import pytest
@@ -16,3 +16,9 @@ def test_alignment_and_a_power_of_two(ops, gpu, address, n, expected):
 
 def test_the_logarithm_of_zero(ops, gpu):
     ops.refuses("report", gpu.output(1, np.int32), None, 0, code=INVALID_ARGUMENT, saying="logarithm")
+
+
+def test_a_kernel_from_a_temporary_file(ops, gpu):
+    out = gpu.output(1, np.int32)
+    ops.made(out)
+    assert out.get().tolist() == [41]

@@ -134,6 +134,7 @@ def _load_afresh(library: Library, declarations: list[Declaration], worker: Work
     kernels: list[dict[str, Facts]] = worker.call(".loading", "load_kernels", requests)
     paths = {path for by_arch in kernels for facts in by_arch.values() for path in facts.imports}
     paths = {path for path in paths if not worker.owns(path)}
+    kernels = [{arch: _without_generated_files(facts, paths) for arch, facts in each.items()} for each in kernels]
     for declaration in declarations:
         with about_kernel(declaration.name):
             for path in declaration.depends:
@@ -148,6 +149,11 @@ def _load_afresh(library: Library, declarations: list[Declaration], worker: Work
         kernels=tuple(kernels),
         inputs=_digests(paths),
     )
+
+
+def _without_generated_files(facts: Facts, inputs: set[str]) -> Facts:
+    sources, imports = (tuple(path for path in paths if path in inputs) for paths in (facts.sources, facts.imports))
+    return replace(facts, sources=sources, imports=imports)
 
 
 def _request(library: Library, declaration: Declaration) -> LoadRequest:

@@ -9,4 +9,5 @@ triton_add_kernel(
   CHOICES "BLOCK=4|8"
   GRID 1
 )
-triton_link_kernels(ops KERNELS report ARCHS 80 90 SHARED)
+triton_add_kernel(made SOURCE generated.py SIGNATURE "*i32:16" GRID 1)
+triton_link_kernels(ops KERNELS report made ARCHS 90)
