@@ -9,7 +9,7 @@ from typing import Any
 import triton
 from triton.runtime import Autotuner, Heuristics
 
-from ...errors import BuildError, choose_from, did_you_mean
+from ...errors import BuildError, choose_from, did_you_mean, our_fault
 from .. import versions
 from ..capsule.capture import capture
 from ..facts import Facts, Heuristic, Hook, LoadRequest, Parameter
@@ -38,6 +38,8 @@ def read_kernels(
             outcomes[index] = error
         except unknown.Undecidable as error:
             outcomes[index] = unknown.refusal(f"'{request.python_name}'", error.args[0])
+        except Exception as error:
+            outcomes[index] = our_fault(error)
     return outcomes
 
 
