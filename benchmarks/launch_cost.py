@@ -9,6 +9,7 @@ import statistics
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import speed_cases
@@ -21,7 +22,7 @@ from support.projects import REPOSITORY, built, run
 from support.remote import import_file
 
 KERNELS = REPOSITORY / "example_project/kernels.py"
-BATCH, N = 200, 1008
+BATCH, N, THREADS = 200, 1008, 8
 
 FIRST_RESULT = """if True:
     import ctypes, sys, time
@@ -52,12 +53,12 @@ class Loops:
     def __init__(self, project):
         self.dll, self.stream = ctypes.CDLL(str(project.build_dir / "libloops.so")), torch.cuda.Stream()
 
-    def time(self, name, *arguments, count=BATCH):
-        function = self.dll[name]
+    def time(self, name, *arguments, count=BATCH, stream=None):
+        function, stream = self.dll[name], stream or self.stream
         function.restype = ctypes.c_double
-        self.stream.synchronize()
+        stream.synchronize()
         values = [ctypes.c_void_p(value) if isinstance(value, int) else value for value in arguments]
-        nanoseconds = function(count, ctypes.c_void_p(self.stream.cuda_stream), *values)
+        nanoseconds = function(count, ctypes.c_void_p(stream.cuda_stream), *values)
         assert nanoseconds > 0, f"{name} failed"
         return nanoseconds
 
@@ -68,7 +69,21 @@ class Loops:
         values = [ctypes.c_int64(value) if isinstance(value, int) else value for value in (*parameters, 0, 0)]
         assert len(values) == len(binary.slots)
         pointers = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
-        return lambda keep=values: self.time("bare", handle, blocks, binary.threads, binary.shared, pointers)
+        shape = blocks, binary.threads, binary.shared
+        return lambda keep=values, stream=None: self.time("bare", handle, *shape, pointers, stream=stream)
+
+    def in_threads(self, measures):
+        """As `interleaved`, with each measure run by several threads at once, on streams of their own."""
+        streams = [torch.cuda.Stream() for _ in range(THREADS)]
+        self.dll.start_together(THREADS)
+        with ThreadPoolExecutor(THREADS) as pool:
+
+            def mean_of(measure):
+                return statistics.mean(pool.map(lambda stream: measure(stream=stream), streams))
+
+            times = interleaved({name: functools.partial(mean_of, each) for name, each in measures.items()}, 301)
+        self.dll.start_together(1)
+        return times
 
 
 def tools_launcher(scratch):
@@ -142,12 +157,17 @@ def host_cost(report, project, scratch):
     measures["scratch"] = lambda: loops.time("ops_with_scratch", halves[0].data_ptr(), count=1)
     measures["one"] = lambda: loops.time("ops_plain", *vector, count=1)
     times = interleaved(measures, 301)
+    ours = functools.partial(loops.time, "ops_plain", *vector)
+    threaded = loops.in_threads({"ours": ours, "bare": measures["bare plain"]})
 
     report.table("Host cost of a launch", "launch", "ns", "bare, ns", "ratio", "target", "met", "idle driver, ns")
     for label, name, _, target, *_ in launches:
         ratio = times[name] / times[f"bare {name}"]
         cells = round(times[name]), round(times[f"bare {name}"]), ratio, target, report.verdict(ratio <= target)
         report.row(label, *cells, round(times[f"idle {name}"]))
+    ratio = threaded["ours"] / threaded["bare"]
+    cells = round(threaded["ours"]), round(threaded["bare"]), ratio, 1.03, report.verdict(ratio <= 1.03)
+    report.row(f"add, from {THREADS} threads at once", *cells, "")
     for label, name, bare in (
         ("three descriptors, each new", "anew", "bare described"),
         ("add, triton.tools", "tools", "bare plain"),

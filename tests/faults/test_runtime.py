@@ -96,14 +96,14 @@ def test_a_damaged_image_fails_its_own_kernel_alone(vendor, place, tmp_path):
 def test_a_launch_allocates_nothing_and_takes_no_lock(vendor):
     (first,), (later,) = scenario(vendor, "hot-path")
     assert all(map(int, first.split()))
-    assert later == "0 0 0"
+    assert later == "0 0"
 
 
 @pytest.mark.parametrize(
     ("name", "kind", "openings"),
     [
         *((name, "threads", 3) for name in ("cuda", "hip", "races")),
-        *((name, kind, 1) for name in ("cuda", "races") for kind in ("no-membarrier", "more-threads-than-seats")),
+        *((name, "many-threads", 1) for name in ("cuda", "races")),
     ],
 )
 def test_threads_mix_every_call_while_the_library_is_opened_and_closed(name, kind, openings):
@@ -113,13 +113,6 @@ def test_threads_mix_every_call_while_the_library_is_opened_and_closed(name, kin
 @pytest.mark.parametrize("name", ["cuda", "races"])
 def test_a_program_may_exit_while_threads_launch(name):
     assert scenario(name, "exit") == [["leaving"]]
-
-
-def test_nothing_is_unloaded_once_membarrier_is_lost():
-    ((status, message),) = scenario("cuda", "membarrier-lost")
-    if status == "0":
-        pytest.skip("this system never had membarrier")
-    assert "nothing is unloaded" in message
 
 
 @pytest.mark.parametrize("name", ["cuda", "races"])

@@ -75,9 +75,9 @@ static inline int run_call(taot_call *call, int64_t algo) {
     if (TAOT_RARELY(needs_context(call->stream))) TAOT_TRY(enter_stream(call->stream, &scope));
     int status = TAOT_RARELY(num_devices > 1) ? TAOT_DRIVER(get_device, (&call->device)) : 0;
     if (status == 0) {
-        taot_seat *seat = enter_gate();
+        taot_caller *caller = enter_gate();
         status = dispatch(call, algo);
-        leave_gate(seat);
+        leave_gate(caller);
     }
     return leave_stream(&scope, status);
 }
@@ -113,13 +113,13 @@ int TAOT_NAME(load_all)(void) {
     TAOT_TRY(open_driver());
     TAOT_TRY(enter_stream(NULL, &scope));
     TAOT_TRY(TAOT_DRIVER(get_device, (&call.device)));
-    taot_seat *seat = enter_gate();
+    taot_caller *caller = enter_gate();
     for (const taot_kernel *const *kernel = TAOT_NAME(kernels); *kernel && status == 0; kernel++) {
         call.kernel = *kernel;
         call.build = build_for(call.kernel, &devices[call.device]);
         if (call.build) any = true, status = load_kernel(&call);
     }
-    leave_gate(seat);
+    leave_gate(caller);
     if (!any) status = explain_no_build(&call);
     return status == 0 ? 0 : blame(call.kernel->name, status);
 }

@@ -34,9 +34,7 @@ static int take_scratch(const taot_call *call, const taot_binary *binary, const 
                           (&scratch->memory, size, TAOT_LOAD(scratch_pools[call->device]), call->stream));
     }
     void *memory = NULL;
-    in_allocator++;
     int status = allocator->allocate(allocator->context, &memory, size, binary->scratch_align, call->stream);
-    in_allocator--;
     if (status != 0 || !memory)
         return fail(TRITON_AOT_ERROR_OUT_OF_MEMORY, "your allocator gave no %zu bytes of scratch memory (it returned %d).",
                     size, status);
@@ -49,11 +47,7 @@ static int take_scratch(const taot_call *call, const taot_binary *binary, const 
 static int return_scratch(const taot_scratch *scratch, void *stream, int status) {
     const triton_aot_allocator *allocator = scratch->allocator;
     if (!scratch->memory) return status;
-    if (allocator && allocator->release) {
-        in_allocator++;
-        allocator->release(allocator->context, scratch->memory, stream);
-        in_allocator--;
-    }
+    if (allocator && allocator->release) allocator->release(allocator->context, scratch->memory, stream);
     int freeing = allocator ? 0 : driver.free_on_stream(scratch->memory, stream);
     return status ? status : checked(freeing, taot_index_of_free_on_stream);
 }

@@ -36,9 +36,21 @@ static double now(void) {
     return 1e9 * (double)time.tv_sec + (double)time.tv_nsec;
 }
 
+static unsigned threads_together = 1, arrivals;
+
+/* From now on each loop starts when this many threads have come to one. */
+void start_together(unsigned threads) { threads_together = threads, arrivals = 0; }
+
+/* It spins, since a thread that slept would wake long after the others had started. */
+static void wait_for_other_threads(void) {
+    unsigned goal = (__atomic_fetch_add(&arrivals, 1, __ATOMIC_SEQ_CST) / threads_together + 1) * threads_together;
+    while (__atomic_load_n(&arrivals, __ATOMIC_SEQ_CST) < goal) {}
+}
+
 /* Nanoseconds for one launch, or -1 if any failed. */
 #define TIMED(launch)                              \
     int failed = 0;                                \
+    wait_for_other_threads();                      \
     double start = now();                          \
     for (int i = 0; i < count; i++) failed |= (launch); \
     return failed ? -1 : (now() - start) / count

@@ -21,7 +21,7 @@ function(rig name arch driver sanitizers)
     calloc
     free
     dlsym
-    syscall
+    sched_yield
     pthread_mutex_lock
   )
     target_link_options(${name} PRIVATE "LINKER:--wrap=${function}")

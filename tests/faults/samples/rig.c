@@ -3,7 +3,6 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <unistd.h>
 
 #define ADD(counter, amount) __atomic_add_fetch(&(counter), amount, __ATOMIC_RELAXED)
 
@@ -45,9 +44,9 @@ void *__wrap_dlsym(void *file, const char *symbol) {
     return dlsym(file, symbol);
 }
 
-long __wrap_syscall(long number, int first, int second, int third) {
-    ADD(host.system_calls, 1);
-    return host.refuse_membarrier ? -1 : syscall(number, first, second, third);
+int __wrap_sched_yield(void) {
+    ADD(host.yields, 1);
+    return sched_yield();
 }
 
 int __wrap_pthread_mutex_lock(pthread_mutex_t *lock) {

@@ -16,8 +16,7 @@ extern struct library { LIBRARY_FUNCTIONS(AS_FIELD) } ops;
 extern struct host {
     long allocations, fail_allocation, live;
     long lookups, fail_lookup; /* of a driver's symbol */
-    long locks, system_calls;
-    bool refuse_membarrier;
+    long locks, yields;
     const char *failed;
 } host;
 

@@ -75,16 +75,16 @@ static void once(void) {
     close_library();
 }
 
-/* Prints the allocations, locks and system calls of the first launches, and of a thousand more of each kind. */
+/* Prints the allocations and locks of the first launches, and of a thousand more of each kind. */
 static void hot_path(void) {
     open_library(path);
     for (int round = 0; round < 2; round++) {
-        host.allocations = host.locks = host.system_calls = 0;
+        host.allocations = host.locks = 0;
         if (round == 0) must(TUNE, 0, 1);
         for (int i = 0; i < (round ? 1000 : 3); i++) {
             for (action what = PLAIN; what <= SCRATCH; what++) must(what, i % 3 - 1, 1 + i);
         }
-        printf("%ld %ld %ld\n", host.allocations, host.locks, host.system_calls);
+        printf("%ld %ld\n", host.allocations, host.locks);
     }
     close_library();
 }
@@ -100,36 +100,20 @@ static void *mix(void *given) {
         must(choice < NUM_ACTIONS ? choice : choice % TUNE, device, 1 + rand_r(&seed) % 100);
         if (i % 8 == 0) sched_yield(); /* so that threads interleave on few cores too */
     }
-    pthread_barrier_wait(&together); /* none may inherit another's seat at the gate */
     return NULL;
 }
 
-static void threads(int count, int openings, bool refuse_membarrier) {
+static void threads(int count, int openings) {
     pthread_t all[count];
     calls_each = 3200 / count;
     pthread_barrier_init(&together, NULL, count);
     for (int opening = 0; opening < openings; opening++) {
         open_library(path);
-        host.refuse_membarrier = refuse_membarrier;
         for (intptr_t i = 0; i < count; i++) CHECK(!pthread_create(&all[i], NULL, mix, (void *)(opening * count + i)));
         for (int i = 0; i < count; i++) pthread_join(all[i], NULL);
         close_library();
     }
     printf("%d\n", openings * count * calls_each);
-}
-
-/* As when a process enters a sandbox after it has started. */
-static void membarrier_lost(void) {
-    open_library(path);
-    must(PLAIN, 0, 1);
-    host.refuse_membarrier = true;
-    long loaded = fake.live;
-    int status = act(UNLOAD, 0, 0);
-    CHECK(status == 0 || fake.live == loaded);
-    printf("%d\t%s\n", status, ops.last_error());
-    must(PLAIN, 0, 1);
-    host.refuse_membarrier = false;
-    close_library();
 }
 
 static void *unload(void *unused) {
@@ -138,10 +122,8 @@ static void *unload(void *unused) {
 }
 
 static int allocate_and_launch(void *unloader, void **memory, size_t size, size_t alignment, void *stream) {
-    long before = __atomic_load_n(&host.system_calls, __ATOMIC_RELAXED);
     CHECK(!pthread_create(unloader, NULL, unload, NULL));
-    /* The unloader closes the gate, then calls membarrier. */
-    for (int i = 0; i < 1000 && __atomic_load_n(&host.system_calls, __ATOMIC_RELAXED) == before; i++) usleep(1000);
+    while (!__atomic_load_n(&host.yields, __ATOMIC_RELAXED)) usleep(1000); /* until it waits for this call */
     CHECK(ops.plain(stream, data, 5) == 0 && data[0] == 5);
     return *memory = data, 0;
 }
@@ -188,10 +170,8 @@ int main(int count, char **words) {
     SCENARIO("symbols", sweep(&host.fail_lookup, 1))
     SCENARIO("once", once())
     SCENARIO("hot-path", hot_path())
-    SCENARIO("threads", threads(16, number, false))
-    SCENARIO("more-threads-than-seats", threads(160, number, false))
-    SCENARIO("no-membarrier", threads(16, number, true))
-    SCENARIO("membarrier-lost", membarrier_lost())
+    SCENARIO("threads", threads(16, number))
+    SCENARIO("many-threads", threads(160, number))
     SCENARIO("allocator", allocator_calls_back())
     SCENARIO("exit", exit_beside_launches())
     return 2;
