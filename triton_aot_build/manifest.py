@@ -19,6 +19,7 @@ FORMAT_VERSION = 1
 MANIFEST_FILE = "manifest.json"
 IMAGES_FILE = "images.bin"
 ANY_VALUE = "any"  # in a selection: a type variable whose arguments are all None
+_LARGEST_CLUSTER = 16
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,9 @@ class Slot:
     """One parameter of the machine code, in launch order.
 
     Kinds: `value` (a scalar or pointer); for a descriptor `tensor_map` or `base`, then `shape`,
-    `stride` (both with `dim`), `nan_padding` and `zero` (a flag that we never set); and the hidden
-    pointers `global_scratch` and `profile_scratch`.
+    `stride` (both with `dim`), `doubled_shape` (the inner extent of padded fp4, in half bytes),
+    `nan_padding` and `zero` (a flag that we never set); and the hidden pointers `global_scratch`
+    and `profile_scratch`.
     """
 
     kind: str
@@ -75,8 +77,18 @@ class Binary:
     pdl: bool
     registers: int
     spill_bytes: int
-    least_driver: str  # for the machine code: a CUDA or ROCm release
+    least_driver: str  # for the machine code: a CUDA or ROCm release, or empty if we do not know it
     least_driver_for_ptx: str = ""
+
+    @property
+    def obstacle(self) -> str:
+        """Why no driver would launch it, though it compiled; empty if one would."""
+        if self.num_ctas > _LARGEST_CLUSTER:
+            return f"num_ctas is {self.num_ctas}, and no card runs clusters of more than {_LARGEST_CLUSTER} blocks"
+        for each in self.tensor_maps:
+            if (row := each.box[-1] * each.element_size) % 16:
+                return f"the descriptor '{each.argument}' has an inner block of {row} bytes, and needs at least 16"
+        return ""
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """Tensor descriptors from the host and from the device, and the scratch memory that the latter need."""
 
 import ctypes
+from unittest import mock
 
 import numpy as np
 import pytest
-from support.library import DTYPE, INVALID_ARGUMENT, OUT_OF_MEMORY, Library, descriptor
+from support.library import DTYPE, INVALID_ARGUMENT, NO_VARIANT, OUT_OF_MEMORY, Library, descriptor
 
 HARDWARE = "tests/projects/hardware"
 pytestmark = pytest.mark.on_device(HARDWARE)
@@ -95,6 +96,42 @@ def test_bad_descriptors(project, gpu, target):
         ops.refuses("copy_tiles", whole(x), bad, code=INVALID_ARGUMENT, saying=f"the descriptor 'target' .*{saying}")
 
 
+def test_an_inner_block_under_16_bytes(ops, gpu):
+    x, out = random_halves(8, 8), gpu.output((8, 8), np.float16)
+    source = whole(gpu.array(x))
+    ops.refuses("first_rows_algo", source, out, 0, code=NO_VARIANT, saying="'source' has an inner block of 8 bytes")
+    ops.first_rows(source, out)
+    np.testing.assert_array_equal(out.get(), x)
+
+
+def shape_that_the_jit_passes(shape):
+    """For padded fp4, from Triton's own launcher."""
+    from triton.backends.nvidia import driver
+
+    metadata = {"swizzle": 3, "elem_size": 1, "elem_type": 14, "block_size": [128, 128], "fp4_padded": True}
+    given = [mock.Mock(shape=shape, strides=[shape[1], 1]), metadata, None]
+    with mock.patch.object(driver, "triton"), mock.patch.object(driver, "TMA_DTYPE_DEVICE_TO_HOST", range(16)):
+        return driver.make_tensordesc_arg(*given[: driver.make_tensordesc_arg.__code__.co_argcount])[1:3]
+
+
+@pytest.mark.on_device(HARDWARE, only="emulator", target="blackwell", flags="--arch 100")
+def test_padded_fp4(ops, gpu, project):
+    one_in_fp8, two_twos_in_fp4, scale_of_one = 0x38, 0x44, 127
+    a, b = (gpu.array(np.full((128, 128), bits), np.uint8) for bits in (one_in_fp8, two_twos_in_fp4))
+    rest = gpu.array(np.full((2, 128, 4), scale_of_one), np.uint8), gpu.output((128, 128))
+    ops.multiply_fp4(whole(a), descriptor(b, (128, 64), (96, 1)), *rest)
+    assert (rest[1].get() == 256).all()
+    for bad, saying in [
+        (descriptor(b + 16, (128, 64), (64, 1)), "aligned to 32 bytes"),
+        (descriptor(b, (128, 64), (80, 1)), "multiple of 32 bytes"),
+        (descriptor(b, (128, 32), (64, 1)), "multiple of 64"),
+    ]:
+        ops.refuses("multiply_fp4", whole(a), bad, *rest, code=INVALID_ARGUMENT, saying=f"descriptor 'b' .*{saying}")
+    slots = project.kernel("multiply_fp4", "blackwell").builds[0].variants()[0].binary.slots
+    (inner,) = (slot.kind for slot in slots if (slot.argument, slot.dim, slot.size) == ("b", 1, 4))
+    assert shape_that_the_jit_passes([128, 64]) == [128, {"shape": 64, "doubled_shape": 128}[inner]]
+
+
 def test_nan_padding_of_integers(ops, gpu):
     x = gpu.output(128, np.int32)
     ops.refuses("corner1", descriptor(x, (128,), (1,), True), x, DTYPE["i32"], code=INVALID_ARGUMENT, saying="NaN")
@@ -154,3 +191,25 @@ def test_a_programs_own_allocator(ops, gpu):
     ops.dll.ops_aot_set_allocator(None)
     ops.copy_on_device(x, y, 64, 64)
     assert len(calls) == 5
+
+
+@pytest.mark.on_device(HARDWARE, fresh=True)
+@pytest.mark.parametrize("own_allocator", [False, True], ids=["our pool", "one block for all"])
+def test_dependent_launches_do_not_share_scratch(ops, gpu, own_allocator):
+    stream, arena = gpu.stream(), gpu.output(4096)
+    allocator = Allocator(Allocator.Allocate(lambda context, memory, *rest: memory.__setitem__(0, arena.address) or 0))
+    ops.dll.ops_aot_set_allocator(ctypes.byref(allocator) if own_allocator else None)
+    values, outs = gpu.array([[1] * 4, [2] * 4], np.float32), [gpu.output(512), gpu.output(512)]
+
+    def queue_both():
+        ops.fill_slowly(outs[0], values, 1 if gpu.emulated else 5000, stream=stream)
+        ops.fill_slowly(outs[1], values + 16, 0, stream=stream)
+
+    with gpu.capture(stream) as replay:
+        queue_both()
+    for run in [queue_both, replay] * 3:
+        for out in outs:
+            gpu.call("cuMemsetD8_v2", out.address, 0, 2048)
+        gpu.synchronize()
+        run()
+        assert [set(out.get()) for out in outs] == [{1}, {2}]

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.library import UNSUPPORTED_GPU, Failed, descriptor
+from support.library import INVALID_ARGUMENT, UNSUPPORTED_GPU, Failed, Library, descriptor
 
 HARDWARE = "tests/projects/hardware"
 pytestmark = pytest.mark.on_device(HARDWARE)
@@ -98,7 +98,7 @@ def test_gluon_is_launched_with_its_compiled_warps(ops, gpu):
 
 @pytest.mark.on_device(HARDWARE, only="emulator", target="cards", flags="--arch 80,86,87,89,90,100,120,103,121")
 def test_each_card_gets_its_own_image_and_no_other(ops, gpu):
-    for device, arch in enumerate(["80", "86", "86", "89", "90", "100", "120", None, None]):
+    for device, arch in enumerate(["80", "86", None, "89", "90", "100", "120", None, None]):
         gpu.use(device)
         if arch:
             check_copy(gpu, ops.copy_tiles)
@@ -112,8 +112,37 @@ def test_each_card_gets_its_own_image_and_no_other(ops, gpu):
     assert (c.get() == 128).all()
 
 
+@pytest.mark.on_device(HARDWARE, only="emulator", target="orin", flags="--arch 86,87,89")
+def test_jetson_orin_shares_no_machine_code(ops, gpu, project):
+    for device, arch in enumerate(["80", "87", "80"]):
+        gpu.use(device)
+        ops.one_for_each_sm(gpu.output(4096, np.int32))
+        launch = gpu.launch()
+        assert (launch["arch"], launch["format"]) == (arch, "cubin")
+    gpu.use(1)
+    check_copy(gpu, Library(project, "portable").copy_tiles)
+    assert gpu.launch()["format"] == "ptx"
+
+
+@pytest.mark.on_device(HARDWARE, only="emulator", target="amd")
+@pytest.mark.parametrize("flags", [f"--arch gfx942 --driver-version {version}" for version in (60241133, 60342131)])
+def test_a_cooperative_launch_is_captured_or_refused_on_amd(ops, gpu, flags):
+    stream, ones, c = gpu.stream(), gpu.array(np.ones((32, 32)), np.float16), gpu.output((32, 32), np.float16)
+    arguments = ones, ones, c, 32, 32, 32
+    with gpu.capture(stream) as replay:
+        if too_old := flags.endswith("60241133"):
+            ops.refuses("unbuffered", *arguments, stream=stream, code=INVALID_ARGUMENT, saying="before ROCm 6.3")
+        else:
+            ops.unbuffered(*arguments, stream=stream)
+    assert (c.get() == 77).all()
+    ops.unbuffered(*arguments, stream=stream) if too_old else replay()
+    assert (c.get() == 32).all()
+
+
 @pytest.mark.on_device(HARDWARE, only="emulator", target="amd", flags="--arch gfx90a,gfx942,gfx950,gfx1100,gfx1200")
-def test_amd(ops, gpu):
+def test_amd(ops, gpu, project):
+    least_rocm = {build.arch: build.least_drivers()[0] for build in project.kernel("copy_tiles", "amd").builds}
+    assert (least_rocm["gfx942"], least_rocm["gfx950"]) == ("6.0", "")
     for device, (arch, wave) in enumerate([("gfx90a", 64), ("gfx942", 64), ("gfx950", 64), ("gfx1100", 32)]):
         gpu.use(device)
         check_copy(gpu, ops.copy_tiles)

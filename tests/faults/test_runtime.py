@@ -12,10 +12,13 @@ from triton_aot_build.locations import RUNTIME_DIR
 RIG = "tests/faults/samples"
 UNSUPPORTED_PTX_VERSION = 222
 each_vendor = pytest.mark.parametrize("vendor", ["cuda", "hip"])
+before_main_or_not = pytest.mark.parametrize("before_main", [False, True], ids=["loaded late", "loaded before main"])
 
 # What only TritonAOT::driver calls, and what puts a failure into words.
 NEVER_FAILED = {"synchronize", "allocate", "free_memory", "copy_to_device", "copy_to_host", "copy_on_device"}
 NEVER_FAILED |= {"set_bytes", "error_name", "error_string", "take_error"}
+# For drivers with no green contexts, and for cooperative clusters, which AMD cannot build.
+NEVER_NEEDED = {"stream_context", "cluster_occupancy"}
 # No kernel for AMD asks for scratch memory.
 POOLS = {"create_pool", "set_pool_attribute", "destroy_pool", "allocate_from_pool", "free_on_stream"}
 # Tidying up once tuning has its result; a question with a slower answer; a config that tuning then passes over.
@@ -23,10 +26,14 @@ HARMLESS = {"destroy_graph", "destroy_graph_instance", "destroy_event", "destroy
 HARMLESS |= {"get_context", "stream_device"}
 
 
-def scenario(name, *arguments, library=None):
+def scenario(name, *arguments, library=None, env=None):
     folder = built(RIG).build_dir
-    output = run(folder / f"{name}_program", library or folder / f"{name}.so", *arguments, timeout=120).stdout
+    output = run(folder / f"{name}_program", library or folder / f"{name}.so", *arguments, env=env, timeout=120).stdout
     return [line.split("\t") for line in output.splitlines()]
+
+
+def loading(name, before_main):
+    return {"LOAD_BEFORE_MAIN": built(RIG).build_dir / f"{name}.so"} if before_main else {}
 
 
 def driver_functions(vendor):
@@ -48,7 +55,7 @@ def test_every_driver_call_fails_in_turn(vendor):
         else:
             assert status == "999" and message.endswith(f"{symbol} failed with INJECTED (999): as asked.")
     reached = {names[symbol] for symbol, _, _ in faults}
-    assert reached == set(names.values()) - NEVER_FAILED - (POOLS if vendor == "hip" else set())
+    assert reached == set(names.values()) - NEVER_FAILED - NEVER_NEEDED - (POOLS if vendor == "hip" else set())
 
 
 @each_vendor
@@ -65,7 +72,10 @@ def test_a_driver_that_lacks_any_entry_point_says_what_is_needed(vendor, needed)
     faults = scenario(vendor, "symbols")
     assert [symbol for symbol, _, _ in faults] == list(driver_functions(vendor))
     for symbol, status, message in faults:
-        assert int(status) == NO_DRIVER and f"too old: it lacks {symbol}." in message and needed in message
+        if re.search("GreenCtx|cuStreamGetCtx_v2", symbol):  # they came after CUDA 12.0
+            assert status == "0"
+        else:
+            assert int(status) == NO_DRIVER and f"too old: it lacks {symbol}." in message and needed in message
 
 
 @pytest.mark.on_device(
@@ -111,8 +121,34 @@ def test_threads_mix_every_call_while_the_library_is_opened_and_closed(name, kin
 
 
 @pytest.mark.parametrize("name", ["cuda", "races"])
-def test_a_program_may_exit_while_threads_launch(name):
-    assert scenario(name, "exit") == [["leaving"]]
+@before_main_or_not
+def test_a_program_may_exit_while_threads_launch(name, before_main):
+    assert scenario(name, "exit", env=loading(name, before_main)) == [["leaving"]]
+
+
+@before_main_or_not
+@pytest.mark.parametrize(("then_unload", "output"), [(0, []), (1, [[str(INVALID_ARGUMENT)]])])
+def test_a_signal_handler_may_exit_during_a_launch(before_main, then_unload, output):
+    assert scenario("cuda", "signal", then_unload, env=loading("cuda", before_main)) == output
+
+
+@pytest.mark.parametrize(
+    ("moment", "before_main"),
+    [("init", False), ("load", False), ("launch", False), ("launch", True), ("launch 1", False), ("launch 1", True)],
+)
+def test_a_child_of_fork_waits_for_no_thread_of_its_parent(moment, before_main):
+    env = loading("cuda", before_main) | {"ASAN_OPTIONS": "detect_leaks=0"}  # it would look for the lost threads
+    ((*statuses, message),) = scenario("cuda", *f"fork-in-{moment}".split(), env=env)
+    assert statuses == ["0", "3", "3"] and "was forked after the driver had started" in message
+
+
+def test_a_child_of_fork_may_make_the_first_call():
+    assert scenario("cuda", "fork-first") == [["0"]]
+
+
+@pytest.mark.parametrize("microseconds", [2, 5000])
+def test_the_fastest_wins_for_short_and_long_kernels(microseconds):
+    assert scenario("cuda", "tuning", microseconds) == [["32"], ["64"]]
 
 
 @pytest.mark.parametrize("name", ["cuda", "races"])
@@ -134,4 +170,4 @@ def test_the_rig_sees_all_of_the_runtime(name, marks):
     risky = {
         symbol for symbol in ours if re.search(r"alloc|memalign|dup|mmap|_lock|lock$|wait|once|exit|abort", symbol)
     }
-    assert risky == {"calloc", "pthread_mutex_lock", "pthread_mutex_unlock", "__cxa_atexit"}
+    assert risky == {"calloc", "pthread_mutex_lock", "pthread_mutex_trylock", "pthread_mutex_unlock", "__cxa_atexit"}

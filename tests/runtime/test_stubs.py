@@ -38,8 +38,11 @@ SAME_FIELD(taot_launch_config, shared, CUlaunchConfig, sharedMemBytes)
 SAME_FIELD(taot_launch_config, stream, CUlaunchConfig, hStream)
 SAME_FIELD(taot_launch_config, attributes, CUlaunchConfig, attrs)
 SAME_FIELD(taot_launch_config, num_attributes, CUlaunchConfig, numAttrs)
+static_assert(sizeof(taot_resource) == sizeof(CUdevResource));
+SAME_FIELD(taot_resource, num_sms, CUdevResource, sm.smCount)
 using Pool = CUmemPoolProps;
-constexpr int theirs[] = {CU_STREAM_NON_BLOCKING, CU_STREAM_CAPTURE_MODE_RELAXED, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
+constexpr int theirs[] = {CUDA_ERROR_NOT_INITIALIZED,
+    CU_STREAM_NON_BLOCKING, CU_STREAM_CAPTURE_MODE_RELAXED, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
     CU_MEM_ALLOCATION_TYPE_PINNED, CU_MEM_LOCATION_TYPE_DEVICE, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
     CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE};
 """
@@ -48,7 +51,8 @@ static_assert(sizeof(taot_device_properties) == sizeof(hipDeviceProp_tR0600));
 SAME_FIELD(taot_device_properties, name, hipDeviceProp_tR0600, name)
 SAME_FIELD(taot_device_properties, gcnArchName, hipDeviceProp_tR0600, gcnArchName)
 using Pool = hipMemPoolProps;
-constexpr int theirs[] = {hipStreamNonBlocking, hipStreamCaptureModeRelaxed, hipMemPoolAttrReleaseThreshold,
+constexpr int theirs[] = {hipErrorNotInitialized,
+    hipStreamNonBlocking, hipStreamCaptureModeRelaxed, hipMemPoolAttrReleaseThreshold,
     hipMemAllocationTypePinned, hipMemLocationTypeDevice, hipErrorLaunchOutOfResources,
     hipErrorCooperativeLaunchTooLarge};
 """
@@ -76,7 +80,7 @@ constexpr hipError_t (&from_pool)(void **, size_t, hipMemPool_t, hipStream_t) = 
 def test_the_stub_matches_the_header(tmp_path, vendor, backend, header, checks):
     constants = re.findall(r"TAOT_(\w+) = ", (RUNTIME_DIR / f"stub_{vendor}.h").read_text())
     shared = re.findall(r"(TAOT_\w+) = ", (RUNTIME_DIR / "stub.h").read_text())
-    assert constants and len(shared) == 7
+    assert constants and len(shared) == 8
     values = [f"static_assert(int(TAOT_{name}) == int({name}));" for name in constants]
     values += [f"static_assert({name} == theirs[{index}]);" for index, name in enumerate(shared)]
     (tmp_path / "check.cpp").write_text("\n".join([header, SAME_ABI, checks, SHARED, *values]))

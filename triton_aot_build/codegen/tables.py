@@ -143,10 +143,15 @@ class KernelTables:
             "num_algos": self.num_algos,
             "interchangeable": interface.interchangeable,
             "has_descriptors": any(argument.rank for argument in self.arguments),
+            "uses_num_sms": self._reads_num_sms(),
             "uses_occupancy": self._writer.uses_occupancy,
             "state": f"&{self.private}state",
             "logged": f"{self.private}logged",
         }
+
+    def _reads_num_sms(self) -> bool:
+        functions = [*self.tests.values(), *self.grids.values()]
+        return any("env->num_sms" in code for function in functions for code in function.code)
 
     def _selector(self, argument: CArgument) -> object:
         texts, kind = argument.declared.values, argument.declared.type
@@ -269,14 +274,19 @@ class KernelTables:
             binary.scratch_size,
             binary.scratch_align,
             binary.cooperative,
-            binary.pdl,
+            # Memory comes back in stream order, so an early start would share it with the launch before.
+            binary.pdl and not binary.scratch_size,
+            c_text.string(binary.obstacle or None),
         )
 
     def _address(self, slot: Slot, binary: Binary) -> str:
         index = self._index.get(slot.argument)
         tensor = f"taot_tensor(args, {index})"
+        mapped = [each.argument for each in binary.tensor_maps]
         if slot.kind == "tensor_map":
-            return f"extras->maps + 16 * {[each.argument for each in binary.tensor_maps].index(slot.argument)}"
+            return f"extras->maps + 16 * {mapped.index(slot.argument)}"
+        if slot.kind == "doubled_shape":
+            return f"extras->doubled_shapes + {mapped.index(slot.argument)}"
         return {
             "value": f"&args[{index}]",
             "base": f"&{tensor}->base",

@@ -1,6 +1,6 @@
 """The machine parameters of a compiled kernel: what we will pass, checked against what it takes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from ..errors import BuildError
@@ -38,17 +38,20 @@ def tensor_maps_of(
     )
 
 
-def slots_of(arguments: Mapping[str, Runtime], mapped: bool, has_rounding_flag: bool) -> tuple[Slot, ...]:
+def slots_of(
+    arguments: Mapping[str, Runtime], mapped: bool, has_rounding_flag: bool, doubled: Collection[str] = ()
+) -> tuple[Slot, ...]:
+    """`doubled` names the descriptors whose inner extent the kernel takes in half bytes."""
     slots = []
     for name, entry in arguments.items():
         if entry.kind == "descriptor":
-            slots += _descriptor_slots(name, len(entry.block), mapped, has_rounding_flag)
+            slots += _descriptor_slots(name, len(entry.block), mapped, has_rounding_flag, name in doubled)
         elif entry.hint != "1":
             slots.append(Slot("value", 8 if entry.kind == "pointer" else dtypes.BY_NAME[entry.element].size, name))
     return (*slots, Slot("global_scratch", 8), Slot("profile_scratch", 8))
 
 
-def _descriptor_slots(name: str, rank: int, mapped: bool, has_rounding_flag: bool) -> list[Slot]:
+def _descriptor_slots(name: str, rank: int, mapped: bool, has_rounding_flag: bool, doubled: bool) -> list[Slot]:
     def each_dim(kind: str, size: int) -> list[Slot]:
         return [Slot(kind, size, name, dim) for dim in range(rank)]
 
@@ -62,7 +65,10 @@ def _descriptor_slots(name: str, rank: int, mapped: bool, has_rounding_flag: boo
             Slot("nan_padding", 1, name),
         ]
         head += [Slot("zero", 1, name)] * has_rounding_flag
-    return head + each_dim("shape", 4) + each_dim("stride", 8)
+    shape = each_dim("shape", 4)
+    if doubled:
+        shape[-1] = Slot("doubled_shape", 4, name, rank - 1)
+    return head + shape + each_dim("stride", 8)
 
 
 def check_slots(slots: Sequence[Slot], image: bytes, symbol: str, triton_version: str) -> None:

@@ -15,16 +15,39 @@ from ..spec.signature import Runtime
 from . import images, layout, versions
 from .jobs import Outcome, Result
 
+_IN_ROCM_6_0 = ("gfx90a", "gfx942", "gfx1100", "gfx1101", "gfx1102")
+
+
+class _Metadata:
+    """What Triton says of a compiled kernel. A field that is missing must not pass for zero."""
+
+    def __init__(self, metadata: Any, arch: Arch) -> None:
+        not_on_this_vendor: dict[str, object] = {}
+        if arch.vendor == "hip":
+            not_on_this_vendor = {"tmem_size": 0, "launch_pdl": False}
+            if not versions.amd_has_global_scratch():
+                not_on_this_vendor |= {"global_scratch_size": 0, "global_scratch_align": 1}
+        self._fields = not_on_this_vendor | metadata._asdict()
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self._fields:
+            raise BuildError(
+                f"Triton {triton.__version__} does not report its '{name}', which a launch depends on.",
+                "Use a Triton that this release of triton-aot-build supports, or upgrade triton-aot-build.",
+            )
+        return self._fields[name]
+
 
 def package(compiled: Any, arguments: dict[str, Runtime], arch: Arch) -> Result:
-    metadata = compiled.metadata
-    if getattr(metadata, "profile_scratch_size", 0):
+    metadata = _Metadata(compiled.metadata, arch)
+    if metadata.profile_scratch_size:
         raise BuildError("it records a Proton profile, which needs Python.", "Remove the instrumentation.")
     formats = {"cubin" if arch.vendor == "cuda" else "hsaco": compiled.kernel}
     if arch.vendor == "cuda" and int(arch.name) < FIRST_EXACT:
         formats["ptx"] = compiled.asm["ptx"].encode()
-    tensor_maps = layout.tensor_maps_of(arguments, getattr(metadata, "tensordesc_meta", None) or [])
-    slots = layout.slots_of(arguments, bool(tensor_maps), versions.descriptors_have_rounding_flag())
+    tensor_maps = layout.tensor_maps_of(arguments, metadata.tensordesc_meta or [])
+    doubled = [each.argument for each in tensor_maps if each.fp4_padded and versions.doubles_padded_shape()]
+    slots = layout.slots_of(arguments, bool(tensor_maps), versions.descriptors_have_rounding_flag(), doubled)
     for image in formats.values():
         layout.check_slots(slots, image, metadata.name, triton.__version__)
     registers, spill_bytes = images.registers_and_spills(compiled.kernel, metadata.name)
@@ -36,11 +59,11 @@ def package(compiled: Any, arguments: dict[str, Runtime], arch: Arch) -> Result:
         threads=metadata.num_warps * arch.warp_size,  # warp specialisation may have raised it
         num_ctas=metadata.num_ctas,
         shared=metadata.shared,
-        tensor_memory=getattr(metadata, "tmem_size", 0) or 0,
-        scratch_size=getattr(metadata, "global_scratch_size", 0) or 0,
-        scratch_align=getattr(metadata, "global_scratch_align", 1) or 1,
+        tensor_memory=metadata.tmem_size or 0,
+        scratch_size=metadata.global_scratch_size or 0,
+        scratch_align=metadata.global_scratch_align or 1,
         cooperative=metadata.launch_cooperative_grid,
-        pdl=getattr(metadata, "launch_pdl", False),
+        pdl=metadata.launch_pdl,
         registers=registers,
         spill_bytes=spill_bytes,
         least_driver=_least_driver(arch),
@@ -53,7 +76,7 @@ def package(compiled: Any, arguments: dict[str, Runtime], arch: Arch) -> Result:
 def _least_driver(arch: Arch) -> str:
     """For machine code. A cubin runs on any driver of its ptxas's major release that knows the card."""
     if arch.vendor == "hip":
-        return "6.0"
+        return "6.0" if arch.name in _IN_ROCM_6_0 else ""
     from triton.backends.nvidia.compiler import get_ptxas
 
     major = int(get_ptxas(arch.value).version.split(".")[0])

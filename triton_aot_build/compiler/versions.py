@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 from typing import Any
 
 
@@ -58,3 +59,16 @@ def descriptors_have_rounding_flag() -> bool:
     from triton.tools.tensor_descriptor import TensorDescriptor
 
     return "round_f32_to_tf32" in TensorDescriptor.__dataclass_fields__
+
+
+def doubles_padded_shape() -> bool:
+    """Whether the JIT tells a kernel the inner extent of padded fp4 in half bytes, as 3.6 does and 3.9 does not."""
+    from triton.backends.nvidia.driver import make_tensordesc_arg
+
+    return re.search(r"\bshape\[-1\] \*= 2", inspect.getsource(make_tensordesc_arg)) is not None
+
+
+def amd_has_global_scratch() -> bool:
+    import triton
+
+    return tuple(map(int, triton.__version__.split(".")[:2])) >= (3, 8)

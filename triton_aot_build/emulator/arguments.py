@@ -109,10 +109,10 @@ def _mapped(expected: TensorMap, fields: dict[str, list[bytes]]) -> Descriptor:
         raise _invalid(f"'{expected.argument}' was not made by cuTensorMapEncodeTiled.")
     data_type, rank, _, swizzle, fill = numbers[19:]
     dims, byte_strides = numbers[:rank][::-1], numbers[5 : 5 + rank - 1][::-1]
-    shape, strides = list(_integers(fields["shape"])), _integers(fields["stride"])
-    if expected.fp4_padded:  # the map counts half bytes, and so does the shape in some Triton releases
+    shape, strides = list(_integers(fields.get("shape", []))), _integers(fields["stride"])
+    shape += [half_bytes // 2 for half_bytes in _integers(fields.get("doubled_shape", []))]
+    if expected.fp4_padded:  # the map counts half bytes
         dims[-1] //= 2
-        shape[-1] //= 2 if shape[-1] == 2 * dims[-1] else 1
     for what, found, wanted in (
         ("box", tuple(numbers[9 : 9 + rank][::-1]), expected.box),
         ("element strides", numbers[14 : 14 + rank], [1] * rank),

@@ -14,7 +14,7 @@ from ..manifest import (
     find_library_folders,
     read_manifest,
 )
-from ..spec.archs import FIRST_EXACT, Arch, parse_arch
+from ..spec.archs import Arch, parse_arch
 from .status import Status
 
 
@@ -57,20 +57,13 @@ def _origins(folder: Path) -> Iterator[Origin]:
                         yield Origin(folder, manifest.prefix, kernel, build, instance, variant, image)
 
 
-def runs_on(built: Arch, image_format: str, card: Arch) -> bool:
-    if built.name == card.name or "hip" in (built.vendor, card.vendor):
-        return built.name == card.name
-    ours, theirs = int(built.name), int(card.name)
-    return ours < min(theirs, FIRST_EXACT) and (image_format == "ptx" or ours // 10 == theirs // 10)
-
-
 def default_card(catalog: Catalog) -> Arch:
     """The card that the most kernels of the build run on. Among equals 90, else the oldest."""
     builds = {(id(origin.kernel), origin.build.arch) for origins in catalog.values() for origin in origins}
     built = [(kernel, parse_arch(arch)) for kernel, arch in builds]
 
     def kernels_for(card: Arch) -> int:
-        return len({kernel for kernel, arch in built if runs_on(arch, "ptx" if arch.ptx else "cubin", card)})
+        return len({kernel for kernel, arch in built if arch.runs_on(card, as_ptx=arch.ptx)})
 
     names = sorted({arch.name for _, arch in built}, key=lambda name: (len(name), name))
     return max(map(Arch, ["90", *names]), key=kernels_for)
@@ -78,7 +71,7 @@ def default_card(catalog: Catalog) -> Arch:
 
 def least_driver(origin: Origin) -> int:
     """In the numbering of cuDriverGetVersion."""
-    major, minor = origin.variant.binary.least_driver.split(".")
+    major, minor = (origin.variant.binary.least_driver or "0.0").split(".")
     return 1000 * int(major) + 10 * int(minor)
 
 
@@ -92,7 +85,7 @@ def fit(origin: Origin, image: bytes, cards: Sequence[Arch], driver_version: int
     elif origin.image.format == "cubin" and driver_version < least_driver(origin):
         status = Status.INVALID_IMAGE
     misfit = Status.INVALID_PTX if origin.image.format == "ptx" else Status.NO_BINARY_FOR_GPU
-    return [status if runs_on(origin.arch, origin.image.format, card) else misfit for card in cards]
+    return [status if origin.arch.runs_on(card, as_ptx=origin.image.format == "ptx") else misfit for card in cards]
 
 
 def _driver_for_ptx(major: int, minor: int) -> int:

@@ -32,6 +32,11 @@ _SYMBOL_VERSIONS = (
 # The first driver to have each of our newer entry points.
 _FIRST_DRIVER = {
     "cuCtxCreate_v4": 12050,
+    "cuStreamGetCtx_v2": 12050,
+    "cuGreenCtxStreamCreate": 12050,
+    **dict.fromkeys(("cuGreenCtxCreate", "cuGreenCtxDestroy", "cuCtxFromGreenCtx", "cuStreamGetGreenCtx"), 12040),
+    **dict.fromkeys(("cuDeviceGetDevResource", "cuCtxGetDevResource", "cuGreenCtxGetDevResource"), 12040),
+    **dict.fromkeys(("cuDevSmResourceSplitByCount", "cuDevResourceGenerateDesc"), 12040),
     "cuStreamGetDevice": 12080,
     "cuEventElapsedTime_v2": 12080,
     "cuGetProcAddress_v2": 12000,
@@ -44,6 +49,7 @@ _FIRST_DRIVER = {
     "cuKernelSetCacheConfig": 12000,
     "cuTensorMapEncodeTiled": 12000,
     "cuLaunchKernelEx": 11080,
+    "cuOccupancyMaxActiveClusters": 11080,
 }
 _UNQUOTABLE = r"[\s:;]"  # in LD_PRELOAD and LD_LIBRARY_PATH
 # What nvcc's generated code calls, which no public header declares.

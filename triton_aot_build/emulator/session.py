@@ -59,6 +59,8 @@ class Session:
         self._loaded: dict[int, _Loaded] = {}
         self._loads = 0
         self._allocations: list[Allocation] = []
+        self._running_scratch: dict[tuple[int, int], list[range]] = {}  # by device and stream
+        self._waits = 0
 
     def serve(self) -> None:
         requests = self._requests()
@@ -140,6 +142,7 @@ class Session:
             self._trace("launch", self._describe_launch(request, matches))
             reachable = [(at, size) for at, size, owner in self._allocations if owner in (-1, request["device"])]
             self._use_scratch(origin, arguments.scratch, prod(request["grid"]), reachable)
+            self._check_overlap(request, origin, arguments.scratch)
             if self._machine.trace_only:
                 return
             _check_unchanged(*origin.kernel.sources.items())
@@ -174,6 +177,24 @@ class Session:
             "arguments": {name: for_trace(value) for name, value in arguments.values.items()},
             "scratch": arguments.scratch,
         }
+
+    def _check_overlap(self, request: _Request, origin: Origin, scratch: int) -> None:
+        """On a GPU, a dependent launch may run beside all the launches since its stream's last plain one."""
+        if request["waits"] != self._waits:
+            self._running_scratch, self._waits = {}, request["waits"]
+        running = self._running_scratch.setdefault((request["device"], request["stream"]), [])
+        if not request["attributes"]["pdl"]:
+            running.clear()
+        ours = range(scratch, scratch + prod(request["grid"]) * origin.variant.binary.scratch_size)
+        if not ours:
+            return
+        if any(ours.start < other.stop and other.start < ours.stop for other in running):
+            raise DriverError(
+                Status.INVALID_VALUE,
+                f"it is a dependent launch, and may overlap an earlier one that uses its scratch at {scratch:#x}.",
+                "Give it other memory, or launch it plainly.",
+            )
+        running.append(ours)
 
     def _use_scratch(self, origin: Origin, address: int, blocks: int, memory: list[tuple[int, int]]) -> None:
         binary = origin.variant.binary

@@ -50,7 +50,7 @@ class AlgoReport:
 @dataclass(frozen=True)
 class BuildReport:
     arch: str
-    least_driver: str | None  # None without machine code
+    least_driver: str | None  # None without machine code, or if it is not known
     least_driver_for_ptx: str | None
     packed_size: int
     algos: list[AlgoReport]
@@ -114,7 +114,7 @@ def _build(manifest: Manifest, kernel: KernelManifest, build: Build) -> BuildRep
     built = {variant.algo for variant in variants}
     return BuildReport(
         arch=build.arch,
-        least_driver=native if arch.native else None,
+        least_driver=native if arch.native and native else None,
         least_driver_for_ptx=ptx if arch.ptx else None,
         packed_size=sum({image.sha256: image.packed_size for each in variants for image in each.images}.values()),
         algos=[AlgoReport(number, text, number in built) for number, text in enumerate(build.algos)],

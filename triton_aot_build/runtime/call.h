@@ -18,6 +18,7 @@ typedef struct {
     bool found_work; /* some launch's grid was not empty */
     const taot_value *facts; /* which arguments are multiples of 16 or are 1, laid out as a variant's mask */
     const void **parameters; /* room for those of any variant */
+    uint32_t refused_cluster; /* the driver has just refused clusters of this size; else 0 */
 } taot_call;
 
 /* What dispatch picked. */

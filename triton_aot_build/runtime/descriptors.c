@@ -19,9 +19,12 @@ static int check_ranks(const taot_call *call) {
 
 static int check_descriptor(const taot_call *call, const taot_descriptor *descriptor, const triton_aot_tensor *tensor) {
     const char *name = call->kernel->arguments[descriptor->argument].name;
-    int inner = tensor->rank - 1;
-    if (!tensor->base || (uintptr_t)tensor->base % 16)
-        return BAD_DESCRIPTOR("has the base %p; it must be aligned to 16 bytes, and not NULL.", tensor->base);
+    int inner = tensor->rank - 1, alignment = descriptor->fp4_padded ? 32 : 16;
+    if (!tensor->base || (uintptr_t)tensor->base % (unsigned)alignment)
+        return BAD_DESCRIPTOR("has the base %p; it must be aligned to %d bytes, and not NULL.", tensor->base, alignment);
+    if (descriptor->fp4_padded && (tensor->shape[inner] % 64 || tensor->shape[inner] > INT32_MAX / 2))
+        return BAD_DESCRIPTOR("has shape[%d] = %lld; for padded fp4 it must be a multiple of 64, below 2^30.", inner,
+                              (long long)tensor->shape[inner]);
     if (tensor->strides[inner] != 1)
         return BAD_DESCRIPTOR("has the inner stride %lld; it must be 1.", (long long)tensor->strides[inner]);
     if (tensor->nan_padding && !descriptor->is_float)
@@ -31,10 +34,10 @@ static int check_descriptor(const taot_call *call, const taot_descriptor *descri
         if (extent < 1 || extent > INT32_MAX)
             return BAD_DESCRIPTOR("has shape[%d] = %lld; it must be 1 to 2^31 - 1.", dim, (long long)extent);
         bool overflows = __builtin_mul_overflow(tensor->strides[dim], (int64_t)descriptor->element_size, &bytes);
-        if (dim < inner && (overflows || (uint64_t)bytes >> 40 || bytes % 16))
+        if (dim < inner && (overflows || (uint64_t)bytes >> 40 || bytes % alignment))
             return BAD_DESCRIPTOR("has strides[%d] = %lld elements of %d bytes; an outer stride must be a multiple "
-                                  "of 16 bytes, from 0 to below 2^40.",
-                                  dim, (long long)tensor->strides[dim], descriptor->element_size);
+                                  "of %d bytes, from 0 to below 2^40.",
+                                  dim, (long long)tensor->strides[dim], descriptor->element_size, alignment);
     }
     return 0;
 }

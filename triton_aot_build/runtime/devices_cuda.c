@@ -26,13 +26,21 @@ TAOT_COLD static int use_device(int ordinal) {
     return TAOT_DRIVER(set_context, (context));
 }
 
+/* For a stream of a green context, the older call fails and the newer one names the whole card's context too. */
+static inline int context_of_stream(void *stream, void **context) {
+    void *green = NULL;
+    if (!driver.stream_contexts || !driver.context_of_green) return TAOT_DRIVER(stream_context, (stream, context));
+    TAOT_TRY(TAOT_DRIVER(stream_contexts, (stream, context, &green)));
+    return green ? TAOT_DRIVER(context_of_green, (context, green)) : 0;
+}
+
 /* Makes the stream's context current. A thread with none gets device 0's for good, as under the CUDA runtime. */
 static inline int enter_stream(void *stream, taot_scope *scope) {
     void *current = NULL, *wanted = NULL;
     scope->switched = false;
     TAOT_TRY(TAOT_DRIVER(get_context, (&current)));
     if (is_default_stream(stream)) return current ? 0 : use_device(0);
-    TAOT_TRY(TAOT_DRIVER(stream_context, (stream, &wanted)));
+    TAOT_TRY(context_of_stream(stream, &wanted));
     if (wanted == current) return 0;
     TAOT_TRY(TAOT_DRIVER(push_context, (wanted)));
     scope->switched = true;

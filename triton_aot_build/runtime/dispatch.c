@@ -57,7 +57,9 @@ static inline const taot_check *failing_check(taot_call *call, const taot_instan
 }
 
 static inline bool fits(const taot_call *call, const taot_variant *variant) {
-    return call->kernel->binaries[variant->binary].shared <= (uint32_t)devices[call->device].shared_memory;
+    const taot_binary *binary = &call->kernel->binaries[variant->binary];
+    if (binary->obstacle || (call->refused_cluster && binary->num_ctas >= call->refused_cluster)) return false;
+    return binary->shared <= (uint32_t)devices[call->device].shared_memory;
 }
 
 /* The selected case's instances of one algo, or of all. */

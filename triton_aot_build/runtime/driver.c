@@ -16,6 +16,8 @@ static struct {
 
 #define TAOT_SYMBOL_INDEX(name, symbol, parameters) taot_index_of_##name,
 enum { TAOT_DRIVER_FUNCTIONS(TAOT_SYMBOL_INDEX) TAOT_NUM_SYMBOLS };
+#define TAOT_PLUS_ONE(name, symbol, parameters) +1
+enum { TAOT_NUM_REQUIRED = TAOT_REQUIRED_FUNCTIONS(TAOT_PLUS_ONE) };
 #define TAOT_SYMBOL(name, symbol, parameters) #symbol,
 static const char *const driver_symbols[] = {TAOT_DRIVER_FUNCTIONS(TAOT_SYMBOL)};
 
@@ -32,7 +34,8 @@ typedef struct {
 
 static taot_device devices[64];
 static int num_devices, driver_version;
-static bool driver_ready;
+static bool driver_ready, driver_is_the_parents;
+static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static int driver_failed(int status, int symbol);
 static int describe_device(int ordinal, taot_device *device);
@@ -59,7 +62,7 @@ static int find_symbols(void) {
     void *functions[TAOT_NUM_SYMBOLS];
     if (!handle && !(handle = open_driver_file())) return TRITON_AOT_ERROR_NO_DRIVER;
     for (int i = 0; i < TAOT_NUM_SYMBOLS; i++) {
-        if (!(functions[i] = dlsym(handle, driver_symbols[i])))
+        if (!(functions[i] = dlsym(handle, driver_symbols[i])) && i < TAOT_NUM_REQUIRED)
             return fail(TRITON_AOT_ERROR_NO_DRIVER, "the driver is too old: it lacks %s. Install %s.",
                         driver_symbols[i], TAOT_DRIVER_NAME);
     }
@@ -82,12 +85,26 @@ static int start_driver(void) {
 
 /* A failure is not remembered: the next call tries again. */
 TAOT_COLD static int start_driver_once(void) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
+    if (driver_is_the_parents)
+        return fail(TAOT_ERROR_NOT_INITIALIZED, "this process was forked after the driver had started, so it cannot "
+                    "use the GPU. Fork before the first call, or start the child with exec.");
+    pthread_mutex_lock(&start_lock);
     int status = driver_ready ? 0 : start_driver();
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&start_lock);
     return status;
 }
+
+/* A child of fork may inherit any lock, ours or the driver's, from a thread that it does not have.
+ * Every other lock is taken only once the driver is ready, so the child never reaches one. */
+static void note_fork(void) {
+    if (driver_ready || pthread_mutex_trylock(&start_lock) != 0)
+        driver_is_the_parents = true;
+    else
+        pthread_mutex_unlock(&start_lock);
+    driver_ready = false;
+}
+
+__attribute__((constructor)) static void watch_for_fork(void) { pthread_atfork(NULL, NULL, note_fork); }
 
 static inline int open_driver(void) { return TAOT_LOAD(driver_ready) ? 0 : start_driver_once(); }
 

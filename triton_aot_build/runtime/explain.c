@@ -100,6 +100,7 @@ TAOT_COLD static int explain_no_pick(taot_call *call, int64_t algo) {
     taot_range instances = instances_of(call, algo);
     const taot_check *furthest = NULL;
     const taot_instance *unpromised = NULL;
+    const char *obstacle = NULL;
     ptrdiff_t most_passed = -1;
     uint32_t least_shared = UINT32_MAX;
     call->env.fault = NULL;
@@ -112,6 +113,8 @@ TAOT_COLD static int explain_no_pick(taot_call *call, int64_t algo) {
             if (passed > most_passed) furthest = check, most_passed = passed;
         } else if (!variant) {
             unpromised = instance;
+        } else if (call->kernel->binaries[variant->binary].obstacle) {
+            obstacle = call->kernel->binaries[variant->binary].obstacle;
         } else if (call->kernel->binaries[variant->binary].shared < least_shared) {
             least_shared = call->kernel->binaries[variant->binary].shared;
         }
@@ -126,6 +129,7 @@ TAOT_COLD static int explain_no_pick(taot_call *call, int64_t algo) {
         append(&last_error, ". Pass such arguments, or end the hint in '?' to keep a fallback.");
         return status;
     }
+    if (obstacle) return fail(TRITON_AOT_ERROR_NO_VARIANT, "it cannot run on %s: %s.", call->build->label, obstacle);
     if (furthest) return explain_check(call, instances, furthest);
     return fail(TRITON_AOT_ERROR_NO_VARIANT, "algo %lld is left out on %s for these choices: it did not compile or "
                 "fit, or WHERE or a profile dropped it. Use another.", (long long)algo, call->build->label);

@@ -60,3 +60,13 @@ static int close_gate(void) {
     while (calls_are_under_way()) sched_yield();
     return 0;
 }
+
+/* Whether it closed the gate, which it does only if there is nothing to wait for. */
+static bool close_idle_gate(void) {
+    if (pthread_mutex_trylock(&gate_lock) != 0) return false;
+    this_caller.depth++;
+    __atomic_store_n(&gate_closed, true, __ATOMIC_SEQ_CST);
+    if (!calls_are_under_way()) return true;
+    open_gate();
+    return false;
+}

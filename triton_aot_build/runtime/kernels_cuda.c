@@ -1,10 +1,11 @@
 /* Loading and launching on CUDA, through context-free kernel handles. */
 
-enum { FIRST_EXACT_CAPABILITY = 90, STATIC_SHARED_LIMIT = 48 * 1024, PORTABLE_CLUSTER_SIZE = 8 };
+enum { FIRST_EXACT_CAPABILITY = 90, JETSON_ORIN = 87, STATIC_SHARED_LIMIT = 48 * 1024, PORTABLE_CLUSTER_SIZE = 8 };
 
-/* Machine code runs on the later cards of its major version. */
+/* Machine code runs on the later cards of its major version, but Jetson Orin shares none. */
 static bool needs_ptx(const taot_build *build, const taot_device *device) {
-    return !build->native || build->capability / 10 != device->capability / 10;
+    return !build->native || build->capability / 10 != device->capability / 10 ||
+           (build->capability == JETSON_ORIN) != (device->capability == JETSON_ORIN);
 }
 
 /* The newest build with machine code for the card, else with PTX. From sm_90 on, both are for one card alone. */
@@ -22,6 +23,28 @@ static const taot_build *build_for(const taot_kernel *kernel, const taot_device 
 
 /* A plain launch finds its context through the stream, so the commonest call asks the driver nothing else. */
 static inline bool needs_context(void *stream) { return num_devices > 1 || is_default_stream(stream); }
+
+/* A green context has only some of the card's SMs. */
+static inline int count_sms(taot_call *call) {
+    void *green = NULL;
+    taot_resource resource;
+    call->env.num_sms = devices[call->device].num_sms;
+    if (!driver.stream_green_context || !driver.green_resource) return 0;
+    TAOT_TRY(TAOT_DRIVER(stream_green_context, (call->stream, &green)));
+    if (!green) return 0;
+    memset(&resource, 0, sizeof resource);
+    TAOT_TRY(TAOT_DRIVER(green_resource, (green, &resource, TAOT_CU_DEV_RESOURCE_TYPE_SM)));
+    call->env.num_sms = resource.num_sms;
+    return 0;
+}
+
+static inline bool can_be_captured(const taot_binary *binary) {
+    (void)binary;
+    return true;
+}
+
+/* Not every card, or part of one, runs clusters above the portable size. */
+static inline bool cluster_was_refused(int status) { return status == TAOT_CUDA_ERROR_INVALID_CLUSTER_SIZE; }
 
 static inline int64_t grid_limit(int axis, const taot_binary *binary) {
     return axis == 0 ? INT32_MAX >> __builtin_ctz(binary->num_ctas) : 65535;
@@ -55,6 +78,19 @@ static void add_attribute(taot_launch_config *config, int id, unsigned first, un
     attribute->id = id;
     attribute->value.numbers[0] = first;
     attribute->value.numbers[1] = attribute->value.numbers[2] = others;
+}
+
+/* How many blocks can run at once, in whole clusters. Call in the stream's context. */
+static int count_blocks_in_clusters(void *kernel, const taot_binary *binary, void *stream, int64_t *blocks) {
+    taot_launch_attribute cluster;
+    taot_launch_config config = {{binary->num_ctas, 1, 1}, {binary->threads, 1, 1}, binary->shared, stream, &cluster, 0};
+    void *function = NULL;
+    int clusters = 0;
+    add_attribute(&config, TAOT_CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, binary->num_ctas, 1);
+    TAOT_TRY(TAOT_DRIVER(kernel_function, (&function, kernel)));
+    TAOT_TRY(TAOT_DRIVER(cluster_occupancy, (&clusters, function, &config)));
+    *blocks = (int64_t)clusters * binary->num_ctas;
+    return 0;
 }
 
 __attribute__((noinline)) static int launch_with_attributes(void *function, const taot_binary *binary,

@@ -17,6 +17,19 @@ static inline bool needs_context(void *stream) {
     return num_devices > 1;
 }
 
+static inline int count_sms(taot_call *call) {
+    call->env.num_sms = devices[call->device].num_sms;
+    return 0;
+}
+
+/* Before ROCm 6.3, a cooperative launch ignores a capture and runs at once. */
+static inline bool can_be_captured(const taot_binary *binary) { return !binary->cooperative || driver_version >= 60300000; }
+
+static inline bool cluster_was_refused(int status) {
+    (void)status;
+    return false;
+}
+
 /* The hardware counts an axis in threads, in 32 bits. */
 static inline int64_t grid_limit(int axis, const taot_binary *binary) {
     return axis == 0 ? UINT32_MAX / binary->threads : 65536;
@@ -31,6 +44,11 @@ static int load_function(const taot_call *call, const taot_binary *binary, taot_
 
 static inline int launch_function(void *function, const taot_binary *binary, const uint32_t *grid, void *stream,
                                   void **parameters) {
+    int capturing = 0;
+    if (TAOT_RARELY(!can_be_captured(binary))) TAOT_TRY(TAOT_DRIVER(is_capturing, (stream, &capturing)));
+    if (capturing)
+        return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "before ROCm 6.3, a cooperative launch would run at once and be "
+                    "missing from the graph. Launch it outside the capture, or upgrade ROCm.");
     if (binary->cooperative)
         return TAOT_DRIVER(launch_cooperative, (function, grid[0], grid[1], grid[2], binary->threads, 1, 1,
                                                binary->shared, stream, parameters));

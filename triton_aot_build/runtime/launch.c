@@ -19,16 +19,48 @@ static inline bool axis_is_good(int axis, const taot_binary *binary, const int64
     return (uint64_t)axes[axis] - 1 < (uint64_t)grid_limit(axis, binary);
 }
 
+#ifndef TRITON_AOT_HIP
+/* Clusters leave some SMs unused, and hold fewer blocks on the others. A cooperative grid must allow for both. */
+static int fit_clusters(const taot_call *call, const taot_binary *binary, void *kernel, taot_env *env) {
+    int64_t blocks = 0;
+    int mode = TAOT_CAPTURE_MODE_RELAXED;
+    TAOT_TRY(swap_capture_mode(&mode));
+    TAOT_TRY(restore_capture_mode(mode, count_blocks_in_clusters(kernel, binary, call->stream, &blocks)));
+    if (blocks >= env->num_sms * env->occupancy) return 0;
+    env->occupancy = (blocks + env->num_sms - 1) / env->num_sms;
+    if (blocks) env->num_sms = blocks / env->occupancy;
+    return 0;
+}
+#endif
+
+/* Sets what the grid reads as `occupancy`. */
+__attribute__((noinline)) static int find_occupancy(const taot_call *call, const taot_pick *pick, taot_env *env) {
+    const taot_resident *resident = NULL;
+    TAOT_TRY(find_resident(call, pick->variant->binary, &resident));
+    env->occupancy = resident->occupancy;
+#ifndef TRITON_AOT_HIP
+    const taot_binary *binary = &call->kernel->binaries[pick->variant->binary];
+    if (binary->cooperative && binary->num_ctas > 1 && call->kernel->uses_num_sms) {
+        taot_scope scope;
+        TAOT_TRY(enter_stream(call->stream, &scope));
+        TAOT_TRY(leave_stream(&scope, fit_clusters(call, binary, resident->function, env)));
+    }
+#endif
+    if (env->occupancy > 0) return 0;
+    return fail(TRITON_AOT_ERROR_NO_VARIANT, "not one block of algo %d fits on an SM. Use fewer warps or smaller blocks.",
+                (int)pick->instance->algo);
+}
+
 /* Leaves `grid` alone if there is nothing to launch. */
-static inline int evaluate_grid(taot_call *call, const taot_pick *pick, uint32_t *grid) {
+static inline int evaluate_grid(const taot_call *call, const taot_pick *pick, taot_env *env, uint32_t *grid) {
     const taot_binary *binary = &call->kernel->binaries[pick->variant->binary];
     int64_t axes[3] = {1, 1, 1};
     if (call->given_grid) {
         axes[0] = call->given_grid->x, axes[1] = call->given_grid->y, axes[2] = call->given_grid->z;
     } else {
-        pick->instance->grid(&call->env, axes);
-        if (call->env.fault)
-            return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "the grid '%s' %s.", call->kernel->grid, call->env.fault);
+        pick->instance->grid(env, axes);
+        if (env->fault)
+            return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "the grid '%s' %s.", call->kernel->grid, env->fault);
     }
     if (!axis_is_good(0, binary, axes) || !axis_is_good(1, binary, axes) || !axis_is_good(2, binary, axes))
         return check_odd_grid(call, binary, axes);
@@ -37,20 +69,20 @@ static inline int evaluate_grid(taot_call *call, const taot_pick *pick, uint32_t
 }
 
 static inline int launch_prepared(const taot_call *call, const taot_binary *binary, void *function, const uint32_t *grid,
-                                  const uint64_t *maps, void *scratch) {
+                                  taot_extras extras) {
     const taot_layout *layout = &call->kernel->layouts[binary->layout];
-    const taot_extras extras = {maps, scratch};
     layout->point_at(call->env.args, &extras, call->parameters);
     return launch_function(function, binary, grid, call->stream, (void **)call->parameters);
 }
 
 static int launch_with_scratch(const taot_call *call, const taot_binary *binary, void *function, const uint32_t *grid,
-                               const uint64_t *maps) {
+                               taot_extras extras) {
     taot_scratch scratch = {NULL, NULL};
     int mode = TAOT_CAPTURE_MODE_RELAXED;
     TAOT_TRY(swap_capture_mode(&mode));
     int status = take_scratch(call, binary, grid, &scratch);
-    if (status == 0) status = launch_prepared(call, binary, function, grid, maps, scratch.memory);
+    extras.scratch = scratch.memory;
+    if (status == 0) status = launch_prepared(call, binary, function, grid, extras);
     return restore_capture_mode(mode, return_scratch(&scratch, call->stream, status));
 }
 
@@ -59,31 +91,32 @@ __attribute__((noinline)) static int launch_with_extras(const taot_call *call, c
     const taot_layout *layout = &call->kernel->layouts[binary->layout];
     uintptr_t space = (uintptr_t)__builtin_alloca(128 * ((size_t)layout->num_descriptors + 1));
     uint64_t *maps = (uint64_t *)((space + 127) & ~(uintptr_t)127);
+    int64_t *doubled_shapes = (int64_t *)__builtin_alloca(sizeof(int64_t) * layout->num_descriptors);
+    const taot_extras extras = {maps, doubled_shapes, NULL};
     taot_scope scope;
-    for (uint32_t i = 0; i < layout->num_descriptors; i++)
+    for (uint32_t i = 0; i < layout->num_descriptors; i++) {
+        const triton_aot_tensor *tensor = taot_tensor(call->env.args, layout->descriptors[i].argument);
         TAOT_TRY(prepare_descriptor(call, &layout->descriptors[i], maps + 16 * i));
-    if (binary->scratch_size == 0) return launch_prepared(call, binary, function, grid, maps, NULL);
+        doubled_shapes[i] = 2 * tensor->shape[tensor->rank - 1];
+    }
+    if (binary->scratch_size == 0) return launch_prepared(call, binary, function, grid, extras);
     TAOT_TRY(enter_stream(call->stream, &scope));
-    return leave_stream(&scope, launch_with_scratch(call, binary, function, grid, maps));
+    return leave_stream(&scope, launch_with_scratch(call, binary, function, grid, extras));
 }
 
 static inline int launch_pick(taot_call *call, const taot_pick *pick) {
     const taot_binary *binary = &call->kernel->binaries[pick->variant->binary];
     const taot_resident *resident = NULL;
+    const taot_extras no_extras = {NULL, NULL, NULL};
     uint32_t grid[3] = {0, 0, 0};
-    if (TAOT_RARELY(call->kernel->uses_occupancy)) {
-        TAOT_TRY(find_resident(call, pick->variant->binary, &resident));
-        if (resident->occupancy < 1)
-            return fail(TRITON_AOT_ERROR_NO_VARIANT, "not one block of algo %d fits on an SM. Use fewer warps or "
-                        "smaller blocks.", (int)pick->instance->algo);
-        call->env.occupancy = resident->occupancy;
-    }
-    TAOT_TRY(evaluate_grid(call, pick, grid));
+    taot_env env = call->env;
+    if (TAOT_RARELY(call->kernel->uses_occupancy)) TAOT_TRY(find_occupancy(call, pick, &env));
+    TAOT_TRY(evaluate_grid(call, pick, &env, grid));
     if (grid[0] == 0) return 0;
     call->found_work = true;
     TAOT_TRY(find_resident(call, pick->variant->binary, &resident));
     if (TAOT_RARELY(TAOT_LOAD(logging))) log_first_pick(call, pick);
     if (!TAOT_RARELY(call->kernel->has_descriptors || binary->scratch_size))
-        return launch_prepared(call, binary, resident->function, grid, NULL, NULL);
+        return launch_prepared(call, binary, resident->function, grid, no_extras);
     return launch_with_extras(call, binary, resident->function, grid);
 }

@@ -43,17 +43,29 @@ __attribute__((noinline)) static int pick_another(taot_call *call, int64_t algo,
     return pick_among(call, instances_of(call, algo), pick) ? 0 : explain_no_pick(call, algo);
 }
 
+/* Returns the driver's refusal if no algo has smaller clusters. */
+TAOT_COLD static int launch_smaller_clusters(taot_call *call, taot_pick pick, int status) {
+    while (cluster_was_refused(status)) {
+        call->refused_cluster = call->kernel->binaries[pick.variant->binary].num_ctas;
+        if (!pick_among(call, call->selected->instances, &pick)) break;
+        status = launch_pick(call, &pick);
+    }
+    return status;
+}
+
 static inline int dispatch(taot_call *call, int64_t algo) {
     taot_pick pick = {NULL, NULL};
     bool tuning = algo == TAOT_TUNE;
-    call->env.num_sms = devices[call->device].num_sms;
+    if (TAOT_RARELY(call->kernel->uses_num_sms)) TAOT_TRY(count_sms(call));
     if (!(call->build = TAOT_LOAD(call->kernel->state->on[call->device].build))) TAOT_TRY(find_build(call));
     if (TAOT_RARELY(call->kernel->has_descriptors)) TAOT_TRY(check_ranks(call));
     if (!(call->selected = find_case(call))) return explain_no_case(call);
     if (tuning) algo = TAOT_ANY_ALGO;
     int64_t first_try = algo == TAOT_ANY_ALGO ? preferred_algo(call) : algo;
     if (TAOT_RARELY(!pick_among(call, instances_of(call, first_try), &pick))) TAOT_TRY(pick_another(call, algo, &pick));
-    return tuning ? tune(call, &pick) : launch_pick(call, &pick);
+    if (tuning) return tune(call, &pick);
+    int status = launch_pick(call, &pick);
+    return TAOT_RARELY(status) && algo == TAOT_ANY_ALGO ? launch_smaller_clusters(call, pick, status) : status;
 }
 
 static inline int check_algo(const taot_kernel *kernel, int64_t algo) {
@@ -86,7 +98,7 @@ static inline int run_call(taot_call *call, int64_t algo) {
 __attribute__((flatten)) int TAOT_NAME(call)(const taot_kernel *kernel, void *stream, const triton_aot_grid *grid, const taot_value *args,
                    int64_t algo) {
     const void **parameters = (const void **)__builtin_alloca(kernel->most_parameters * sizeof(void *));
-    taot_call call = {kernel, stream, grid, {args, 0, 0, NULL}, 0, NULL, NULL, false, args + kernel->facts_at, parameters};
+    taot_call call = {kernel, stream, grid, {args, 0, 0, NULL}, 0, NULL, NULL, false, args + kernel->facts_at, parameters, 0};
     int status = run_call(&call, algo);
     return status == 0 ? 0 : blame(kernel->name, status);
 }
@@ -106,7 +118,7 @@ static int load_kernel(taot_call *call) {
 
 /* A kernel that is not built for this device is passed over, unless none is. */
 int TAOT_NAME(load_all)(void) {
-    taot_call call = {NULL, NULL, NULL, {NULL, 0, 0, NULL}, 0, NULL, NULL, false, NULL, NULL};
+    taot_call call = {NULL, NULL, NULL, {NULL, 0, 0, NULL}, 0, NULL, NULL, false, NULL, NULL, 0};
     taot_scope scope;
     bool any = false;
     int status = 0;
@@ -124,25 +136,32 @@ int TAOT_NAME(load_all)(void) {
     return status == 0 ? 0 : blame(call.kernel->name, status);
 }
 
-int TAOT_NAME(unload_all)(void) {
-    int mode = TAOT_CAPTURE_MODE_RELAXED;
-    TAOT_TRY(close_gate());
-    bool started = TAOT_LOAD(driver_ready);
-    int status = started ? swap_capture_mode(&mode) : 0;
-    bool swapped = started && status == 0;
+/* Call with the gate closed. */
+static int unload_everything(void) {
+    int mode = TAOT_CAPTURE_MODE_RELAXED, status = swap_capture_mode(&mode);
+    bool swapped = status == 0;
     for (const taot_kernel *const *kernel = TAOT_NAME(kernels); *kernel; kernel++) status = unload_kernel(*kernel, status);
     status = destroy_pools(status);
-    open_gate();
     return swapped ? restore_capture_mode(mode, status) : status;
+}
+
+int TAOT_NAME(unload_all)(void) {
+    if (!TAOT_LOAD(driver_ready)) return 0;
+    TAOT_TRY(close_gate());
+    int status = unload_everything();
+    open_gate();
+    return status;
 }
 
 const char *TAOT_NAME(message)(void) { return last_error.text; }
 
 void TAOT_NAME(use_allocator)(const triton_aot_allocator *allocator) { TAOT_STORE(user_allocator, allocator); }
 
-/* For dlclose. At exit the driver may be gone, and other threads may still be launching. */
+/* For dlclose. At exit the driver may be gone, and other threads may still be launching. `exiting` comes too late if
+ * the first load was before main, so this never waits: with a call under way, it cannot be a dlclose. */
 __attribute__((destructor)) static void release_everything(void) {
-    if (exiting || !prepared) return;
-    TAOT_NAME(unload_all)();
+    if (exiting || !TAOT_LOAD(driver_ready) || !close_idle_gate()) return;
+    if (prepared) unload_everything();
     for (const taot_kernel *const *kernel = TAOT_NAME(kernels); *kernel; kernel++) forget_tuned((*kernel)->state);
+    open_gate();
 }

@@ -11,6 +11,7 @@ enum {
     TAOT_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
     TAOT_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
     TAOT_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97,
+    TAOT_CU_DEV_RESOURCE_TYPE_SM = 1,
     TAOT_CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES = 1,
     TAOT_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8,
     TAOT_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14,
@@ -23,7 +24,8 @@ enum {
     TAOT_CU_TENSOR_MAP_INTERLEAVE_NONE = 0,
     TAOT_CU_TENSOR_MAP_L2_PROMOTION_L2_128B = 2,
     TAOT_CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE = 0,
-    TAOT_CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA = 1
+    TAOT_CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA = 1,
+    TAOT_CUDA_ERROR_INVALID_CLUSTER_SIZE = 912
 };
 
 typedef struct {
@@ -41,8 +43,13 @@ typedef struct {
     unsigned num_attributes;
 } taot_launch_config;
 
+/* CUdevResource, of which we read one field. */
+typedef struct {
+    unsigned before[24], num_sms, after[11];
+} __attribute__((aligned(8))) taot_resource;
+
 /* X(our name, the driver's symbol, parameters) */
-#define TAOT_DRIVER_FUNCTIONS(X)                                                                        \
+#define TAOT_REQUIRED_FUNCTIONS(X)                                                                      \
     X(driver_version, cuDriverGetVersion, (int *))                                                     \
     X(init, cuInit, (unsigned))                                                                        \
     X(error_name, cuGetErrorName, (int, const char **))                                                \
@@ -66,6 +73,7 @@ typedef struct {
     X(set_kernel_attribute, cuKernelSetAttribute, (int, int, void *, int))                             \
     X(set_cache_config, cuKernelSetCacheConfig, (void *, int, int))                                    \
     X(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *, void *, int, size_t))            \
+    X(cluster_occupancy, cuOccupancyMaxActiveClusters, (int *, void *, const taot_launch_config *))    \
     X(launch, cuLaunchKernel,                                                                          \
       (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **, void **)) \
     X(launch_with_attributes, cuLaunchKernelEx, (const taot_launch_config *, void *, void **, void **)) \
@@ -99,3 +107,10 @@ typedef struct {
     X(copy_to_host, cuMemcpyDtoHAsync_v2, (void *, void *, size_t, void *))                            \
     X(copy_on_device, cuMemcpyDtoDAsync_v2, (void *, void *, size_t, void *))                          \
     X(set_bytes, cuMemsetD8Async, (void *, unsigned char, size_t, void *))
+
+/* For green contexts, which came with CUDA 12.4 and 12.5. Each is NULL where the driver lacks it. */
+#define TAOT_OPTIONAL_FUNCTIONS(X)                                                                     \
+    X(stream_contexts, cuStreamGetCtx_v2, (void *, void **, void **))                                  \
+    X(stream_green_context, cuStreamGetGreenCtx, (void *, void **))                                    \
+    X(context_of_green, cuCtxFromGreenCtx, (void **, void *))                                          \
+    X(green_resource, cuGreenCtxGetDevResource, (void *, taot_resource *, int))

@@ -17,7 +17,7 @@ typedef struct {
 } taot_device_properties;
 
 /* X(our name, the runtime's symbol, parameters). The two error functions return a string, not a status. */
-#define TAOT_DRIVER_FUNCTIONS(X)                                                                        \
+#define TAOT_REQUIRED_FUNCTIONS(X)                                                                      \
     X(driver_version, hipDriverGetVersion, (int *))                                                    \
     X(init, hipInit, (unsigned))                                                                       \
     X(error_name, hipGetErrorName, (int))                                                              \
@@ -65,3 +65,5 @@ typedef struct {
     X(copy_to_host, hipMemcpyDtoHAsync, (void *, void *, size_t, void *))                              \
     X(copy_on_device, hipMemcpyDtoDAsync, (void *, void *, size_t, void *))                            \
     X(set_bytes, hipMemsetD8Async, (void *, unsigned char, size_t, void *))
+
+#define TAOT_OPTIONAL_FUNCTIONS(X)

@@ -46,6 +46,7 @@ typedef struct {
 /* What a launch passes besides the caller's arguments. */
 typedef struct {
     const uint64_t *maps; /* 16 words for each descriptor */
+    const int64_t *doubled_shapes; /* the inner extent of each in half bytes, for padded fp4 */
     void *scratch;
 } taot_extras;
 
@@ -75,6 +76,7 @@ typedef struct {
     taot_image native, ptx;
     uint32_t layout, threads, shared, num_ctas, scratch_size, scratch_align;
     bool cooperative, pdl;
+    const char *obstacle; /* why no driver would launch it, or NULL */
 } taot_binary;
 
 /* `assumes` indexes the kernel's masks: bit 2n says argument n is a multiple of 16, bit 2n + 1 that it is 1. */
@@ -143,7 +145,7 @@ typedef struct {
     uint32_t num_arguments, num_selectors, num_key_arguments, num_builds, num_binaries, mask_words, most_parameters;
     uint32_t facts_at; /* after a call's arguments come the facts about them, laid out as a variant's mask */
     int32_t num_algos;
-    bool interchangeable, has_descriptors, uses_occupancy;
+    bool interchangeable, has_descriptors, uses_num_sms, uses_occupancy;
     taot_kernel_state *state;
     bool *logged; /* one for each variant */
 } taot_kernel;

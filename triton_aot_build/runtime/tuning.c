@@ -50,8 +50,8 @@ static int size_batch(tuner *self, candidate *each) {
     float once = 0;
     TAOT_TRY(time_batch(self, each, &once));
     each->batch = once * (float)MAX_BATCH < BATCH_MS ? MAX_BATCH : once < BATCH_MS ? (int)(BATCH_MS / once) : 1;
-    bool has_scratch = self->call.kernel->binaries[each->pick.variant->binary].scratch_size != 0;
-    return once < SHORT_MS && !has_scratch ? capture_batch(self, each) : 0;
+    const taot_binary *binary = &self->call.kernel->binaries[each->pick.variant->binary];
+    return once < SHORT_MS && !binary->scratch_size && can_be_captured(binary) ? capture_batch(self, each) : 0;
 }
 
 static int add_round(tuner *self, candidate *each) {
@@ -85,7 +85,8 @@ static int gather_candidates(tuner *self) {
         status = launch_batch(self, each);
         if (status == 0) self->count++;
         else if (status != TRITON_AOT_ERROR_INVALID_ARGUMENT && status != TRITON_AOT_ERROR_NO_VARIANT &&
-                 status != TAOT_ERROR_OUT_OF_RESOURCES && status != TAOT_ERROR_COOPERATIVE_TOO_LARGE) return status;
+                 status != TAOT_ERROR_OUT_OF_RESOURCES && status != TAOT_ERROR_COOPERATIVE_TOO_LARGE &&
+                 !cluster_was_refused(status)) return status;
     }
     self->call.env.fault = NULL;
     return self->count ? TAOT_DRIVER(synchronize_stream, (self->call.stream)) : status;

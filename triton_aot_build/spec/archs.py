@@ -56,6 +56,14 @@ class Arch:
     def shared_memory(self) -> int:
         return _SHARED_MEMORY[self.name]
 
+    def runs_on(self, card: "Arch", as_ptx: bool) -> bool:
+        """Whether code built for this architecture runs on `card`. Jetson Orin, 87, shares no machine code."""
+        if self.name == card.name or "hip" in (self.vendor, card.vendor):
+            return self.name == card.name
+        ours, theirs = int(self.name), int(card.name)
+        same_family = ours // 10 == theirs // 10 and 87 not in (ours, theirs)
+        return ours < min(theirs, FIRST_EXACT) and (as_ptx or same_family)
+
     @property
     def label(self) -> str:
         return self.name if self.vendor == "hip" else f"sm_{self.name}"

@@ -84,8 +84,11 @@ def _summary(kernel: KernelManifest) -> str:
     parts = []
     for build in kernel.builds:
         arch, (native, ptx), count = parse_arch(build.arch), build.least_drivers(), len(build.variants())
-        needs = [f"{'ROCm' if arch.vendor == 'hip' else 'CUDA'} {native}"] * arch.native + [
-            f"PTX: CUDA {ptx}"
-        ] * arch.ptx
-        parts.append(f"{count} variant{'s' * (count != 1)} for {arch.label} ({'; '.join(needs)})")
+        needs = []
+        if arch.native and native:
+            needs.append(f"{'ROCm' if arch.vendor == 'hip' else 'CUDA'} {native}")
+        if arch.ptx:
+            needs.append(f"PTX: CUDA {ptx}")
+        variants = f"{count} {'variant' if count == 1 else 'variants'} for {arch.label}"
+        parts.append(f"{variants} ({'; '.join(needs)})" if needs else variants)
     return ", ".join(parts) or "no variants"

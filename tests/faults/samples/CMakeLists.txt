@@ -29,6 +29,7 @@ function(rig name arch driver sanitizers)
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.triton-aot/ops")
 
   add_library(${name}_driver SHARED fake_driver.c)
+  target_link_libraries(${name}_driver ${CMAKE_DL_LIBS})
   target_include_directories(${name}_driver PRIVATE "${folder}/runtime")
   if(arch MATCHES gfx)
     target_compile_definitions(${name}_driver PRIVATE TRITON_AOT_HIP)

@@ -2,6 +2,7 @@
 
 #undef NDEBUG
 #include <assert.h>
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,6 +31,13 @@ static __thread float now;
 void *fake_stream(int device) { return &streams[device]; }
 bool fake_thread_is_undisturbed(void) { return depth == 0 && contexts[0] <= 1 && capture_mode == 0; }
 void fake_reset_thread(void) { contexts[0] = 0; }
+
+/* A shared library's initialiser runs before libc has arranged for the destructors to run at exit. */
+__attribute__((constructor)) static void load_before_main(void) {
+    if (!getenv("LOAD_BEFORE_MAIN")) return;
+    int (*load)(void) = dlsym(dlopen(getenv("LOAD_BEFORE_MAIN"), RTLD_NOW), "ops_load");
+    assert(load() == 0);
+}
 
 static int outcome(int index) {
     if (__atomic_add_fetch(&fake.calls, 1, __ATOMIC_RELAXED) != fake.fail_at) return 0;
@@ -61,10 +69,25 @@ static void destroy(int kind, void *handle) {
     __atomic_fetch_sub(&fake.live, 1, __ATOMIC_RELAXED);
 }
 
-static void run(void *function, void *stream, void **parameters) {
+static void call_if_set(void (*function)(void)) {
+    if (function) function();
+}
+
+/* A kernel that is not replayed from a graph seems to take at least as long as the host needs to queue it. */
+static void take_time(void *stream, unsigned threads) {
+    const float host_ms = 0.04f, kernel_ms = fake.kernel_ms * (threads == fake.fast_threads ? 1 : 1.2f);
+    if (fake.kernel_ms) fake.last_threads = threads;
+    if (stream && as(STREAM, stream)->capturing)
+        as(STREAM, stream)->time += fake.kernel_ms ? kernel_ms : 1;
+    else
+        now += kernel_ms > host_ms ? kernel_ms : host_ms;
+}
+
+static void run(void *function, void *stream, unsigned threads, void **parameters) {
+    call_if_set(fake.during_launch);
     assert(as(MODULE, function)->device == device_of(stream));
     **(int **)parameters[0] = *(int *)parameters[1];
-    now += 0.04f; /* short enough that tuning captures a graph */
+    take_time(stream, threads);
 }
 
 /* The one kernel with much shared memory has a descriptor, whose width follows from its second parameter. */
@@ -89,22 +112,23 @@ static void check_tensor_map(unsigned shared, void **parameters) {
     static int fake_##name() { abort(); }
 #define SHAPE unsigned x, unsigned y, unsigned z, unsigned threads, unsigned one, unsigned also_one, unsigned shared
 
-DOES(init, (unsigned flags), )
+DOES(init, (unsigned flags), call_if_set(fake.during_init))
 DOES(driver_version, (int *version), *version = 13000)
 DOES(device_count, (int *count), *count = 2)
 DOES(get_device, (int *device), *device = current_device())
 UNDOES(unload_module, (void *module), destroy(MODULE, module))
-DOES(get_kernel, (void **kernel, void *module, const char *name), *kernel = as(MODULE, module))
+DOES(get_kernel, (void **kernel, void *module, const char *name), call_if_set(fake.during_load), *kernel = as(MODULE, module))
 DOES(occupancy, (int *blocks, void *function, int threads, size_t shared), *blocks = 1)
 DOES(launch, (void *function, SHAPE, void *stream, void **parameters, void **extra),
-     check_tensor_map(shared, parameters), run(function, stream, parameters))
+     check_tensor_map(shared, parameters), run(function, stream, threads, parameters))
 DOES(create_stream, (void **stream, unsigned flags), make(STREAM, stream))
 UNDOES(destroy_stream, (void *stream), assert(!as(STREAM, stream)->capturing), destroy(STREAM, stream))
 DOES(synchronize_stream, (void *stream), assert(!stream || !as(STREAM, stream)->capturing))
 DOES(is_capturing, (void *stream, int *capturing), *capturing = stream && as(STREAM, stream)->capturing)
-DOES(begin_capture, (void *stream, int mode), as(STREAM, stream)->capturing = true)
-DOES(instantiate_graph, (void **instance, void *graph, unsigned long long flags), make(GRAPH_INSTANCE, instance))
-DOES(launch_graph, (void *instance, void *stream), as(GRAPH_INSTANCE, instance), now += 20)
+DOES(begin_capture, (void *stream, int mode), as(STREAM, stream)->capturing = true, as(STREAM, stream)->time = 0)
+DOES(instantiate_graph, (void **instance, void *graph, unsigned long long flags),
+     make(GRAPH_INSTANCE, instance), as(GRAPH_INSTANCE, *instance)->time = as(GRAPH, graph)->time)
+DOES(launch_graph, (void *instance, void *stream), now += as(GRAPH_INSTANCE, instance)->time)
 UNDOES(destroy_graph_instance, (void *instance), destroy(GRAPH_INSTANCE, instance))
 UNDOES(destroy_graph, (void *graph), destroy(GRAPH, graph))
 DOES(create_event, (void **event, unsigned flags), make(EVENT, event))
@@ -130,6 +154,7 @@ static int fake_end_capture(void *stream, void **graph) {
     as(STREAM, stream)->capturing = false;
     if (outcome(index_of_end_capture)) return 999;
     make(GRAPH, graph);
+    as(GRAPH, *graph)->time = as(STREAM, stream)->time;
     return 0;
 }
 
@@ -147,7 +172,7 @@ static int fake_stream_device(void *stream) { return outcome(index_of_stream_dev
 DOES(device_properties, (taot_device_properties * all, int device), strcpy(all->gcnArchName, "gfx942:xnack-"))
 DOES(device_attribute, (int *value, int attribute, int device), *value = 65536)
 DOES(load_module, (void **module, const void *image), assert(!memcmp(image, "\177ELF", 4)), make(MODULE, module))
-DOES(launch_cooperative, (void *function, SHAPE, void *stream, void **parameters), run(function, stream, parameters))
+DOES(launch_cooperative, (void *function, SHAPE, void *stream, void **parameters), run(function, stream, threads, parameters))
 
 static int fake_set_device(int device) {
     int status = outcome(index_of_set_device);
@@ -168,13 +193,19 @@ DOES(set_context, (intptr_t context), contexts[depth] = context)
 DOES(push_context, (intptr_t context), contexts[++depth] = context)
 UNDOES(pop_context, (intptr_t * context), assert(depth), *context = contexts[depth--])
 DOES(stream_context, (void *stream, intptr_t *context), *context = device_of(stream) + 1)
+DOES(stream_contexts, (void *stream, intptr_t *context, intptr_t *green),
+     *context = device_of(stream) + 1, *green = device_of(stream) ? *context : 0)
+DOES(stream_green_context, (void *stream, intptr_t *green), *green = device_of(stream) ? 2 : 0)
+DOES(context_of_green, (intptr_t * context, intptr_t green), *context = green)
+DOES(green_resource, (intptr_t green, taot_resource *resource, int type), resource->num_sms = 16)
+DOES(cluster_occupancy, (int *clusters, void *function, const taot_launch_config *config), *clusters = 4)
 DOES(load_module, (void **module, const void *image), assert(!memcmp(image, "\177ELF", 4)), make(MODULE, module))
 DOES(kernel_function, (void **function, void *kernel), *function = as(MODULE, kernel))
 DOES(get_kernel_attribute, (int *value, int attribute, void *kernel, int device), *value = 0)
 DOES(set_kernel_attribute, (int attribute, int value, void *kernel, int device), as(MODULE, kernel))
 DOES(set_cache_config, (void *kernel, int config, int device), as(MODULE, kernel))
 DOES(launch_with_attributes, (const taot_launch_config *config, void *function, void **parameters, void **extra),
-     run(function, config->stream, parameters))
+     run(function, config->stream, config->block[0], parameters))
 DOES(encode_tensor_map, (void *map, int type, uint32_t rank, void *base, const uint64_t *shape),
      assert((uintptr_t)map % 64 == 0), memset(map, 64 * shape[0], 128))
 #endif

@@ -1,11 +1,15 @@
 /* The controls of a driver with two devices that runs nothing. It takes no lock and orders nothing between threads,
- * so it hides no race. A launch stores its second parameter where its first points. */
+ * so it hides no race. A launch stores its second parameter where its first points.
+ * The streams of device 1 belong to a green context. */
 #include <stdbool.h>
 
 typedef struct {
     long calls, fail_at; /* the call of that number returns 999 */
     const char *failed;  /* its symbol */
     long live;           /* objects made and not destroyed, the program's streams aside */
+    unsigned fast_threads, last_threads; /* a kernel with another block size than the first takes a fifth longer */
+    float kernel_ms;
+    void (*during_launch)(void), (*during_load)(void), (*during_init)(void); /* each is called if set */
 } fake_state;
 
 extern fake_state fake;

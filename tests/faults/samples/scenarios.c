@@ -1,7 +1,9 @@
 /* program LIBRARY SCENARIO [NUMBER]. It aborts on what must never be, and prints the rest for the test to judge. */
 #define _GNU_SOURCE
 #include <pthread.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "rig.h"
@@ -44,7 +46,7 @@ static void sweep(long *fail_at, int keys) {
     static const struct {
         action what;
         int device;
-    } steps[] = {{PLAIN, 1}, {PLAIN, -1}, {DESCRIBED, 1}, {COOPERATIVE, 0}, {SCRATCH, 1}, {TUNE_SCRATCH, -1},
+    } steps[] = {{PLAIN, 1}, {PLAIN, -1}, {DESCRIBED, 1}, {COOPERATIVE, 1}, {SCRATCH, 1}, {TUNE_SCRATCH, -1},
                  {LOAD, 0},  {UNLOAD, 0}, {TUNE, 1},      {TUNED, 1},       {UNLOAD, 0}};
     for (long number = 1;; number++) {
         open_library(path);
@@ -154,10 +156,76 @@ static void *launch_for_ever(void *unused) {
 
 static void exit_beside_launches(void) {
     pthread_t thread;
-    open_library(path);
     for (int i = 0; i < 4; i++) CHECK(!pthread_create(&thread, NULL, launch_for_ever, NULL) && !pthread_detach(thread));
     while (__atomic_load_n(&fake.calls, __ATOMIC_RELAXED) < 10000) usleep(1000);
     puts("leaving");
+}
+
+/* Prints the block size that tuning picks, first when the smaller is faster, then when the larger is. */
+static void tuning(int microseconds) {
+    open_library(path);
+    fake.kernel_ms = microseconds / 1000.0f;
+    for (fake.fast_threads = 32; fake.fast_threads <= 64; fake.fast_threads *= 2) {
+        must(TUNE, 0, fake.fast_threads);
+        fake.last_threads = 0;
+        must(TUNED, 0, fake.fast_threads);
+        printf("%u\n", fake.last_threads);
+    }
+    close_library();
+}
+
+static void exit_now(int signal) { exit(0); }
+static void raise_a_signal(void) { raise(SIGUSR1); }
+static void unload_at_exit(void) { printf("%d\n", ops.unload()); }
+
+static void exit_in_a_signal_handler(bool then_unload) {
+    if (then_unload) atexit(unload_at_exit);
+    signal(SIGUSR1, exit_now);
+    fake.during_launch = raise_a_signal;
+    must(PLAIN, 0, 1);
+    CHECK(!"the handler returns");
+}
+
+static bool holding, may_go_on;
+
+static void hold(void) {
+    __atomic_store_n(&holding, true, __ATOMIC_SEQ_CST);
+    while (!__atomic_load_n(&may_go_on, __ATOMIC_SEQ_CST)) usleep(1000);
+}
+
+static void *launch_once(void *unused) {
+    must(TUNED, 0, 1);
+    return NULL;
+}
+
+/* Forks while one thread is held in the driver, and if asked, another waits to unload.
+ * The child prints what its calls return, and exits. */
+static void fork_during(void (**place)(void), bool unloading) {
+    pthread_t launcher, unloader;
+    int status;
+    *place = hold;
+    CHECK(!pthread_create(&launcher, NULL, launch_once, NULL));
+    while (!__atomic_load_n(&holding, __ATOMIC_SEQ_CST)) usleep(1000);
+    if (unloading) CHECK(!pthread_create(&unloader, NULL, unload, NULL));
+    while (unloading && !__atomic_load_n(&host.yields, __ATOMIC_RELAXED)) usleep(1000);
+    if (fork() == 0) {
+        alarm(20);
+        printf("%d\t%d\t", act(UNLOAD, 0, 0), act(LOAD, 0, 0));
+        status = act(PLAIN, 0, 1);
+        printf("%d\t%s\n", status, ops.last_error());
+        exit(0);
+    }
+    CHECK(wait(&status) > 0 && status == 0);
+    __atomic_store_n(&may_go_on, true, __ATOMIC_SEQ_CST);
+    pthread_join(launcher, NULL);
+    if (unloading) pthread_join(unloader, NULL);
+}
+
+static void fork_before_the_first_call(void) {
+    int status;
+    if (fork() == 0) exit(act(PLAIN, 0, 1));
+    CHECK(wait(&status) > 0);
+    printf("%d\n", status);
 }
 
 int main(int count, char **words) {
@@ -173,6 +241,13 @@ int main(int count, char **words) {
     SCENARIO("threads", threads(16, number))
     SCENARIO("many-threads", threads(160, number))
     SCENARIO("allocator", allocator_calls_back())
+    SCENARIO("tuning", tuning(number))
+    open_library(path);
     SCENARIO("exit", exit_beside_launches())
+    SCENARIO("signal", exit_in_a_signal_handler(number))
+    SCENARIO("fork-in-init", fork_during(&fake.during_init, false))
+    SCENARIO("fork-in-load", fork_during(&fake.during_load, false))
+    SCENARIO("fork-in-launch", fork_during(&fake.during_launch, number))
+    SCENARIO("fork-first", fork_before_the_first_call())
     return 2;
 }

@@ -145,14 +145,50 @@ triton_add_kernel(
   GRID "min(M // BM, occupancy * num_sms), N // BN"
   ARCHS gfx942
 )
+triton_add_kernel(fill_slowly SOURCE kernels.py SIGNATURE "*fp32:16, *fp32:16, i32:any" OPTIONS launch_pdl=True GRID 1)
+set(
+  counting
+  SOURCE
+  kernels.py
+  KERNEL
+  count_programs
+  SIGNATURE
+  "*i32:16"
+)
+triton_add_kernel(one_for_each_sm ${counting} GRID num_sms)
+triton_add_kernel(
+  all_at_once
+  ${counting}
+  OPTIONS launch_cooperative_grid=True
+  CONFIGS "num_ctas=1" "num_ctas=2" "num_ctas=4, num_warps=32"
+  GRID "num_sms * occupancy // num_ctas"
+)
+triton_add_kernel(large_clusters ${counting} CONFIGS "num_ctas=32" "num_ctas=16" "num_ctas=1" GRID num_ctas)
+triton_add_kernel(
+  first_rows
+  SOURCE kernels.py
+  SIGNATURE "tensordesc<fp16[8, WIDTH]>, *fp16:16"
+  CONFIGS "WIDTH=4" "WIDTH=8"
+  GRID 1
+)
+triton_add_kernel(
+  multiply_fp4
+  SOURCE kernels.py
+  SIGNATURE "tensordesc<fp8e4nv[128, 128]>, tensordesc<u8[128, 64]>, *u8:16, *fp32:16"
+  GRID 1
+)
 
 triton_link_kernels(
   ops
   KERNELS
     multiply_tiles multiply_on_device multiply_fp8 multiply_in_clusters copy_tiles copy_on_device corner1 corner2
     corner3 corner4 corner5 dependent_step centre maths checked_maths gluon_scale gluon_copy two_partitions
+    fill_slowly one_for_each_sm all_at_once large_clusters first_rows
   ARCHS 90
 )
+triton_link_kernels(orin KERNELS one_for_each_sm ARCHS 80+PTX 87)
+triton_link_kernels(blackwell KERNELS multiply_fp4 ARCHS 100)
+triton_link_kernels(small_clusters KERNELS large_clusters ARCHS 120)
 triton_link_kernels(portable KERNELS multiply_tiles copy_tiles copy_on_device corner2 ARCHS 80-virtual)
 triton_link_kernels(cards KERNELS copy_tiles specialised_warps ARCHS 80 86 89 90 100 120)
 triton_link_kernels(amd KERNELS copy_tiles copy_on_device buffered unbuffered ARCHS gfx90a gfx942 gfx950 gfx1100)

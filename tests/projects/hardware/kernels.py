@@ -95,3 +95,34 @@ def specialised_warps(a, b, c, K):
     for k in tl.range(0, K, 64, warp_specialize=True):
         total = tl.dot(a.load([0, k]), b.load([0, k]).T, total)
     c.store([0, 0], total.to(tl.float16))
+
+
+@triton.jit
+def fill_slowly(out, source, steps):
+    """Makes its descriptor and lets the next kernel start, long before it stores through it."""
+    target = tl.make_tensor_descriptor(out, [16, 32], [32, 1], [16, 32])
+    gdc_wait()
+    gdc_launch_dependents()
+    value = tl.load(source)
+    for _ in range(steps):
+        value = tl.maximum(value, tl.load(source, volatile=True))
+    target.store([0, 0], tl.zeros([16, 32], tl.float32) + value)
+
+
+@triton.jit
+def count_programs(out):
+    tl.store(out + tl.arange(0, 4096), tl.num_programs(0), mask=tl.program_id(0) == 0)
+
+
+@triton.jit
+def first_rows(source, out, WIDTH: tl.constexpr):
+    tl.store(out + tl.arange(0, 8 * WIDTH), source.load([0, 0]).reshape(8 * WIDTH))
+
+
+@triton.jit
+def multiply_fp4(a, b, scales, c):
+    """fp8 times fp4, for which Blackwell wants each half byte of `b` padded in shared memory."""
+    rows = tl.arange(0, 128)
+    of_a = scales + rows[:, None] * 4 + tl.arange(0, 4)
+    total = tl.dot_scaled(a.load([0, 0]), tl.load(of_a), "e4m3", b.load([0, 0]).T, tl.load(of_a + 512), "e2m1")
+    tl.store(c + rows[:, None] * 128 + rows, total)

@@ -11,7 +11,7 @@ triton_add_kernel(
   KERNEL plain
   SIGNATURE "${first}"
   OPTIONS launch_cooperative_grid=True
-  GRID "min(1, occupancy)"
+  GRID "min(1, num_sms * occupancy)"
 )
 set(
   kernels

@@ -114,6 +114,14 @@ class Assembly:
             for name in passed_constants(parse_entries(built[-1][0].job.entries))
             if name not in passed_constants(parse_entries(variants[-1].entries))
         ]
+        for _, binary in built:
+            if binary.obstacle:
+                notices.append(f"algo {draft.algo} cannot run on {part.arch.label}: {binary.obstacle}.")
+            if binary.pdl and binary.scratch_size:
+                notices.append(
+                    f"on {part.arch.label} it starts only when the kernel before it has ended, despite launch_pdl, "
+                    "since both may use the same scratch memory. Pass descriptors from the host to let them overlap."
+                )
         return Instance(draft.algo, draft.constants, draft.options, draft.checks, draft.grid, variants)
 
     def _ran_in_jit(self, part: ArchOutline, each: Ladder) -> bool:

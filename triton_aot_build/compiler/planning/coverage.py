@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ...spec import expressions
-from ...spec.archs import FIRST_EXACT, Arch, parse_archs
+from ...spec.archs import Arch, parse_archs
 from .instances import Draft
 
 Conditions = dict[str, int]  # the value that each run-time expression must have
@@ -13,10 +13,7 @@ _MOST_STEPS = 2000
 
 def least_shared_memory(arch: Arch) -> int:
     """Of all the cards that may run this architecture's machine code or PTX."""
-    if arch.vendor == "hip" or int(arch.name) >= FIRST_EXACT:
-        return arch.shared_memory
-    newer = [card for card in parse_archs("all") if int(card.name) > int(arch.name)]
-    return min(card.shared_memory for card in (arch, *newer) if arch.ptx or card.name[:-1] == arch.name[:-1])
+    return min(card.shared_memory for card in (arch, *parse_archs("all")) if arch.runs_on(card, as_ptx=arch.ptx))
 
 
 def conditions_of(draft: Draft) -> Conditions:

@@ -99,6 +99,36 @@ int occupancy(const Image *image, CUdevice device, int threads, size_t shared) {
     return blocks;
 }
 
+CUresult check_cluster_size(const Image *image, const Attributes *attributes, CUdevice device) {
+    bool has_large_clusters = devices[device].major == 9 || devices[device].major == 10;
+    int largest = attributes->large_clusters && has_large_clusters ? 16 : 8;
+    if (image->num_ctas <= largest) return CUDA_SUCCESS;
+    return explain(CUDA_ERROR_INVALID_CLUSTER_SIZE, "%s: it needs clusters of %d blocks. An emulated %s runs %s.",
+                   image->symbol, image->num_ctas, devices[device].arch,
+                   has_large_clusters ? "8, or 16 for a kernel that opts in" : "8");
+}
+
+/* An SM holds fewer blocks when they belong to clusters. */
+int resident_blocks(const Image *image, const Context *context, size_t shared) {
+    int each = occupancy(image, context->device, image->threads, shared);
+    if (image->num_ctas == 1) return sms_of(context) * each;
+    return sms_of(context) * least(each, 8) / image->num_ctas * image->num_ctas;
+}
+
+CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction handle, const CUlaunchConfig *config) {
+    ENTER();
+    VALID(clusters && config);
+    Stream *stream;
+    Context *context;
+    Image *image;
+    Attributes *attributes;
+    TRY(find_stream(config->hStream, &stream, &context));
+    TRY(find_kernel(handle, context, &image, &attributes));
+    TRY(check_cluster_size(image, attributes, context->device));
+    *clusters = resident_blocks(image, context, config->sharedMemBytes) / image->num_ctas;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction handle, int threads,
                                                      size_t shared) {
     ENTER();

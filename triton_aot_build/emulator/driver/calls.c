@@ -127,6 +127,7 @@ CUresult cuGetProcAddress_v2(const char *name, void **address, int version, cuui
         if (!strcmp(call->name, name)) name = call->symbol;
     /* These gained a parameter along with their suffix. */
     if (!strcmp(name, "cuGetProcAddress_v2") && version < 12000) name = "cuGetProcAddress";
+    if (!strcmp(name, "cuStreamGetCtx_v2") && version < 12050) name = "cuStreamGetCtx";
     if (!strcmp(name, "cuCtxCreate_v2") && version >= 11040)
         name = version >= 12050 ? "cuCtxCreate_v4" : "cuCtxCreate_v3";
     void *self = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);

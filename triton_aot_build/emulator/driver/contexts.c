@@ -7,12 +7,12 @@ static Context contexts[MAX_CONTEXTS]; /* the primary contexts come first */
 static _Thread_local Context *stack[MAX_STACK];
 static _Thread_local int stack_size;
 
-static Context *find_context(CUcontext handle) {
+Context *find_context(const void *handle) {
     uintptr_t offset = (uintptr_t)handle - (uintptr_t)contexts;
     return offset < sizeof contexts && offset % sizeof *contexts == 0 ? (Context *)handle : NULL;
 }
 
-static void end_context(Context *context) {
+void end_context(Context *context) {
     Stream *stream;
     for (size_t cursor = 0; (stream = next_object(STREAM, &cursor));)
         if (stream->object.context == context) cuStreamDestroy_v2(stream->object.handle);
@@ -76,17 +76,24 @@ CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *activ
     return CUDA_SUCCESS;
 }
 
-CUresult cuCtxCreate_v2(CUcontext *handle, unsigned flags, CUdevice device) {
-    ENTER();
-    (void)flags;
-    VALID(handle);
+CUresult create_context(CUdevice device, Context **result) {
     VALID_DEVICE(device);
     for (Context *context = contexts + MAX_DEVICES; context < contexts + MAX_CONTEXTS; context++) {
         if (context->alive) continue;
         *context = (Context){.device = device, .alive = true};
-        return cuCtxPushCurrent_v2(*handle = (CUcontext)context);
+        *result = context;
+        return CUDA_SUCCESS;
     }
     return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult cuCtxCreate_v2(CUcontext *handle, unsigned flags, CUdevice device) {
+    ENTER();
+    (void)flags;
+    VALID(handle);
+    Context *context;
+    TRY(create_context(device, &context));
+    return cuCtxPushCurrent_v2(*handle = (CUcontext)context);
 }
 
 CUresult cuCtxCreate_v4(CUcontext *handle, CUctxCreateParams *parameters, unsigned flags, CUdevice device) {
@@ -153,6 +160,7 @@ CUresult cuCtxSynchronize(void) {
     ENTER();
     Context *context;
     TRY(current_context(&context));
+    waits++;
     Stream *stream;
     for (size_t cursor = 0; (stream = next_object(STREAM, &cursor));)
         if (stream->object.context == context && stream->capture) return break_capture(stream);

@@ -27,11 +27,15 @@ CUresult cuInit(unsigned flags) {
     return CUDA_SUCCESS;
 }
 
+int driver_version(void) {
+    const char *text = getenv("TRITON_AOT_EMULATOR_VERSION");
+    return text ? atoi(text) : 0;
+}
+
 CUresult cuDriverGetVersion(int *version) {
     ENTER_AS(__func__, NEEDS_NOTHING);
     VALID(version);
-    const char *text = getenv("TRITON_AOT_EMULATOR_VERSION");
-    *version = text ? atoi(text) : 0;
+    *version = driver_version();
     return CUDA_SUCCESS;
 }
 

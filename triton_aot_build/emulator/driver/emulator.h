@@ -74,6 +74,7 @@ typedef struct {
 } Device;
 extern Device devices[MAX_DEVICES];
 extern int device_count;
+int driver_version(void);
 extern bool emulating_hip, initialized;
 #define VALID_DEVICE(device) REQUIRE((device) >= 0 && (device) < device_count, CUDA_ERROR_INVALID_DEVICE)
 
@@ -83,7 +84,13 @@ struct Context {
     bool alive;
     int references;
     CUresult fault; /* of a kernel; every call returns it until the context is reset */
+    Context *primary; /* of a green context, else NULL */
+    int sm_count;     /* of a green context */
 };
+static inline int sms_of(const Context *context) { return context->primary ? context->sm_count : SM_COUNT; }
+Context *find_context(const void *handle);
+CUresult create_context(CUdevice device, Context **context);
+void end_context(Context *context);
 CUresult current_context(Context **context);
 CUresult use_primary_context(CUdevice device);
 CUresult start_runtime(void); /* gives the thread a context, as a runtime does on each call */
@@ -98,8 +105,10 @@ typedef struct Allocation {
     bool host_visible;
     bool live;     /* false while a graph merely holds the address */
     bool in_graph; /* the address outlives each free */
+    CUmemoryPool pool;
 } Allocation;
 CUresult open_memory(int *descriptor, CUdeviceptr *base);
+CUresult reserve_from(CUdeviceptr address, size_t size, CUdevice device, Allocation **allocation);
 CUresult reserve(size_t size, CUdevice device, Allocation **allocation);
 void make_live(Allocation *allocation);
 void release(Allocation *allocation);
@@ -133,6 +142,8 @@ void unload_modules_of(const Context *context);
 
 /* attributes.c */
 int occupancy(const Image *image, CUdevice device, int threads, size_t shared);
+CUresult check_cluster_size(const Image *image, const Attributes *attributes, CUdevice device);
+int resident_blocks(const Image *image, const Context *context, size_t shared);
 
 /* streams.c: work runs as it is submitted, unless its stream is capturing. */
 typedef struct {
@@ -151,10 +162,12 @@ typedef struct Recording Recording;
 typedef struct {
     Object object;
     unsigned flags;
+    bool made_by_green_context;
     Recording *capture;
     size_t unjoined; /* how much had been captured at its last work that no other stream waits for */
 } Stream;
 extern uint64_t clock_microseconds;
+extern uint64_t waits; /* how often the program has waited for work, or queued work that is no launch */
 CUresult find_stream(CUstream handle, Stream **stream, Context **context); /* NULL for a default one */
 CUresult submit(CUstream stream, Work work);
 CUresult perform(const Work *work, CUstream stream);

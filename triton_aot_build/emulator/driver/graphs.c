@@ -216,6 +216,7 @@ CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
     Context *context;
     TRY(find_stream(stream_handle, &stream, &context));
     if (stream && stream->capture) return break_capture(stream);
+    waits++; /* no launch of a graph overlaps what came before the graph */
     for (Node *node = executable->recording->first; node; node = node->next) {
         REQUIRE(node->work.context->alive, CUDA_ERROR_CONTEXT_IS_DESTROYED);
         TRY(perform(&node->work, stream_handle));

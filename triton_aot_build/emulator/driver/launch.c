@@ -38,7 +38,7 @@ static uint64_t block_count(const CUlaunchConfig *config) {
 }
 
 static CUresult check_launch(const CUlaunchConfig *config, const Form *form, const Image *image,
-                             const Attributes *attributes, CUdevice device) {
+                             const Attributes *attributes, const Context *context) {
     const char *name = image->symbol;
     unsigned x = config->gridDimX, y = config->gridDimY, z = config->gridDimZ;
     bool too_many_threads = emulating_hip && (uint64_t)x * config->blockDimX > UINT32_MAX;
@@ -52,10 +52,11 @@ static CUresult check_launch(const CUlaunchConfig *config, const Form *form, con
                        config->sharedMemBytes, attributes->shared_limit);
     unsigned cluster = (unsigned)image->num_ctas;
     bool other_cluster = form->cluster[0] != cluster || form->cluster[1] != 1 || form->cluster[2] != 1;
-    if ((form->cluster[0] && other_cluster) || x % cluster || (cluster > 8 && !attributes->large_clusters))
-        return explain(CUDA_ERROR_INVALID_CLUSTER_SIZE, "%s: it needs clusters of %u x 1 x 1, that fill the "
-                       "grid and that are opted into above 8.", name, cluster);
-    int resident = SM_COUNT * occupancy(image, device, image->threads, config->sharedMemBytes);
+    if ((form->cluster[0] && other_cluster) || x % cluster)
+        return explain(CUDA_ERROR_INVALID_CLUSTER_SIZE, "%s: it needs clusters of %u x 1 x 1, that fill the grid.",
+                       name, cluster);
+    TRY(check_cluster_size(image, attributes, context->device));
+    int resident = resident_blocks(image, context, config->sharedMemBytes);
     if (form->cooperative && block_count(config) > (uint64_t)resident)
         return explain(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, "%s: at most %d blocks can run at once.",
                        name, resident);
@@ -104,9 +105,9 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction kernel, void 
     TRY(find_stream(config->hStream, &stream, &context));
     TRY(find_kernel(kernel, context, &image, &attributes));
     TRY(read_form(config, &form));
-    TRY(check_launch(config, &form, image, attributes, context->device));
+    TRY(check_launch(config, &form, image, attributes, context));
 
-    Work work = {.kind = LAUNCH, .kernel = kernel, .blocks = block_count(config)};
+    Work work = {.kind = LAUNCH, .context = context, .kernel = kernel, .blocks = block_count(config)};
     size_t size;
     FILE *request = open_memstream(&work.request, &size);
     REQUIRE(request, CUDA_ERROR_OUT_OF_MEMORY);
@@ -116,7 +117,9 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction kernel, void 
     CUresult status = write_parameters(request, image, parameters, extra);
     fputc('"', request);
     if (fclose(request)) status = CUDA_ERROR_OUT_OF_MEMORY;
-    if (!status) status = submit(config->hStream, work);
+    /* ROCm learnt to capture a cooperative launch in 6.3. */
+    bool ignores_capture = form.cooperative && emulating_hip && driver_version() < 60300000;
+    if (!status) status = ignores_capture ? perform(&work, config->hStream) : submit(config->hStream, work);
     free(work.request);
     return status;
 }
@@ -147,8 +150,8 @@ CUresult perform_launch(const Work *work, CUstream stream) {
     REQUIRE(text, CUDA_ERROR_OUT_OF_MEMORY);
     describe_allocations(text);
     REQUIRE(!fclose(text), CUDA_ERROR_OUT_OF_MEMORY);
-    CUresult status = ask(-1, NULL, "{\"request\": \"launch\", %s\"stream\": %zu, %s}\n", allocations,
-                          (size_t)stream, work->request);
+    CUresult status = ask(-1, NULL, "{\"request\": \"launch\", %s\"stream\": %zu, \"waits\": %zu, %s}\n",
+                          allocations, (size_t)stream, (size_t)waits, work->request);
     free(allocations);
     clock_microseconds += 1000 * (2 + work->blocks);
     if (status == CUDA_ERROR_ILLEGAL_ADDRESS || status == CUDA_ERROR_MISALIGNED_ADDRESS ||

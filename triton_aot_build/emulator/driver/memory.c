@@ -48,20 +48,25 @@ static Allocation **find_room(size_t size, CUdeviceptr *address) {
     return *address + size + GAP <= base + MEMORY_SIZE ? link : NULL;
 }
 
-/* Addresses move on and wrap around, so that a freed one stays invalid for long. */
-CUresult reserve(size_t size, CUdevice device, Allocation **allocation) {
+/* At `address`, or the first room after it. */
+CUresult reserve_from(CUdeviceptr address, size_t size, CUdevice device, Allocation **allocation) {
     REQUIRE(size < MEMORY_SIZE, CUDA_ERROR_OUT_OF_MEMORY);
-    CUdeviceptr first = (base + 2 * GAP - 1) / GAP * GAP, address = next_address ? next_address : first;
-    Allocation **link = find_room(rounded(size), &address);
+    Allocation **link = address ? find_room(rounded(size), &address) : NULL;
     if (!link) {
-        address = first;
+        address = (base + 2 * GAP - 1) / GAP * GAP;
         link = find_room(rounded(size), &address);
     }
     REQUIRE(link, CUDA_ERROR_OUT_OF_MEMORY);
     *allocation = allocate_zeroed(sizeof **allocation);
     **allocation = (Allocation){.next = *link, .address = address, .size = size, .device = device};
     *link = *allocation;
-    next_address = address + rounded(size) + GAP;
+    return CUDA_SUCCESS;
+}
+
+/* Addresses move on and wrap around, so that a freed one stays invalid for long. */
+CUresult reserve(size_t size, CUdevice device, Allocation **allocation) {
+    TRY(reserve_from(next_address, size, device, allocation));
+    next_address = (*allocation)->address + rounded(size) + GAP;
     return CUDA_SUCCESS;
 }
 

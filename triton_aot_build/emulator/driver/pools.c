@@ -5,6 +5,8 @@ typedef struct {
     Object object;
     CUdevice device;
     uint64_t release_threshold;
+    CUdeviceptr last_freed; /* the next allocation on the same stream gets it again, as on a GPU */
+    CUstream freed_on;
 } Pool;
 
 static CUmemoryPool default_pools[MAX_DEVICES];
@@ -79,7 +81,10 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool
     *address = 0;
     if (!size) return CUDA_SUCCESS;
     Allocation *allocation;
-    TRY(reserve(size, pool->device, &allocation));
+    bool again = pool->last_freed && pool->freed_on == stream;
+    TRY(again ? reserve_from(pool->last_freed, size, pool->device, &allocation) : reserve(size, pool->device, &allocation));
+    allocation->pool = handle;
+    pool->last_freed = 0;
     CUresult status = submit(stream, (Work){.kind = ALLOCATE, .allocation = allocation});
     if (status) release(allocation);
     else *address = allocation->address;
@@ -105,5 +110,7 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream handle) {
     Allocation *allocation = allocation_at(address);
     VALID(allocation && allocation->address == address);
     VALID(!stream || !stream->capture || allocation->in_graph);
+    Pool *pool = find_object(POOL, allocation->pool);
+    if (pool) pool->last_freed = address, pool->freed_on = handle;
     return submit(handle, (Work){.kind = FREE, .to = address});
 }

@@ -9,7 +9,7 @@ typedef struct {
     Mark mark;
 } Event;
 
-uint64_t clock_microseconds;
+uint64_t clock_microseconds, waits;
 
 CUresult find_stream(CUstream handle, Stream **stream, Context **context) {
     *stream = NULL;
@@ -22,6 +22,7 @@ CUresult find_stream(CUstream handle, Stream **stream, Context **context) {
 
 CUresult perform(const Work *work, CUstream stream) {
     Allocation *allocation;
+    waits += work->kind == COPY || work->kind == FILL || work->kind == HOST_CALL;
     switch (work->kind) {
     case LAUNCH:
         return perform_launch(work, stream);
@@ -88,6 +89,7 @@ CUresult cuStreamSynchronize(CUstream handle) {
     Stream *stream;
     Context *context;
     TRY(find_stream(handle, &stream, &context));
+    waits++;
     if (!stream) return check_default_stream(context);
     return stream->capture ? break_capture(stream) : CUDA_SUCCESS;
 }
@@ -103,6 +105,8 @@ CUresult cuStreamGetCtx(CUstream handle, CUcontext *result) {
     Stream *stream;
     Context *context;
     TRY(find_stream(handle, &stream, &context));
+    if (stream && stream->made_by_green_context && driver_version() < 13000)
+        return explain(CUDA_ERROR_NOT_SUPPORTED, "the stream is a green context's. Call cuStreamGetCtx_v2.");
     *result = (CUcontext)context;
     return CUDA_SUCCESS;
 }
@@ -176,6 +180,7 @@ CUresult cuEventSynchronize(CUevent handle) {
     Event *event = find_object(EVENT, handle);
     REQUIRE(event, CUDA_ERROR_INVALID_HANDLE);
     REQUIRE(!event->mark.capture, CUDA_ERROR_CAPTURED_EVENT);
+    waits++;
     return event->object.context->fault;
 }
 

@@ -50,6 +50,8 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap *result, CUtensorMapDataType type, c
     CHECK(row % 16 == 0, "the box's innermost side must be a multiple of 16 bytes.");
     CHECK(!swizzle || row <= span, "the box's innermost side is wider than the swizzle.");
     CHECK(!padded || (dims[0] % 128 == 0 && box[0] == 128), "padded types come in rows of 128.");
+    CHECK(!padded || swizzle >= CU_TENSOR_MAP_SWIZZLE_128B, "padded types need a swizzle of 128 bytes.");
+    CHECK(!padded || devices[context->device].major >= 10, "padded types need compute capability 10.0.");
     memset(result, 0, sizeof *result);
     memcpy(result, &map, sizeof map);
     return CUDA_SUCCESS;
