@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
-from triton_aot_build.locations import cmake_dir
+from triton_aot_build.support.locations import cmake_dir
 
 EXAMPLE = Path(__file__).resolve().parents[1] / "example_project"
 # Elements to add, rows of 1000 for the softmax, and the side of the matrices.

@@ -22,14 +22,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from triton_aot_build.compiler import capsule, standin
-from triton_aot_build.compiler.facts import Facts, LoadRequest
-from triton_aot_build.compiler.loading import load_each
-from triton_aot_build.compiler.loading.child import run_in_child
-from triton_aot_build.compiler.loading.location import Surroundings
-from triton_aot_build.errors import BuildError
-from triton_aot_build.files import digest
+from triton_aot_build import capsule
+from triton_aot_build.loading import load_each
+from triton_aot_build.loading.child import run_in_child
+from triton_aot_build.loading.location import Surroundings
+from triton_aot_build.model.facts import Facts, LoadRequest
 from triton_aot_build.spec.archs import Arch
+from triton_aot_build.support.errors import BuildError
+from triton_aot_build.support.files import digest
+from triton_aot_build.triton_api import standin
 
 # Kernels for Huawei's NPUs need another Triton and torch_npu.
 OTHER_HARDWARE = re.compile(r"ascend|_npu\b")
@@ -123,8 +124,8 @@ def compare(original: Any, facts: Facts, arch: Arch) -> str:
 def compare_with_originals(loaded: dict[LoadRequest, Facts], count: int, arch: Arch) -> Counter[str]:
     from triton.runtime.cache import triton_key
 
-    from triton_aot_build.compiler.loading import wrappers
-    from triton_aot_build.compiler.loading.importer import SLOW_IMPORTS, Importer
+    from triton_aot_build.loading import wrappers
+    from triton_aot_build.loading.importer import SLOW_IMPORTS, Importer
 
     # Guessed constants can unroll a loop nest for minutes.
     os.environ.update(TRITON_DISABLE_LINE_INFO="1", TRITON_AOT_TIMEOUT="8")

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Sequence
 
 from . import __version__
-from .errors import BuildError, reporting_bugs
-from .locations import cmake_dir, cmake_modules_dir
+from .support.errors import BuildError, reporting_bugs
+from .support.locations import cmake_dir, cmake_modules_dir
 
 # Each module has add_arguments(parser) and run(arguments), and is imported only when its command is used.
 _COMMANDS = {

@@ -5,7 +5,7 @@ import shutil
 
 from support.projects import REPOSITORY, new_project
 
-from triton_aot_build.compiler.planning.plan import jobs_of
+from triton_aot_build.planning.plan import jobs_of
 from triton_aot_build.steps.compile import compiled
 from triton_aot_build.steps.folder import Folder
 from triton_aot_build.steps.load import read_loaded

@@ -9,7 +9,7 @@ import pytest
 from support.device import hints
 from support.projects import REPOSITORY, built
 
-from triton_aot_build import manifest
+from triton_aot_build.model import manifest
 from triton_aot_build.spec.signature import parse_entries, runtime_arguments
 
 FEATURES = "tests/projects/features"

@@ -4,8 +4,8 @@ import shlex
 
 import pytest
 
-from triton_aot_build.errors import BuildError
 from triton_aot_build.integrations.cmake_bridge.keywords import kernel_from, parse_keywords
+from triton_aot_build.support.errors import BuildError
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ import sys
 import pytest
 from support.projects import REPOSITORY, TRITON_AOT, Project, new_project, run
 
-from triton_aot_build import records
-from triton_aot_build.errors import BuildError, is_our_fault
-from triton_aot_build.locations import PACKAGE_DIR
+from triton_aot_build.support import records
+from triton_aot_build.support.errors import BuildError, is_our_fault
+from triton_aot_build.support.locations import PACKAGE_DIR
 
 KERNEL = """
     import triton

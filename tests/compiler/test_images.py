@@ -8,10 +8,10 @@ import pytest
 import triton
 from support.projects import TRITON_AOT, built, new_project, run
 
-from triton_aot_build import manifest
 from triton_aot_build.compiler.layout import check_slots
-from triton_aot_build.compiler.toolchain import check_triton_version
-from triton_aot_build.errors import BuildError
+from triton_aot_build.execution.toolchain import check_triton_version
+from triton_aot_build.model import manifest
+from triton_aot_build.support.errors import BuildError
 
 HARDWARE = "tests/projects/hardware"
 KERNELS = """

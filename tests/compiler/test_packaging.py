@@ -7,11 +7,11 @@ import pytest
 import triton
 import triton.language as tl
 
-from triton_aot_build.compiler import standin
 from triton_aot_build.compiler.packaging import package
-from triton_aot_build.errors import BuildError
 from triton_aot_build.spec.archs import Arch
 from triton_aot_build.spec.signature import parse_entry
+from triton_aot_build.support.errors import BuildError
+from triton_aot_build.triton_api import standin
 
 EVERYWHERE = ["profile_scratch_size", "tensordesc_meta", "launch_cooperative_grid", "shared", "num_ctas"]
 ON_NVIDIA = ["global_scratch_size", "global_scratch_align", "tmem_size", "launch_pdl"]

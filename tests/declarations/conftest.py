@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from triton_aot_build.compiler.facts import LoadRequest
-from triton_aot_build.compiler.planning.outline import outline_of
-from triton_aot_build.compiler.process import Worker
+from triton_aot_build.execution.process import Worker
 from triton_aot_build.integrations.cmake_bridge.keywords import kernel_from
+from triton_aot_build.model.facts import LoadRequest
+from triton_aot_build.planning.checking import outline_of
 from triton_aot_build.spec.archs import parse_archs
 from triton_aot_build.spec.declaration import declare
 from triton_aot_build.spec.settings import Settings

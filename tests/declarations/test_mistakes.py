@@ -2,7 +2,7 @@
 
 import pytest
 
-from triton_aot_build.errors import BuildError
+from triton_aot_build.support.errors import BuildError
 
 GOOD = "add SIGNATURE '*fp32, *fp32, i32, 64'"
 OPEN = "add SIGNATURE '*fp32, *fp32, i32'"

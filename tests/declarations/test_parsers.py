@@ -5,12 +5,12 @@ import random
 
 import pytest
 
-from triton_aot_build.errors import BuildError
 from triton_aot_build.spec import dtypes, expressions
 from triton_aot_build.spec.archs import parse_arch, parse_archs
 from triton_aot_build.spec.c_names import is_reserved, parameter_names
 from triton_aot_build.spec.constants import spell
 from triton_aot_build.spec.signature import Fixed, Runtime, Tuple, parse_signature
+from triton_aot_build.support.errors import BuildError
 
 AWKWARD = [*"\"'\\,=|:;()[]<>{}*?@#$%\n\r\t\0 .-+/", "é", "\ufeff", "\U0001f600", "\ud800", "²", "٣"]
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from triton_aot_build.compiler.planning import instances
-from triton_aot_build.errors import BuildError
+from triton_aot_build.planning import instances
+from triton_aot_build.support.errors import BuildError
 
 
 def drafts(outline, arch="90"):

@@ -7,7 +7,7 @@ import pytest
 from support.library import DAMAGED_IMAGE, INVALID_ARGUMENT, NO_DRIVER, OUT_OF_MEMORY
 from support.projects import built, run
 
-from triton_aot_build.locations import RUNTIME_DIR
+from triton_aot_build.support.locations import RUNTIME_DIR
 
 RIG = "tests/faults/samples"
 UNSUPPORTED_PTX_VERSION = 222

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from triton_aot_build.compiler.facts import LoadRequest
-from triton_aot_build.compiler.loading import load_kernels
-from triton_aot_build.errors import BuildError
+from triton_aot_build.loading import load_kernels
+from triton_aot_build.model.facts import LoadRequest
+from triton_aot_build.support.errors import BuildError
 
 PRELUDE = "import triton, triton.language as tl\n"
 

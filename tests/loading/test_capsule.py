@@ -14,14 +14,14 @@ import triton.language as tl
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon._runtime import GluonASTSource
 
-from triton_aot_build import records
-from triton_aot_build.compiler import standin
-from triton_aot_build.compiler.capsule import restore
-from triton_aot_build.compiler.facts import LoadRequest
-from triton_aot_build.compiler.loading import load_kernels
-from triton_aot_build.compiler.loading.child import run_in_child
-from triton_aot_build.errors import BuildError
+from triton_aot_build.capsule import restore
+from triton_aot_build.loading import load_kernels
+from triton_aot_build.loading.child import run_in_child
+from triton_aot_build.model.facts import LoadRequest
 from triton_aot_build.spec.archs import Arch
+from triton_aot_build.support import records
+from triton_aot_build.support.errors import BuildError
+from triton_aot_build.triton_api import standin
 
 SAMPLES = Path(__file__).parent / "kernels"
 KERNELS = (

@@ -2,7 +2,7 @@
 
 import pytest
 
-from triton_aot_build.compiler.capsule import restore
+from triton_aot_build.capsule import restore
 
 KERNEL = "@triton.jit\ndef kernel(out, n, A: tl.constexpr):\n    tl.store(out, n)\n"
 DEFAULTS = {"num_warps": "4", "num_ctas": "1", "num_stages": "3"}

@@ -5,10 +5,10 @@ import py_compile
 
 import pytest
 
-from triton_aot_build.compiler.capsule import restore
-from triton_aot_build.compiler.facts import LoadRequest, Parameter
-from triton_aot_build.compiler.loading import load_kernels
-from triton_aot_build.compiler.loading.importer import input_behind
+from triton_aot_build.capsule import restore
+from triton_aot_build.loading import load_kernels
+from triton_aot_build.loading.importer import input_behind
+from triton_aot_build.model.facts import LoadRequest, Parameter
 
 KERNEL = "@triton.jit\ndef kernel(out, N: tl.constexpr = 1):\n    tl.store(out, N)\n"
 

@@ -3,7 +3,7 @@
 import pytest
 from loading.test_capsule import compiled
 
-from triton_aot_build.compiler.capsule import restore
+from triton_aot_build.capsule import restore
 
 TEXT = '''
 import importlib.util, linecache, os, tempfile

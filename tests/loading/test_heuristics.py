@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import numpy
 import pytest
 
-from triton_aot_build.compiler.facts import LoadRequest
-from triton_aot_build.compiler.loading import load_kernels
+from triton_aot_build.loading import load_kernels
+from triton_aot_build.model.facts import LoadRequest
 from triton_aot_build.spec.expressions import fold, parse
 
 SAMPLE = str(Path(__file__).parent / "kernels" / "rules.py")

@@ -2,8 +2,8 @@
 
 import pytest
 
-from triton_aot_build.compiler.facts import LoadRequest
-from triton_aot_build.compiler.loading import load_kernels
+from triton_aot_build.loading import load_kernels
+from triton_aot_build.model.facts import LoadRequest
 
 KERNEL = "@triton.jit\ndef kernel(out, B: tl.constexpr = 1):\n    tl.store(out, N)\n"
 SM_COUNT = "SMS = triton.runtime.driver.active.utils.get_device_properties(0)['multiprocessor_count']\n"

@@ -9,11 +9,11 @@ import triton.language as tl
 from triton.backends.amd.compiler import HIPBackend
 from triton.tools.tensor_descriptor import TensorDescriptor
 
-from triton_aot_build import manifest
-from triton_aot_build.compiler import standin
+from triton_aot_build.model import manifest
 from triton_aot_build.spec.archs import Arch
 from triton_aot_build.spec.dtypes import BY_NAME
 from triton_aot_build.spec.signature import Fixed, leaves, parse_entries
+from triton_aot_build.triton_api import standin
 
 from .cases import Leaf
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support.projects import REPOSITORY, run
 
-from triton_aot_build.locations import cmake_modules_dir
+from triton_aot_build.support.locations import cmake_modules_dir
 
 SAMPLES = Path(__file__).parent / "samples"
 PIP = [sys.executable, "-m", "pip"]

@@ -8,9 +8,9 @@ import pytest
 from support.environments import InstalledProject
 from support.projects import run
 
-from triton_aot_build.errors import BuildError
-from triton_aot_build.files import digest
 from triton_aot_build.integrations.export.destination import RECORD_FILE, differences, update
+from triton_aot_build.support.errors import BuildError
+from triton_aot_build.support.files import digest
 
 CONTENTS = {"kernels.c": b"new", "include/ops.triton.h": b"header"}
 

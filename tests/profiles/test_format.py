@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from triton_aot_build.errors import BuildError
 from triton_aot_build.profiles.merging import merged
 from triton_aot_build.spec.profile import (
     MAX_BYTES,
@@ -18,6 +17,7 @@ from triton_aot_build.spec.profile import (
     parse_profile,
     profile_text,
 )
+from triton_aot_build.support.errors import BuildError
 
 TEXT = (Path(__file__).with_name("samples") / "version-1.json").read_text()
 

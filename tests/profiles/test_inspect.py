@@ -5,7 +5,7 @@ import shutil
 import pytest
 from support.projects import TRITON_AOT, built, run
 
-from triton_aot_build import manifest
+from triton_aot_build.model import manifest
 
 PROFILED = "tests/projects/profiled"
 

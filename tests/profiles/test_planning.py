@@ -6,17 +6,17 @@ from types import SimpleNamespace
 
 import pytest
 
-from triton_aot_build.compiler.facts import Capsule, Facts, Parameter
-from triton_aot_build.compiler.jobs import Failure, Guess, Option, Outcome, Result, Usage
-from triton_aot_build.compiler.planning.coverage import is_covered
-from triton_aot_build.compiler.planning.outline import outline_of
-from triton_aot_build.compiler.planning.plan import plan_library
-from triton_aot_build.errors import BuildError
+from triton_aot_build.model.facts import Capsule, Facts, Parameter
+from triton_aot_build.model.jobs import Failure, Guess, Option, Outcome, Result, Usage
+from triton_aot_build.planning.checking import outline_of
+from triton_aot_build.planning.coverage import is_covered
+from triton_aot_build.planning.plan import plan_library
 from triton_aot_build.spec.archs import parse_archs
 from triton_aot_build.spec.declaration import declare
 from triton_aot_build.spec.kernel import Kernel
 from triton_aot_build.spec.profile import ArchRecord, Call, KernelRecord, Profile, profile_text
 from triton_aot_build.spec.settings import Settings
+from triton_aot_build.support.errors import BuildError
 
 NAMES = ("x", "m", "stride", "STAGE", "B")
 CONFIGS = tuple(f"B={block}" for block in range(1, 41))

@@ -14,9 +14,9 @@ from support.projects import run
 from triton_aot_build.codegen import c_text
 from triton_aot_build.codegen.arguments import c_arguments
 from triton_aot_build.codegen.c_expressions import ExpressionWriter
-from triton_aot_build.locations import RUNTIME_DIR
-from triton_aot_build.manifest import Argument, Interface
+from triton_aot_build.model.manifest import Argument, Interface
 from triton_aot_build.spec import expressions
+from triton_aot_build.support.locations import RUNTIME_DIR
 
 NAMES = ("a", "b", "c")
 OPERATORS = "+ - * // % // % & | ^ >> < <= == != > >= and or"

@@ -6,7 +6,7 @@ import zlib
 
 from support.projects import run
 
-from triton_aot_build.locations import RUNTIME_DIR
+from triton_aot_build.support.locations import RUNTIME_DIR
 
 DRIVER = """
 #include <stdio.h>

@@ -7,7 +7,7 @@ import pytest
 import triton
 from support.projects import run
 
-from triton_aot_build.locations import RUNTIME_DIR
+from triton_aot_build.support.locations import RUNTIME_DIR
 
 BACKENDS = Path(triton.__file__).parent / "backends"
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from support.projects import new_project
 
-from triton_aot_build.locations import PACKAGE_DIR, cmake_modules_dir
+from triton_aot_build.support.locations import PACKAGE_DIR, cmake_modules_dir
 
 TRITON_DIR = Path(importlib.util.find_spec("triton").origin).parent
 GENERATORS = ["Ninja", "Unix Makefiles"]

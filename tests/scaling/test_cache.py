@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 from scaling.harness import cached_results, fill_project
 
-from triton_aot_build.compiler import cache as cache_module
-from triton_aot_build.compiler.cache import Cache, parse_size
-from triton_aot_build.compiler.jobs import Failure, Outcome, Result
-from triton_aot_build.compiler.store import Store, decode, encode
-from triton_aot_build.errors import BuildError
-from triton_aot_build.files import digest
+from triton_aot_build.execution import cache as cache_module
+from triton_aot_build.execution.cache import Cache, parse_size
+from triton_aot_build.execution.store import Store, decode, encode
+from triton_aot_build.model.jobs import Failure, Outcome, Result
+from triton_aot_build.support.errors import BuildError
+from triton_aot_build.support.files import digest
 
 BLOCK = 4096
 

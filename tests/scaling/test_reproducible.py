@@ -7,7 +7,7 @@ import re
 from scaling.harness import HEAD, TRITON_DIR
 from support.projects import run
 
-from triton_aot_build.compiler.environment import clean_environment
+from triton_aot_build.execution.environment import clean_environment
 from triton_aot_build.spec.settings import Settings
 
 KERNELS = f"""{HEAD}

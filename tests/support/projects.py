@@ -10,8 +10,8 @@ import sys
 import textwrap
 from pathlib import Path
 
-from triton_aot_build import manifest
-from triton_aot_build.locations import cmake_modules_dir
+from triton_aot_build.model import manifest
+from triton_aot_build.support.locations import cmake_modules_dir
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 TRITON_VERSION = importlib.metadata.version("triton")

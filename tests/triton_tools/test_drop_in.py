@@ -69,7 +69,7 @@ def test_files_and_prototypes_are_those_of_the_installed_triton(tools, gather, t
 
 
 def test_hints_add_no_variants(gather):
-    from triton_aot_build import manifest
+    from triton_aot_build.model import manifest
 
     kernels = [manifest.read_manifest(folder).kernels[0] for folder in manifest.find_library_folders(gather / "kept")]
     assert [len(build.variants()) for kernel in kernels for build in kernel.builds] == [1, 1, 1]

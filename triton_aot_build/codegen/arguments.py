@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..manifest import Argument, Interface
+from ..model.manifest import Argument, Interface
 from ..spec import dtypes
 from ..spec.c_names import parameter_names
 from ..spec.signature import Runtime, parse_entry

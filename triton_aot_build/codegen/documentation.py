@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Sequence
 
-from ..manifest import Interface
+from ..model.manifest import Interface
 from .arguments import CArgument
 from .tables import choice_in_c
 

@@ -5,10 +5,10 @@ import keyword
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..errors import BuildError
-from ..manifest import Interface, KernelManifest, Manifest
+from ..model.manifest import Interface, KernelManifest, Manifest
 from ..spec import dtypes
 from ..spec.declaration import about_kernel
+from ..support.errors import BuildError
 from . import c_text
 from .arguments import CArgument, c_arguments
 from .python_parameters import Node, parameters_of, value_if_unused

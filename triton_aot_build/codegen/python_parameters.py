@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from ..manifest import Interface, KernelManifest
+from ..model.manifest import Interface, KernelManifest
 from ..spec import dtypes
 from ..spec.constants import parse_constant
 from ..spec.dtypes import DType

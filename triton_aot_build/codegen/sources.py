@@ -6,9 +6,9 @@ from pathlib import Path
 
 import jinja2
 
-from ..locations import RUNTIME_DIR
-from ..manifest import Interface, Manifest
+from ..model.manifest import Interface, Manifest
 from ..spec.declaration import about_kernel
+from ..support.locations import RUNTIME_DIR
 from . import c_text, documentation
 from .arguments import CArgument, c_arguments
 from .tables import KernelTables

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ..manifest import ANY_VALUE, Binary, Build, Case, Check, Extent, Instance, KernelManifest, Slot, Variant
+from ..model.manifest import ANY_VALUE, Binary, Build, Case, Check, Extent, Instance, KernelManifest, Slot, Variant
 from ..spec import dtypes
 from ..spec.archs import parse_arch
 from ..spec.constants import parse_constant

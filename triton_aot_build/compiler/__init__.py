@@ -1,1 +1,1 @@
-"""Loading kernels, planning their variants and compiling them."""
+"""Turns one job into one image, and reads Triton's IR."""

@@ -13,17 +13,17 @@ import triton.runtime.cache
 from triton.compiler import make_backend
 from triton.compiler.errors import CompilationError
 
-from ..errors import BuildError, is_our_fault, our_fault
+from .. import capsule
+from ..model.facts import Capsule
+from ..model.jobs import Failure, Job, Option, Outcome, Result
 from ..spec.archs import Arch
 from ..spec.constants import spell
 from ..spec.signature import parse_entries, runtime_arguments
-from . import capsule, standin
+from ..support.errors import BuildError, is_our_fault, our_fault
+from ..triton_api import settings, standin
+from ..triton_api.front_end import FrontEnd
 from .analysis import analyse
-from .capsule import settings
-from .facts import Capsule
-from .jobs import Failure, Job, Option, Outcome, Result
 from .packaging import package
-from .source import FrontEnd
 
 _IR_STAGES = ("ttir", "ttgir", "llir", "ptx", "amdgcn")
 

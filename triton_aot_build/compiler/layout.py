@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from ..errors import BuildError
-from ..manifest import Slot, TensorMap
+from ..model.manifest import Slot, TensorMap
 from ..spec import dtypes
 from ..spec.signature import Runtime
+from ..support.errors import BuildError
 from .images import parameter_sizes
 
 TENSOR_MAP_SIZE = 128

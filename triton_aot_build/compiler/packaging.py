@@ -7,13 +7,14 @@ from typing import Any
 
 import triton
 
-from ..errors import BuildError
-from ..files import digest
-from ..manifest import Binary, Image
+from ..model.jobs import Outcome, Result
+from ..model.manifest import Binary, Image
 from ..spec.archs import FIRST_EXACT, Arch
 from ..spec.signature import Runtime
-from . import images, layout, versions
-from .jobs import Outcome, Result
+from ..support.errors import BuildError
+from ..support.files import digest
+from ..triton_api import versions
+from . import images, layout
 
 _IN_ROCM_6_0 = ("gfx90a", "gfx942", "gfx1100", "gfx1101", "gfx1102")
 

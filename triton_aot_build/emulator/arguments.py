@@ -5,7 +5,7 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..manifest import TensorMap, Variant
+from ..model.manifest import TensorMap, Variant
 from ..spec import dtypes
 from ..spec.signature import Runtime, parse_entries, passed_constants, passed_entries, runtime_arguments
 from .status import DriverError, Status

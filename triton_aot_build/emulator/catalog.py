@@ -5,15 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..manifest import (
-    Build,
-    Image,
-    Instance,
-    KernelManifest,
-    Variant,
-    find_library_folders,
-    read_manifest,
-)
+from ..model.manifest import Build, Image, Instance, KernelManifest, Variant, find_library_folders, read_manifest
 from ..spec.archs import Arch, parse_arch
 from .status import Status
 

@@ -11,10 +11,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
-from ..compiler.standin import capability
-from ..errors import BuildError
-from ..programs import run_program
 from ..spec.archs import Arch, parse_arch
+from ..support.errors import BuildError
+from ..support.programs import run_program
+from ..triton_api.standin import capability
 from .catalog import Catalog, default_card, least_driver, read_catalog
 from .library import DRIVER_NAME, stand_in_folder
 from .server import serving

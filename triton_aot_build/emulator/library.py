@@ -12,9 +12,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ..errors import BuildError
-from ..files import digest
-from ..locations import cache_dir
+from ..support.errors import BuildError
+from ..support.files import digest
+from ..support.locations import cache_dir
 
 DRIVER_NAME = "libcuda.so.1"
 SOURCE_DIR = Path(__file__).parent / "driver"

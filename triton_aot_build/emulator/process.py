@@ -11,7 +11,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..locations import LAUNCHER
+from ..support.locations import LAUNCHER
 from .arguments import Value
 from .status import DriverError, Status
 

@@ -13,9 +13,9 @@ from math import prod
 from typing import Any
 
 from ..compiler.images import parameter_sizes
-from ..files import digest, file_digest
-from ..manifest import capsule_path
+from ..model.manifest import capsule_path
 from ..spec.archs import Arch
+from ..support.files import digest, file_digest
 from .arguments import Arguments, decode, for_trace
 from .catalog import Catalog, Origin, fit
 from .process import Allocation, Interpreter, Job

@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from ..errors import BuildError
+from ..support.errors import BuildError
 
 
 class Status(IntEnum):

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from .. import records
-from ..errors import BuildError, choose_from
-from ..manifest import KernelManifest, Manifest, find_library_folders, read_manifest
+from ..model.manifest import KernelManifest, Manifest, find_library_folders, read_manifest
 from ..spec.archs import parse_arch
+from ..support import records
+from ..support.errors import BuildError, choose_from
 from .report import FORMAT_VERSION, Report, library_report, variants_of
 from .table import lines_of
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..manifest import Build, Case, Check, Instance, KernelManifest, Manifest, Variant
+from ..model.manifest import Build, Case, Check, Instance, KernelManifest, Manifest, Variant
 from ..spec import expressions
 from ..spec.archs import parse_arch
 from ..spec.signature import parse_entries, runtime_arguments

@@ -3,14 +3,15 @@
 from dataclasses import replace
 from pathlib import Path
 
-from .. import manifest, records
-from ..compiler.facts import Capsule
-from ..compiler.jobs import Job, Outcome
-from ..compiler.process import Worker
-from ..errors import BuildError
-from ..manifest import Build, Instance, Manifest, Variant
+from ..execution.process import Worker
+from ..model import manifest
+from ..model.facts import Capsule
+from ..model.jobs import Job, Outcome
+from ..model.manifest import Build, Instance, Manifest, Variant
 from ..spec.archs import parse_arch
 from ..steps.folder import Folder
+from ..support import records
+from ..support.errors import BuildError
 
 
 def text_of(folder: Path, built: Manifest, build: Build, instance: Instance, variant: Variant, stage: str) -> str:

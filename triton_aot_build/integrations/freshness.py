@@ -4,9 +4,9 @@ import os
 import shlex
 from contextlib import suppress
 
-from ..files import file_digest, write_whole
 from ..steps.folder import Folder
 from ..steps.load import Loaded, read_loaded
+from ..support.files import file_digest, write_whole
 
 _STAMP = "generated"
 

@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..errors import BuildError
 from ..spec import dtypes
 from ..spec.constants import parse_constant
 from ..spec.declaration import declare
 from ..spec.kernel import Kernel
 from ..spec.signature import Entry, Fixed, Runtime, Tuple, runtime_arguments
+from ..support.errors import BuildError
 
 Row = dict[str, Entry]  # one call: its parameters, then its options as constants
 

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from .. import records
-from ..errors import BuildError
-from ..files import write_if_changed
-from ..programs import run_program
 from ..spec.profile import Profile, parse_profile, profile_text, read_profile
+from ..support import records
+from ..support.errors import BuildError
+from ..support.files import write_if_changed
+from ..support.programs import run_program
 from .declarations import declarations_of
 from .merging import identity, merged
 from .sighting import FOLDER_VARIABLE, Sighting

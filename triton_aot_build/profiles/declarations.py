@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..compiler.facts import Heuristic
+from ..model.facts import Heuristic
 from ..spec import expressions
 from ..spec.c_names import KERNEL_SUFFIXES, LIBRARY_FUNCTIONS
 from ..spec.constants import parse_constant

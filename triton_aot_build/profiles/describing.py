@@ -13,17 +13,17 @@ from typing import Any
 import triton.language as tl
 from triton.runtime import Autotuner, Heuristics, JITFunction, KernelInterface, driver
 
-from .. import records
-from ..compiler.capsule.libraries import is_installed, is_library_file
-from ..compiler.facts import Heuristic
-from ..compiler.loading import hooks
-from ..compiler.loading.heuristics import translate
-from ..compiler.loading.literals import NoLiteral, literal
-from ..compiler.loading.wrappers import layers_of
-from ..errors import BuildError
+from ..capsule.libraries import is_installed, is_library_file
+from ..loading import hooks
+from ..loading.wrappers import layers_of
+from ..model.facts import Heuristic
 from ..spec.constants import parse_constant, spell
 from ..spec.profile import ArchRecord, Call, KernelRecord, settings_text
 from ..spec.signature import Entry, Runtime, Tuple, parse_entry
+from ..support import records
+from ..support.errors import BuildError
+from ..translation.heuristics import translate
+from ..translation.literals import NoLiteral, literal
 from .grids import grid_of
 from .sighting import UNNAMED, Origin, Sighting
 

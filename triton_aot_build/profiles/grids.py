@@ -16,13 +16,13 @@ from typing import Any
 
 import triton
 
-from ..compiler.capsule.libraries import is_library_file
-from ..compiler.loading.symbolic import Interpreter, Scope
-from ..compiler.loading.terms import Arguments, Term, Untranslatable, is_known, syntax
-from ..errors import BuildError, shorten
+from ..capsule.libraries import is_library_file
 from ..spec import expressions
 from ..spec.constants import Constant
 from ..spec.text import split_list
+from ..support.errors import BuildError, shorten
+from ..translation.symbolic import Interpreter, Scope
+from ..translation.terms import Arguments, Term, Untranslatable, is_known, syntax
 
 _MOST_WRAPPERS = 4
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.Module)

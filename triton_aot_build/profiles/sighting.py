@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..compiler.facts import Heuristic, Hook
+from ..model.facts import Heuristic, Hook
 from ..spec.profile import KernelRecord
 
 FOLDER_VARIABLE = "TRITON_AOT_RECORD_FOLDER"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
-from ..errors import BuildError, choose_from, shorten
+from ..support.errors import BuildError, choose_from, shorten
 
 DEFAULT = "80+PTX 90"
 FIRST_EXACT = 90  # from here on Triton compiles for the "a" target, which runs on that card alone

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ..errors import BuildError
+from ..support.errors import BuildError
 
 KERNEL_SUFFIXES = ("", "_algo", "_num_algos", "_tune")
 LIBRARY_FUNCTIONS = ("load", "unload", "last_error")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeAlias
 
-from ..errors import BuildError, did_you_mean, shorten
+from ..support.errors import BuildError, did_you_mean, shorten
 from . import dtypes
 from .dtypes import DType
 from .text import parse_python

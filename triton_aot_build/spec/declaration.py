@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from ..errors import BuildError, about, did_you_mean, shorten
+from ..support.errors import BuildError, about, did_you_mean, shorten
 from . import dtypes, expressions
 from .archs import Arch, parse_archs
 from .cards import installed_cards

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, cast
 
-from ..errors import BuildError, choose_from, shorten
+from ..support.errors import BuildError, choose_from, shorten
 from . import dtypes
 from .constants import LANGUAGE_MODULES, Constant, constant_from_ast
 from .dtypes import DType

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ..errors import BuildError, about
+from ..support.errors import BuildError, about
 from . import archs as architectures
 from .archs import Arch, parse_archs
 from .c_names import check_library_names

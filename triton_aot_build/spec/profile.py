@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from .. import records
-from ..errors import BuildError, about, shorten
+from ..support import records
+from ..support.errors import BuildError, about, shorten
 from .archs import parse_arch
 from .constants import parse_constant, spell
 from .expressions import INT64

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from ..errors import BuildError, about, choose_from, shorten
+from ..support.errors import BuildError, about, choose_from, shorten
 
 if sys.version_info >= (3, 11):
     import tomllib

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, TypeAlias
 
-from ..errors import BuildError, about, choose_from, did_you_mean, shorten
+from ..support.errors import BuildError, about, choose_from, did_you_mean, shorten
 from . import dtypes
 from .constants import Layout, parse_constant, spell
 from .dtypes import DType

@@ -5,7 +5,7 @@ import re
 import unicodedata
 import warnings
 
-from ..errors import BuildError, shorten
+from ..support.errors import BuildError, shorten
 
 MAX_DEPTH = 64
 

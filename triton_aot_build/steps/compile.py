@@ -4,12 +4,12 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from ..compiler.cache import shared_cache
-from ..compiler.planning.plan import Plan, jobs_of, plan_library
-from ..compiler.process import Worker
-from ..compiler.runner import Baseline, Runner
-from ..compiler.store import Store
-from ..compiler.toolchain import find_toolchain
+from ..execution.cache import shared_cache
+from ..execution.process import Worker
+from ..execution.runner import Baseline, Runner
+from ..execution.store import Store
+from ..execution.toolchain import find_toolchain
+from ..planning.plan import Plan, jobs_of, plan_library
 from ..spec.library import Library
 from .folder import Folder
 from .load import Loaded, outlines_of, read_loaded
@@ -30,8 +30,8 @@ def compiled(
         worker = stack.enter_context(Worker(settings, folder.scratch))
         cluster = None
         if address := _scheduler():
-            from ..compiler.cluster import Cluster
-            from ..compiler.remote import Compiler
+            from ..execution.cluster import Cluster
+            from ..execution.remote import Compiler
 
             compiler = Compiler(loaded.toolchain, loaded.triton_version, settings.ptxas, settings.timeout)
             cluster = stack.enter_context(closing(Cluster(address, compiler)))

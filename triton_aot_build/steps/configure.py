@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from ..codegen import python_module, sources
-from ..compiler.toolchain import check_triton_version
-from ..errors import about
-from ..files import write_if_changed
+from ..execution.toolchain import check_triton_version
 from ..spec.library import Library
+from ..support.errors import about
+from ..support.files import write_if_changed
 from .folder import Folder
 from .load import load, outlines_of
 

@@ -3,14 +3,15 @@
 import shutil
 from collections.abc import Callable
 
-from .. import manifest, records
 from ..codegen import python_module, sources
-from ..compiler.jobs import capsule_digest
-from ..compiler.planning.assembly import Assembly
-from ..compiler.planning.plan import Plan
-from ..files import digest, write_if_changed
-from ..manifest import Extent, KernelManifest, Manifest
+from ..model import manifest
+from ..model.jobs import capsule_digest
+from ..model.manifest import Extent, KernelManifest, Manifest
+from ..planning.assembly import Assembly
+from ..planning.plan import Plan
 from ..spec.archs import parse_arch
+from ..support import records
+from ..support.files import digest, write_if_changed
 from .compile import compiled
 from .folder import Folder
 from .load import read_loaded

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from .. import records
-from ..compiler.facts import Facts, LoadRequest
-from ..compiler.jobs import Option
-from ..compiler.planning.options import files_named_in
-from ..compiler.planning.outline import Outline, outline_of
-from ..compiler.process import Worker
-from ..compiler.toolchain import Toolchain, check_triton_version, find_toolchain, package_files
-from ..errors import BuildError
-from ..files import digest, file_digest, write_if_changed, write_whole
+from ..execution.process import Worker
+from ..execution.toolchain import Toolchain, check_triton_version, find_toolchain, package_files
+from ..model.facts import Facts, LoadRequest
+from ..model.jobs import Option
+from ..planning.checking import Outline, outline_of
+from ..planning.options import files_named_in
 from ..spec.declaration import Declaration, about_kernel
 from ..spec.library import Library
+from ..support import records
+from ..support.errors import BuildError
+from ..support.files import digest, file_digest, write_if_changed, write_whole
 from .folder import Folder
 from .variables import Variables, build_tool_is_configuring, environment_digest
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from .. import records
-from ..compiler.environment import is_set_by_us
-from ..files import digest, write_if_changed
+from ..execution.environment import is_set_by_us
+from ..support import records
+from ..support.files import digest, write_if_changed
 from .folder import Folder
 
 _SHELL_BOOKKEEPING = {"_", "SHLVL", "PWD", "OLDPWD"}

@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from triton_aot_build.files import write_if_changed
 from triton_aot_build.spec.profile import ArchRecord, Call, KernelRecord, Profile, profile_text
+from triton_aot_build.support.files import write_if_changed
 
 calls = [
     Call(

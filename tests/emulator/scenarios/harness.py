@@ -14,7 +14,7 @@ from ctypes import byref, c_int32, c_size_t, c_uint32, c_uint64, c_void_p
 from functools import cache
 from pathlib import Path
 
-from triton_aot_build import manifest
+from triton_aot_build.model import manifest
 from triton_aot_build.spec import dtypes
 
 

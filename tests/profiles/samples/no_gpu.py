@@ -8,8 +8,8 @@ import os
 
 import triton
 
-from triton_aot_build.compiler.standin import StandInDriver
 from triton_aot_build.spec.archs import Arch
+from triton_aot_build.triton_api.standin import StandInDriver
 
 os.environ["TRITON_DISABLE_LINE_INFO"] = "1"
 launched = []  # the SHA-256 of each launch's image

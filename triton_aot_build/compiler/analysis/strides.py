@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 
+from ...model.jobs import Guess, Usage
 from ...spec.signature import Runtime
-from ..jobs import Guess, Usage
 from .dataflow import Access, Dataflow
 from .ir_text import parse_entry_function
 from .ones import ones_that_change_results

@@ -7,7 +7,7 @@ import numpy as np
 import triton.language as tl
 from triton.runtime.interpreter import TensorHandle, interpreter_builder
 
-from ...errors import shorten
+from ...support.errors import shorten
 from ..status import DriverError, Status, unsupported
 from .arithmetic import Arithmetic, Handle, handle_of, values_of
 from .floats import Array, decode, encode, storage_type

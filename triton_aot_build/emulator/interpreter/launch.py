@@ -13,15 +13,15 @@ import triton
 import triton.language as tl
 from triton.runtime.interpreter import InterpreterOptions, TensorHandle, interpreter_semantic
 
-from ... import records
-from ...compiler import standin
-from ...compiler.capsule import Restored, restore
-from ...compiler.facts import Capsule
-from ...errors import BuildError, shorten
+from ...capsule import Restored, restore
+from ...model.facts import Capsule
 from ...spec import dtypes
 from ...spec.archs import parse_arch
 from ...spec.constants import parse_constant
 from ...spec.signature import Entry, Fixed, Tuple, parse_entries, passed_entries
+from ...support import records
+from ...support.errors import BuildError, shorten
+from ...triton_api import standin
 from ..arguments import Descriptor
 from ..process import Job
 from ..status import DriverError, Status, unsupported

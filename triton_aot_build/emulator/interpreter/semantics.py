@@ -21,7 +21,7 @@ from triton.compiler.code_generator import CodeGenerator
 from triton.runtime.interpreter import TensorHandle
 from triton.runtime.interpreter import interpreter_semantic as semantic
 
-from ...compiler import standin
+from ...triton_api import standin
 from ..status import DriverError, Status, unsupported
 from .arithmetic import values_of
 from .builder import builder

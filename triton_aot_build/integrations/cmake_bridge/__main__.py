@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from ...errors import BuildError, reporting_bugs
+from ...support.errors import BuildError, reporting_bugs
 
 
 def _say(line: str) -> None:

@@ -10,12 +10,12 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from ...compiler.toolchain import find_toolchain
-from ...files import digest, write_whole
-from ...locations import PACKAGE_DIR
+from ...execution.toolchain import find_toolchain
 from ...spec.library import Library
 from ...steps.folder import Folder
 from ...steps.load import read_loaded
+from ...support.files import digest, write_whole
+from ...support.locations import PACKAGE_DIR
 
 _UNUSUAL = re.compile(r"[^\w ./+@-]")
 

@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import fields
 from typing import Any
 
-from ...errors import BuildError, choose_from, shorten
 from ...spec.declaration import about_kernel
 from ...spec.kernel import Kernel
 from ...spec.text import split
+from ...support.errors import BuildError, choose_from, shorten
 
 _KERNEL_KEYWORDS = {field.name.upper(): field for field in fields(Kernel) if field.name != "name"}
 _PATH_LISTS = ("PYTHON_PATH", "DEPENDS")

@@ -5,9 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...errors import BuildError, about, choose_from
-from ...files import file_digest
-from ...manifest import library_folder
+from ...model.manifest import library_folder
 from ...spec.c_names import check_library_names
 from ...spec.cards import installed_cards
 from ...spec.declaration import declare
@@ -16,6 +14,8 @@ from ...spec.library import Library, choose_archs
 from ...spec.settings import read_settings
 from ...steps.configure import configure
 from ...steps.folder import Folder
+from ...support.errors import BuildError, about, choose_from
+from ...support.files import file_digest
 from .depfile import write_depfile
 from .keywords import kernel_from, parse_keywords
 

@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from ...errors import BuildError, choose_from
-from ...manifest import find_library_folders
+from ...model.manifest import find_library_folders
 from ...steps.folder import Folder
+from ...support.errors import BuildError, choose_from
 from ..freshness import how_to_refresh, is_current
 from .contents import contents_of
 from .destination import differences, update

@@ -4,9 +4,9 @@ from pathlib import Path
 from string import Template
 
 from ...codegen import sources
-from ...files import digest
-from ...manifest import IMAGES_FILE, read_manifest
+from ...model.manifest import IMAGES_FILE, read_manifest
 from ...steps.folder import Folder
+from ...support.files import digest
 
 _DRIVER_LIBRARY = ("triton_aot_driver.c", "include/triton_aot_driver.h")
 

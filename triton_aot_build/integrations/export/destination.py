@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from ... import records
-from ...errors import BuildError
-from ...files import digest, file_digest, write_if_changed
+from ...support import records
+from ...support.errors import BuildError
+from ...support.files import digest, file_digest, write_if_changed
 
 RECORD_FILE = "triton-aot-export.json"
 FORMAT_VERSION = 1

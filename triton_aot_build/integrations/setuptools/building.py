@@ -8,15 +8,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from ...errors import BuildError
-from ...files import digest, file_digest, write_whole
-from ...locations import LAUNCHER
 from ...spec.library import Library
 from ...spec.settings import Settings
 from ...steps.compile import compile_share
 from ...steps.configure import configure
 from ...steps.folder import Folder
 from ...steps.generate import generate
+from ...support.errors import BuildError
+from ...support.files import digest, file_digest, write_whole
+from ...support.locations import LAUNCHER
 from ..freshness import is_current, mark_generated
 
 # As in cmake/Sources.cmake.

@@ -11,10 +11,10 @@ from typing import Any
 
 from setuptools.errors import SetupError
 
-from ...errors import BuildError, reporting_bugs
-from ...manifest import library_folder
+from ...model.manifest import library_folder
 from ...spec.links import links_of
 from ...steps.folder import Folder
+from ...support.errors import BuildError, reporting_bugs
 
 # The modules that do the work are imported late: most runs of setup.py only ask for metadata.
 

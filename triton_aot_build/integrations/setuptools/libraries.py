@@ -6,9 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...compiler.capsule.libraries import is_installed
-from ...errors import BuildError, about, shorten
-from ...locations import PACKAGE_DIR
+from ...capsule.libraries import is_installed
 from ...spec.c_names import check_library_names
 from ...spec.cards import installed_cards
 from ...spec.declaration import strings
@@ -18,6 +16,8 @@ from ...spec.links import Link, links_of
 from ...spec.settings import read_settings
 from ...steps.folder import Folder
 from ...steps.load import load
+from ...support.errors import BuildError, about, shorten
+from ...support.locations import PACKAGE_DIR
 
 
 def libraries_of(extension: Any, warn: Callable[[str], None]) -> list[Library]:

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from ...codegen import sources
-from ...locations import RUNTIME_DIR
-from ...manifest import Manifest
+from ...model.manifest import Manifest
+from ...support.locations import RUNTIME_DIR
 
 _LOCAL_INCLUDE = re.compile(r'^#include "([^"]+)"\n', re.MULTILINE)
 _GUARD = re.compile(r"^#ifndef (\w+_H)\n#define \1$", re.MULTILINE)

@@ -8,10 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...codegen.arguments import c_arguments
-from ...compiler.facts import Facts
-from ...errors import BuildError, about, reporting_bugs
-from ...files import write_whole
-from ...manifest import IMAGES_FILE, KernelManifest, Manifest, library_folder
+from ...model.facts import Facts
+from ...model.manifest import IMAGES_FILE, KernelManifest, Manifest, library_folder
 from ...spec.archs import Arch, parse_archs
 from ...spec.cards import installed_cards
 from ...spec.kernel import Kernel
@@ -22,6 +20,8 @@ from ...steps.configure import configure
 from ...steps.folder import Folder
 from ...steps.generate import generate
 from ...steps.load import load, outlines_of
+from ...support.errors import BuildError, about, reporting_bugs
+from ...support.files import write_whole
 from . import naming, sources
 from .amalgam import amalgamate
 from .declaration import bare_strings, exact_signature, grid_axes

@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from ...errors import BuildError, did_you_mean, shorten
 from ...spec import dtypes
 from ...spec.signature import Entry, Runtime, map_runtime, parse_signature
 from ...spec.text import split, split_list
+from ...support.errors import BuildError, did_you_mean, shorten
 
 _WORDS = ("True", "False", "None", "inf", "infinity", "nan")
 

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...errors import BuildError, about
-from ...files import write_whole
 from ...spec.c_names import is_reserved
+from ...support.errors import BuildError, about
+from ...support.files import write_whole
 from .sources import Algo, linked_files
 from .variant import Variant, read_variants
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ...files import digest
+from ...support.files import digest
 
 
 @dataclass(frozen=True)

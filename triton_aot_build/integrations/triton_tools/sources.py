@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ...codegen.arguments import CArgument
 from ...codegen.sources import render
-from ...locations import RUNTIME_DIR
+from ...support.locations import RUNTIME_DIR
 from .naming import VENDORS
 from .variant import Parameter, Variant
 

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ... import records
-from ...errors import BuildError
+from ...support import records
+from ...support.errors import BuildError
 
 FORMAT_VERSION = 1
 _MARK = "// triton-aot-link: "

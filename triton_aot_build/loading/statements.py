@@ -1,0 +1,152 @@
+"""Running a module one top-level statement at a time, leaving out those that the build cannot run.
+
+Whatever such a statement might have assigned or changed becomes unknown. So a kernel that does not
+depend on it loads, and one that does gets an error with the statement's line.
+"""
+
+import __future__
+
+import ast
+import dis
+import re
+from importlib.metadata import PackageNotFoundError
+from types import CodeType, ModuleType
+from typing import Any
+
+import triton
+
+from ..support.errors import shorten
+from ..translation import unknown
+from ..translation.unknown import Doubt, UnknownValue
+from ..triton_api import settings
+from . import effects, guards, mocks
+from .child import is_users_file
+
+_GPU_WORDS = re.compile(r"cuda|nvidia|rocm|\bgpu|StandInDriver", re.IGNORECASE)
+_ABSENT = object()
+
+left_out: dict[str, set[int]] = {}  # the lines of each file's statements that did not run, or whose test did not
+
+
+class _DeadEnd(Exception):
+    """A branch that refuses to go on, and so is not the one that a working program takes."""
+
+
+class ModuleRun:
+    def __init__(self, module: ModuleType, file: str, *, forgiving: bool) -> None:
+        self._scope = vars(module)
+        effects.module_scopes.append(self._scope)
+        self._file = file
+        self._flags = 0
+        self._forgiving = forgiving  # whether to carry on past any error
+        self._guessing: Doubt | None = None  # set inside a branch that may not be the one taken
+
+    def run(self, source: bytes) -> None:
+        tree = ast.parse(source, self._file)
+        self._scope["__doc__"] = ast.get_docstring(tree, clean=False)
+        self._block(guards.Guards().visit(tree).body)
+
+    def _block(self, statements: list[ast.stmt]) -> None:
+        for statement in statements:
+            match statement:
+                case ast.Expr(ast.Constant()):
+                    pass
+                case ast.If(test, body, orelse):
+                    taken = self._attempt(statement, self._compile(ast.Expression(test), "eval"))
+                    if isinstance(taken, Doubt):
+                        self._both_branches(statement, taken)
+                    else:
+                        self._block(body if taken else orelse)
+                case _:
+                    outcome = self._attempt(statement, self._compile(ast.Module([statement], []), "exec"))
+                    if isinstance(outcome, Doubt):
+                        self._leave_out(statement, outcome)
+
+    def _compile(self, tree: Any, mode: str) -> CodeType:
+        code: CodeType = compile(tree, self._file, mode, self._flags, dont_inherit=True)
+        self._flags |= code.co_flags & __future__.annotations.compiler_flag
+        return code
+
+    def _attempt(self, statement: ast.stmt, code: CodeType) -> bool | Doubt:
+        """The truth of what `code` gives, or why the build cannot run it."""
+        earlier = len(unknown.doubts)
+        try:
+            truth = bool(eval(code, self._scope))
+        except (Exception, SystemExit, unknown.Undecidable) as error:
+            if len(unknown.doubts) == earlier:
+                if self._guessing and (isinstance(statement, ast.Raise | ast.Assert) or type(error) is SystemExit):
+                    raise _DeadEnd from None
+                if not (excuse := self._excuse(statement, error)):
+                    raise
+                unknown.doubts.append(excuse)
+        if len(unknown.doubts) == earlier:
+            return truth
+        left_out.setdefault(self._file, set()).add(statement.lineno)
+        doubt = unknown.doubts[earlier]  # even if a bare `except` swallowed it
+        del unknown.doubts[earlier:]
+        # After GPU work the rest is a script, which may fail in any way for want of its results.
+        self._forgiving |= doubt.what == unknown.GPU_WORK.what
+        return doubt.at(f"{self._file}:{statement.lineno}")
+
+    def _excuse(self, statement: ast.stmt, error: BaseException) -> Doubt | None:
+        """Why an error is not the user's fault, if it is not."""
+        if isinstance(error, PackageNotFoundError) and (doubt := mocks.doubt_about_package(error.name)):
+            return doubt
+        if not isinstance(error, ImportError | SyntaxError):
+            if doubt := effects.doubt_among_inputs(statement, self._scope) or guards.doubt_behind(error):
+                return doubt
+            if _GPU_WORDS.search(str(error)) and _is_from_a_library(error):
+                return unknown.GPU_WORK
+        if self._guessing or not self._forgiving:
+            return self._guessing
+        what = f"a statement that raised {type(error).__name__}: {shorten(str(error))}"
+        return Doubt(what, "Mend that statement. If it imports what the build lacks, use MOCK_IMPORTS.")
+
+    def _leave_out(self, statement: ast.stmt, doubt: Doubt) -> None:
+        effects.Spoiler(doubt).spoil(statement, self._scope)
+        for name in effects.bound_names(statement):
+            self._scope[name] = UnknownValue(doubt)
+
+    def _both_branches(self, statement: ast.If, doubt: Doubt) -> None:
+        """Keeps the names that end up the same whichever branch runs."""
+        before, settings_before, ends = dict(self._scope), settings.changed(), []
+        outer, self._guessing = self._guessing, doubt
+        for branch in (statement.body, statement.orelse):
+            try:
+                self._block(branch)
+                ends.append(dict(self._scope))
+            except _DeadEnd:
+                pass
+            for name in self._scope.keys() - before.keys():
+                del self._scope[name]
+            self._scope.update(before)
+        self._guessing = outer
+        if not ends:
+            return self._leave_out(statement, doubt)
+        for name in {**ends[0], **ends[-1]}:
+            first, last = ends[0].get(name, _ABSENT), ends[-1].get(name, _ABSENT)
+            self._scope[name] = first if _same(first, last) else UnknownValue(doubt)
+        effects.Spoiler(doubt).spoil(statement, self._scope)
+        if settings.changed() != settings_before:
+            unknown.spoil(triton.knobs, doubt)
+
+
+def _same(first: Any, second: Any) -> bool:
+    if first is second or type(first) is not type(second):
+        return first is second
+    if type(first) is triton.language.constexpr:
+        return _same(first.value, second.value)
+    if type(first) in (tuple, list):
+        return len(first) == len(second) and all(map(_same, first, second))
+    return type(first) in (int, float, str) and repr(first) == repr(second)
+
+
+def _is_from_a_library(error: BaseException) -> bool:
+    """False for the user's own `raise`, and for a slip such as a misspelt name."""
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    if last is None or not is_users_file(last.tb_frame.f_code.co_filename):
+        return True
+    raised_here = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    return not raised_here and (isinstance(error, RuntimeError) or "StandInDriver" in str(error))

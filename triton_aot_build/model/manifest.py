@@ -1,0 +1,254 @@
+"""What a build made: all that code generation, `inspect` and the emulator know of it.
+
+A library's folder holds `manifest.json`, `images.bin` (each distinct image once, as a zlib stream)
+and `capsules/<digest>.json`. Constants, entries and expressions are kept as text, in the spelling
+that signatures use, because text tells 1 from 1.0 and True.
+
+An *argument* is one leaf of the kernel's parameters: `x`, or `ptrs[0]` inside a tuple.
+"""
+
+import json
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..support import records
+from ..support.errors import BuildError
+
+FORMAT_VERSION = 1
+MANIFEST_FILE = "manifest.json"
+IMAGES_FILE = "images.bin"
+ANY_VALUE = "any"  # in a selection: a type variable whose arguments are all None
+_LARGEST_CLUSTER = 16
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One parameter of the machine code, in launch order.
+
+    Kinds: `value` (a scalar or pointer); for a descriptor `tensor_map` or `base`, then `shape`,
+    `stride` (both with `dim`), `doubled_shape` (the inner extent of padded fp4, in half bytes),
+    `nan_padding` and `zero` (a flag that we never set); and the hidden pointers `global_scratch`
+    and `profile_scratch`.
+    """
+
+    kind: str
+    size: int
+    argument: str = ""
+    dim: int = 0
+
+
+@dataclass(frozen=True)
+class TensorMap:
+    """How to encode a descriptor for the copy engine. `box` is outermost first."""
+
+    argument: str
+    data_type: int  # the driver's CUtensorMapDataType
+    element_size: int
+    box: tuple[int, ...]
+    swizzle: int
+    fp4_padded: bool
+
+
+@dataclass(frozen=True)
+class Image:
+    """Bytes that a driver loads. PTX is hashed and sized without a terminating NUL."""
+
+    format: str  # cubin, ptx or hsaco
+    sha256: str
+    size: int
+
+
+@dataclass(frozen=True)
+class Binary:
+    """The result of one compile, and what its launch needs."""
+
+    symbol: str
+    images: tuple[Image, ...]
+    slots: tuple[Slot, ...]
+    tensor_maps: tuple[TensorMap, ...]
+    threads: int
+    num_ctas: int  # the launch multiplies the grid's x by this
+    shared: int
+    tensor_memory: int
+    scratch_size: int  # for each block
+    scratch_align: int
+    cooperative: bool
+    pdl: bool
+    registers: int
+    spill_bytes: int
+    least_driver: str  # for the machine code: a CUDA or ROCm release, or empty if we do not know it
+    least_driver_for_ptx: str = ""
+
+    @property
+    def obstacle(self) -> str:
+        """Why no driver would launch it, though it compiled; empty if one would."""
+        if self.num_ctas > _LARGEST_CLUSTER:
+            return f"num_ctas is {self.num_ctas}, and no card runs clusters of more than {_LARGEST_CLUSTER} blocks"
+        for each in self.tensor_maps:
+            if (row := each.box[-1] * each.element_size) % 16:
+                return f"the descriptor '{each.argument}' has an inner block of {row} bytes, and needs at least 16"
+        return ""
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One specialisation. It may run only when every `:16` and `:1` in `entries` holds."""
+
+    entries: dict[str, str]  # every parameter, in Python order: `*fp32:16`, `i32:1`, `1024`, `fp32(0.5)`
+    binary: Binary
+    fallback: bool  # it lacks a hint that matters, which another variant has
+
+
+@dataclass(frozen=True)
+class Check:
+    """A run-time condition of an instance: `expression` must equal `value`."""
+
+    name: str  # the heuristic's name, or empty for WHERE
+    written: str  # the expression as the user knows it
+    expression: str  # what is left of it once all constants are put in
+    value: int
+    listing: str = ""  # the heuristic's built values, where they are not integers and `expression` tests for one
+
+
+@dataclass(frozen=True)
+class Instance:
+    """An algo with every constant fixed. Its variants differ only in hints, most specific first."""
+
+    algo: int
+    constants: dict[str, str]
+    options: dict[str, str]
+    checks: tuple[Check, ...]
+    grid: tuple[str, ...]  # empty when the caller passes it
+    variants: tuple[Variant, ...]
+
+
+@dataclass(frozen=True)
+class Winner:
+    """The instance, by its index in the case, that a profile found fastest at one key."""
+
+    key: tuple[int, ...]
+    instance: int
+
+
+@dataclass(frozen=True)
+class Case:
+    """The instances for one value of each selector, in algo order."""
+
+    selection: tuple[str, ...]
+    instances: tuple[Instance, ...]
+    winners: tuple[Winner, ...] = ()
+
+
+@dataclass(frozen=True)
+class Build:
+    """A kernel for one architecture."""
+
+    arch: str  # as `spec.archs.parse_arch` reads it
+    capsule: str
+    algos: tuple[str, ...]  # a description of each, left out or not
+    cases: tuple[Case, ...]
+    notices: tuple[str, ...]
+
+    def variants(self) -> list[Variant]:
+        return [variant for case in self.cases for instance in case.instances for variant in instance.variants]
+
+    def least_drivers(self) -> tuple[str, str]:
+        """The releases that its machine code and its PTX need."""
+
+        def newest(releases: set[str]) -> str:
+            return max(releases, key=lambda release: [int(part) for part in release.split(".") if part])
+
+        binaries = [variant.binary for variant in self.variants()]
+        return newest({b.least_driver for b in binaries}), newest({b.least_driver_for_ptx for b in binaries})
+
+
+@dataclass(frozen=True)
+class Argument:
+    """One argument of the C function, after the stream and the grid."""
+
+    name: str
+    type: str  # an entry without hints; for a choice bool, i32, fp64, str or dtype
+    role: str  # kernel, extra or choice
+    optional: bool = False
+    values: tuple[str, ...] = ()  # of a selector: a choice's values, or `None` and `given`
+    promise: str = ""  # a hint that every signature promises
+    type_variables: tuple[str, ...] = ()  # in `type`
+
+
+@dataclass(frozen=True)
+class Interface:
+    """What callers see of a kernel. It depends on no architecture and no profile."""
+
+    name: str
+    doc: str
+    arguments: tuple[Argument, ...]  # those with `values` are the selectors, in this order
+    grid: str  # as written; empty when the caller passes it
+    interchangeable: bool  # else only `_algo` launches
+    tune_key: tuple[str, ...]
+    updated_in_place: tuple[str, ...]
+    algos: tuple[str, ...] = ()  # a description of each; empty where the architectures disagree
+
+
+@dataclass(frozen=True)
+class KernelManifest:
+    interface: Interface
+    python_name: str
+    file: str
+    line: int
+    sources: dict[str, str]  # the SHA-256 of each file that its code came from
+    builds: tuple[Build, ...]
+
+
+@dataclass(frozen=True)
+class Extent:
+    offset: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Manifest:
+    format_version: int
+    target: str
+    prefix: str
+    vendor: str  # cuda or hip
+    triton_version: str
+    kernels: tuple[KernelManifest, ...]
+    extents: dict[str, Extent]  # where each image, by its SHA-256, lies in images.bin
+
+
+def library_folder(build_dir: Path, target: str, prefix: str) -> Path:
+    return build_dir / f"{target}.triton-aot" / prefix
+
+
+def find_library_folders(build_dir: Path) -> list[Path]:
+    """The folder of every library that has been built under `build_dir`."""
+    folders = sorted(path.parent for path in build_dir.glob(f"**/*.triton-aot/*/{MANIFEST_FILE}"))
+    if not folders:
+        raise BuildError(
+            f"no Triton kernels have been built under '{build_dir}'.",
+            "Name the build folder of a project that calls triton_link_kernels, and build it first.",
+        )
+    return folders
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST_FILE
+    try:
+        data = json.loads(path.read_bytes())
+        if not isinstance(data, dict) or data.get("format_version") != FORMAT_VERSION:
+            raise ValueError("another release of triton-aot-build wrote it")
+        return records.from_json(Manifest, data)
+    except (OSError, ValueError) as error:
+        raise BuildError(f"cannot read '{path}': {error}.", "Delete it and build again.") from None
+
+
+def read_image(folder: Path, manifest: Manifest, image: Image) -> bytes:
+    extent = manifest.extents[image.sha256]
+    with open(folder / IMAGES_FILE, "rb") as file:
+        file.seek(extent.offset)
+        return zlib.decompress(file.read(extent.size))
+
+
+def capsule_path(folder: Path, digest: str) -> Path:
+    return folder / "capsules" / f"{digest}.json"

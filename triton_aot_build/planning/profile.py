@@ -1,0 +1,264 @@
+"""Finds the instance that each call in a profile belongs to, and says where the two disagree."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..model.facts import Facts
+from ..model.jobs import Option
+from ..model.manifest import Interface
+from ..spec.archs import Arch
+from ..spec.constants import Layout, Named, parse_constant
+from ..spec.profile import ArchRecord, Call, KernelRecord, read_profile, read_settings, settings_text
+from ..spec.signature import Entry, Fixed, Runtime, leaves, runtime_arguments
+from ..support.errors import BuildError, choose_from, shorten
+from .binding import place_of
+from .instances import Draft
+from .specialisation import Hints, promises
+
+Leaves = dict[str, Runtime | Fixed]
+
+_NONE = Fixed("None")
+_RECORD_AGAIN = "Run triton-aot record again, or remove PROFILE."
+
+
+@dataclass
+class Recorded:
+    """What a profile says of one instance."""
+
+    variants: list[tuple[int, Hints]] = field(default_factory=list)  # each with the number of its signature
+    keys: dict[tuple[int, ...], None] = field(default_factory=dict)  # where it won
+
+
+def find_record(path: str, facts: Facts) -> KernelRecord:
+    kernels = read_profile(Path(path)).kernels
+    namesakes = [kernel for kernel in kernels if kernel.name == facts.python_name]
+    if not namesakes:
+        known = choose_from(facts.python_name, dict.fromkeys(shorten(each.name) for each in kernels), "It has")
+        raise BuildError(
+            f"the profile '{path}' has no kernel '{facts.python_name}'.",
+            f"{known}\nRecord a run that calls it, or remove PROFILE.",
+        )
+    file = facts.file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+    namesakes = [kernel for kernel in namesakes if file.endswith(f".{kernel.module}")] or namesakes
+    parameters = tuple(parameter.name for parameter in facts.parameters)
+    fitting = [kernel for kernel in namesakes if kernel.parameters == parameters]
+    if not fitting:
+        old = namesakes[0].parameters
+        changes = [f"'{name}' is new" for name in parameters if name not in old]
+        changes += [f"'{name}' is gone" for name in old if name not in parameters]
+        raise BuildError(
+            f"the profile '{path}' was recorded when the kernel ({place_of(facts)}) had other parameters: "
+            f"{shorten(', '.join(changes)) or 'their order has changed'}.",
+            _RECORD_AGAIN,
+        )
+    if len(fitting) > 1:
+        raise BuildError(
+            f"the profile '{path}' has '{facts.python_name}' from {', '.join(each.module for each in fitting)}, "
+            f"and it is not clear which is {place_of(facts)}.",
+            "Record this kernel into a file of its own.",
+        )
+    return fitting[0]
+
+
+class Matching:
+    """A kernel's record laid beside its instances for one architecture."""
+
+    def __init__(
+        self,
+        kernel: KernelRecord,
+        arch: Arch,
+        facts: Facts,
+        interface: Interface,
+        drafts: Sequence[Draft],
+        backend_options: Mapping[str, Option],
+    ) -> None:
+        self.recorded: dict[int, Recorded] = {}  # by position in `drafts`
+        self.untried: set[int] = set()  # algos that were not among the autotuner's configs
+        self.notices: list[str] = []
+        self.other_types: list[str] = []  # for each call that this C function cannot make
+        self.record = next((each for each in kernel.archs if each.arch == arch.name), ArchRecord(arch.name))
+        self._kernel, self._arch, self._facts, self._interface, self._drafts = kernel, arch, facts, interface, drafts
+        self._defaults = {name: option.default for name, option in backend_options.items()}
+        self._tuned_names = self.record.config_names()
+        self._declared = [_leaves_of(draft.signatures[0]) for draft in drafts] if self.record.calls else []
+        self._fitting: dict[str, list[int]] = {}
+        self._left_aside: list[str] = []
+        for call in self.record.calls:
+            self._place(call)
+        self._share_hints_at_each_key()
+        self._find_untried()
+        if not self.record.calls:
+            known = shorten(", ".join(each.arch for each in kernel.archs if each.calls)) or "none"
+            cut = ", so only its first working config is built there" * (len(interface.algos) > 1)
+            self.notices.append(f"the profile has no calls on {arch.label} (it has {known}){cut * self.may_drop}.")
+        elif self._left_aside:
+            self.notices.append(
+                f"{len(self._left_aside)} of the profile's {len(self.record.calls)} variants for {arch.label} "
+                f"are not used. In the first, {self._left_aside[0]}."
+            )
+
+    @property
+    def may_drop(self) -> bool:
+        """Where callers must name the algo, none can stand in for another."""
+        return self._interface.interchangeable
+
+    def _place(self, call: Call) -> None:
+        passed = _leaves_of(self._kernel.entries(call))
+        options = self._facts.options | read_settings(call.options)
+        positions = self._fitting_drafts(passed)
+        differing = {position: self._option_differences(position, options) for position in positions}
+        exact = [position for position in positions if not differing[position]]
+        positions = exact or [each for each in positions if self._tuned_names.isdisjoint(differing[each])]
+        if not positions:
+            self._explain_misfit(passed, options)
+        for position in positions:
+            self._add(position, call, passed, options)
+
+    def _fitting_drafts(self, passed: Leaves) -> list[int]:
+        # Most calls differ only in the hints of run-time arguments.
+        fixed = {name for name, leaf in self._declared[0].items() if isinstance(leaf, Fixed)}
+        key = repr(
+            [(n, leaf.type if isinstance(leaf, Runtime) and n not in fixed else leaf) for n, leaf in passed.items()]
+        )
+        if key not in self._fitting:
+            self._fitting[key] = [
+                position for position, declared in enumerate(self._declared) if not any(_differences(declared, passed))
+            ]
+        return self._fitting[key]
+
+    def _option_differences(self, position: int, options: dict[str, str]) -> dict[str, str]:
+        """The JIT's value of each."""
+        ours, theirs = self._defaults | self._drafts[position].options, self._defaults | options
+        return {
+            name: text
+            for name, text in theirs.items()
+            if name not in ("extern_libs", "line_info")
+            and text != ours.get(name)
+            and parse_constant(text) != parse_constant(ours.get(name, "None"))
+        }
+
+    def _add(self, position: int, call: Call, passed: Leaves, options: dict[str, str]) -> None:
+        draft = self._drafts[position]
+        seen = {name: leaf.hint for name, leaf in passed.items() if isinstance(leaf, Runtime) and leaf.hint}
+        met = [number for number, each in enumerate(draft.signatures) if not _broken_promises(each, seen)]
+        if not met:
+            self._left_aside.append(
+                f"'{_broken_promises(draft.signatures[0], seen)[0]}' breaks the promise in SIGNATURE"
+            )
+            return
+        number = max(met, key=lambda number: len(promises(draft.signatures[number])))
+        hints = {}
+        for name, entry in runtime_arguments(draft.signatures[number]).items():
+            if name in seen and entry.hint != "any" and (entry.is_integer or entry.kind == "pointer"):
+                hints[name] = seen[name]
+            self._compare_types(name, entry, passed[name])
+        if differing := self._option_differences(position, options):
+            self.notices.append(
+                f"the JIT ran it with {settings_text(differing)}, which the declaration does not give, so it is not "
+                "built as it was recorded. Set the same with NUM_WARPS, NUM_STAGES or OPTIONS."
+            )
+        recorded = self.recorded.setdefault(position, Recorded())
+        recorded.variants += [] if (number, hints) in recorded.variants else [(number, hints)]
+        for key in call.keys or ({},):
+            recorded.keys[tuple(key.get(name, 0) for name in self._interface.tune_key)] = None
+            missing = [name for name in self._interface.tune_key if name not in key and passed.get(name) != _NONE]
+            if missing and self.may_drop and len(self._interface.algos) > 1:
+                self.notices.append(
+                    f"the profile's keys lack {shorten(', '.join(missing))}, so its winners cannot follow that. "
+                    "Record it again, with that in the key of @triton.autotune."
+                )
+
+    def _compare_types(self, name: str, entry: Runtime, passed: Runtime | Fixed) -> None:
+        assert isinstance(passed, Runtime)
+        if entry.element != passed.element and not (passed.hint == "1" and entry.is_integer):
+            self.notices.append(f"'{name}' is {entry.type}, but the JIT compiled calls with {passed.type}.")
+        if passed.under_2gb and not entry.under_2gb:
+            self.notices.append("the JIT assumed that buffers are under 2 GB, which only the hint :2gb can promise.")
+
+    def _explain_misfit(self, passed: Leaves, options: dict[str, str]) -> None:
+        def untuned(declared: Leaves) -> list[str]:
+            set_by_jit = self._tuned_names.union(self._kernel.heuristics if self._tuned_names else ())
+            return [name for name in _differences(declared, passed) if name.partition("[")[0] not in set_by_jit]
+
+        nearest = min(self._declared, key=lambda declared: len(untuned(declared)))
+        if names := untuned(nearest):
+            was, now = (str(each.get(names[0], "absent")) for each in (passed, nearest))
+            self._left_aside.append(f"'{names[0]}' is {shorten(was)}, where the declaration has {shorten(now)}")
+            if isinstance(passed.get(names[0]), Runtime):
+                self.other_types.append(self._left_aside[-1])
+        else:
+            settings = {name: str(leaf) for name, leaf in passed.items()} | options
+            won = settings_text({name: text for name, text in settings.items() if name in self._tuned_names})
+            self._left_aside.append(f"the winner ({won}) is no longer a config, or WHERE rules it out")
+
+    def _share_hints_at_each_key(self) -> None:
+        """Runs may disagree on a key's winner. Whichever is picked must have every variant seen at that key."""
+        first_at: dict[object, int] = {}
+        for position, recorded in sorted(self.recorded.items()) if self.may_drop else ():
+            draft = self._drafts[position]
+            computed = tuple(check.value for check in draft.checks if check.name)
+            for key in recorded.keys:
+                first = first_at.setdefault((draft.selection, computed, key), position)
+                if first != position:
+                    variants = self.recorded[first].variants
+                    variants += [variant for variant in recorded.variants if variant not in variants]
+
+    def _find_untried(self) -> None:
+        configs = [read_settings(config) for config in self.record.configs]
+        if not configs or not self.may_drop:
+            return
+        tried = set()
+        for draft in self._drafts:
+            ours = self._defaults | draft.options | draft.constants
+            if draft.algo not in tried and any(_agrees(config, ours) for config in configs):
+                tried.add(draft.algo)
+        self.untried = {draft.algo for draft in self._drafts} - tried
+        if self.untried:
+            self.notices.append(
+                f"the run that was recorded on {self._arch.label} did not try algo "
+                f"{shorten(', '.join(map(str, sorted(self.untried))))}, kept here for _tune. Record it again."
+            )
+
+
+def check_some_call_fits(path: str, matchings: Collection[Matching]) -> None:
+    misfits = [reason for each in matchings for reason in each.other_types]
+    if misfits and len(misfits) == sum(len(each.record.calls) for each in matchings):
+        raise BuildError(f"no call in the profile '{path}' fits SIGNATURE. In the first, {misfits[0]}.", _RECORD_AGAIN)
+
+
+def _leaves_of(entries: dict[str, Entry]) -> Leaves:
+    return {path: leaf for name, entry in entries.items() for path, leaf in leaves(name, entry)}
+
+
+def _broken_promises(entries: dict[str, Entry], seen: Hints) -> list[str]:
+    return [name for name, hint in promises(entries).items() if seen.get(name) != hint]
+
+
+def _agrees(config: dict[str, str], ours: dict[str, str]) -> bool:
+    return all(_same_constant(ours.get(name, text), text) for name, text in config.items())
+
+
+def _differences(declared: Leaves, passed: Leaves) -> Iterator[str]:
+    for name in reversed(declared):  # constants come last, and tell most instances apart
+        if name not in passed or not _can_take(declared[name], passed[name]):
+            yield name
+    yield from sorted(passed.keys() - declared.keys())
+
+
+def _can_take(declared: Runtime | Fixed, passed: Runtime | Fixed) -> bool:
+    if isinstance(passed, Fixed):
+        return isinstance(declared, Fixed) and _same_constant(declared.text, passed.text)
+    if isinstance(declared, Fixed):  # SIGNATURE fixes what the JIT was given at run time
+        value = parse_constant(declared.text)
+        if type(value) is int and passed.is_integer and passed.hint:
+            return value == 1 if passed.hint == "1" else value % 16 == 0
+        return passed.kind == "scalar" and isinstance(value, int | float)
+    if declared.kind == "scalar":
+        return passed.kind == "scalar"
+    return (declared.kind, declared.element, declared.block) == (passed.kind, passed.element, passed.block)
+
+
+def _same_constant(first: str, second: str) -> bool:
+    """Objects with no literal have no spelling that holds from one process to the next."""
+    return first == second or all(isinstance(parse_constant(text), Named | Layout) for text in (first, second))

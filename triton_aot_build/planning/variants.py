@@ -1,0 +1,45 @@
+"""An instance's variants as compile jobs."""
+
+from dataclasses import dataclass, replace
+
+from ..model.jobs import Job
+from ..model.manifest import Binary
+from ..spec.archs import Arch
+from .instances import Draft
+from .specialisation import Hints, with_hints
+
+_MAX_THREADS = 1024
+_MAX_TENSOR_MEMORY = 512  # columns
+
+
+@dataclass(frozen=True)
+class Rung:
+    hints: Hints
+    fast: bool  # it has every hint that matters
+    promised_only: bool  # the last resort of its signature
+    job: Job
+    recorded: bool = False  # a profile saw the JIT launch it
+
+
+@dataclass(frozen=True)
+class Ladder:
+    draft: Draft
+    rungs: tuple[Rung, ...]  # each before all that assume only a part of what it does
+    keys: tuple[tuple[int, ...], ...] = ()  # at which a profile saw it win
+
+    def rung_with(self, signature: int, hints: Hints) -> Rung:
+        """For a recorded call."""
+        job = replace(self.rungs[0].job, entries=with_hints(self.draft.signatures[signature], hints))
+        return Rung(hints, fast=True, promised_only=False, job=job, recorded=True)
+
+
+def excess(binary: Binary, arch: Arch) -> str:
+    """Why the card cannot launch it; empty if it can."""
+    for needed, limit, what in (
+        (binary.shared, arch.shared_memory, "bytes of shared memory"),
+        (binary.threads, _MAX_THREADS, "threads in a block"),
+        (binary.tensor_memory, _MAX_TENSOR_MEMORY, "columns of tensor memory"),
+    ):
+        if needed > limit:
+            return f"it needs {needed} {what}, and the card has {limit}"
+    return ""

@@ -1,0 +1,1 @@
+"""Errors, files, records and locations: what every other folder builds on."""

@@ -1,0 +1,1 @@
+"""Turns the Python that people write for heuristics and grids into our expression language."""

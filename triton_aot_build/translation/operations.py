@@ -1,0 +1,182 @@
+"""Python's operators and built-in functions, on terms as on ordinary objects."""
+
+import ast
+import functools
+import math
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import triton
+
+from ..support.errors import shorten
+from . import logarithms, terms, unknown
+from .terms import Arguments, Logarithm, Quotient, Real, Term, Untranslatable, WholeFloat, is_known, syntax
+
+_BUILT_INS = (min, max, abs, bool, int, all, any, sum, len, round, pow)
+_MATHS = ("ceil", "floor", "trunc", "prod", "log", "log2", "log10", "pow")
+_COLLECTIONS = (tuple, list, set, frozenset, dict)
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.Invert: operator.invert,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Not: operator.not_,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Is: operator.is_,
+    ast.IsNot: operator.is_not,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.In: lambda item, items: item in items,
+    ast.NotIn: lambda item, items: item not in items,
+}
+
+
+def run(function: Callable[..., Any], /, *positional: Any, **named: Any) -> Any:
+    try:
+        return function(*positional, **named)
+    except Exception as error:
+        raise Untranslatable(f"it raises {type(error).__name__}: {shorten(str(error))}") from None
+
+
+def unary(op: ast.unaryop, operand: object) -> object:
+    if is_known(operand):
+        return run(_OPERATORS[type(op)], operand)
+    return Term(ast.UnaryOp(op, syntax(operand)))
+
+
+def binary(op: ast.operator, left: object, right: object) -> object:
+    if type(op) not in _OPERATORS:
+        raise Untranslatable("it uses '@'")
+    if is_known(left) and is_known(right):
+        return run(_OPERATORS[type(op)], left, right)
+    if isinstance(right, Logarithm) and isinstance(op, ast.Add | ast.Mult):
+        left, right = right, left
+    if isinstance(left, Logarithm) and isinstance(right, int | float) and _keeps_order(op, right):
+        inner, step = left.function, _OPERATORS[type(op)]
+        return Logarithm(left.argument, lambda n: step(inner(n), right))
+    if isinstance(op, ast.Pow) and _is_two(left) and (isinstance(right, WholeFloat) or type(left) is float):
+        return _float_power_of_two(right)
+    if isinstance(op, ast.Div):
+        return Quotient(left, right)
+    return Term(ast.BinOp(syntax(left), op, syntax(right)))
+
+
+def _keeps_order(op: ast.operator, constant: float) -> bool:
+    scales = isinstance(op, ast.Mult | ast.Div) and constant > 0
+    return math.isfinite(constant) and (scales or isinstance(op, ast.Add | ast.Sub))
+
+
+def _is_two(value: object) -> bool:
+    return type(value) in (int, float) and value == 2
+
+
+def _float_power_of_two(exponent: object) -> WholeFloat:
+    return WholeFloat(binary(ast.Pow(), 2, exponent.integer if isinstance(exponent, WholeFloat) else exponent))
+
+
+def compare(left: Any, op: ast.cmpop, right: Any) -> object:
+    if isinstance(right, triton.language.constexpr) and not is_known(left):
+        right = right.value
+    if isinstance(op, ast.In | ast.NotIn) and isinstance(right, Arguments):
+        return right.has(left) == isinstance(op, ast.In)
+    if is_known(left) and is_known(right):
+        for side in (left, right):
+            unknown.vet(side, "it")
+        return run(_OPERATORS[type(op)], left, right)
+    _refuse_mixed_types(left, right)
+    _refuse_mixed_types(right, left)
+    if isinstance(op, ast.In | ast.NotIn) and isinstance(right, _COLLECTIONS):
+        unknown.vet(right, "it")
+        if left is None:  # C has no value to compare with None
+            found = joined(ast.Or(), (compare(item, ast.Is(), None) for item in right))
+            return found if isinstance(op, ast.In) else unary(ast.Not(), found)
+        items = [syntax(item) for item in right]
+        if isinstance(right, set | frozenset):
+            items.sort(key=ast.unparse)
+        return Term(ast.Compare(syntax(left), [op], [ast.Tuple(items)])) if items else isinstance(op, ast.NotIn)
+    if left is None:
+        left, right = right, left
+    if isinstance(op, ast.Is | ast.IsNot) and (terms.torch_type(right) or isinstance(right, triton.language.dtype)):
+        op = ast.Eq() if isinstance(op, ast.Is) else ast.NotEq()
+    return Term(ast.Compare(syntax(left), [op], [syntax(right)]))
+
+
+def _refuse_mixed_types(one: object, other: object) -> None:
+    """Under the JIT such a test is false for every torch tensor, while in C it would be a real test."""
+    others = other if isinstance(other, _COLLECTIONS) else [other]
+    is_dtype = isinstance(one, Term) and getattr(one.node, "attr", "") == "dtype"
+    if is_dtype and any(isinstance(each, triton.language.dtype) for each in others):
+        raise Untranslatable("it compares with a type of Triton's, which a torch tensor's dtype never equals")
+
+
+def truth(value: object) -> Term | bool:
+    if isinstance(value, Term | Real | Arguments):
+        return Term(syntax(value))
+    unknown.vet(value, "it")
+    return bool(run(bool, value))
+
+
+def joined(op: ast.boolop, values: Iterator[Any]) -> object:
+    """`and` or `or`, which stops reading where Python would stop."""
+    kept: list[object] = []
+    for value in values:
+        if kept and not isinstance(kept[-1], Term):
+            kept.pop()  # it let the evaluation go on, so it is not the result
+        kept.append(value)
+        if truth(value) is isinstance(op, ast.Or):
+            break
+    return kept[0] if len(kept) == 1 else Term(ast.BoolOp(op, [syntax(value) for value in kept]))
+
+
+def built_in(function: Any, given: list[Any], named: dict[str, Any]) -> object:
+    name = getattr(function, "__name__", type(function).__name__)
+    of_numpy = type(function).__name__ == "ufunc"
+    is_maths = name in _MATHS and (of_numpy or function is getattr(math, name))
+    match name if not named and (is_maths or function in _BUILT_INS) else "", given:
+        case "ceil" | "floor" | "trunc", [value] if of_numpy:
+            return WholeFloat(built_in(getattr(math, name), [value], {}))
+        case "log" | "log2" | "log10", [Term() as argument]:
+            return Logarithm(argument, function)
+        case "log", [Term() as argument, int() | float() as base] if base > 1 and not of_numpy:
+            return Logarithm(argument, lambda n: math.log(n, base))
+        case "ceil" | "floor" | "trunc" | "int" | "round", [Logarithm(argument, logarithm)]:
+            return logarithms.stepping_like(lambda n: run(function, logarithm(n)), argument)
+        case "ceil" | "floor" | "trunc" | "int" | "round", [WholeFloat(integer)]:
+            return integer
+        case "pow", [base, exponent] if function is pow:
+            return binary(ast.Pow(), base, exponent)
+        case "pow", [base, exponent] if _is_two(base):
+            return _float_power_of_two(exponent)
+        case "floor", [Quotient(dividend, divisor)]:
+            return binary(ast.FloorDiv(), dividend, divisor)
+        case "ceil", [Quotient(dividend, divisor)]:
+            return unary(ast.USub(), binary(ast.FloorDiv(), unary(ast.USub(), dividend), divisor))
+        case "min" | "max", [[*items]]:
+            return terms.called(name, *items) if len(items) > 1 else items[0]
+        case ("min" | "max", [_, _, *_]) | ("abs" | "bool" | "int", [_]):
+            return terms.called(name, *given)
+        case "all" | "any", [[*items]]:
+            result = joined(ast.And() if name == "all" else ast.Or(), iter(items))
+            return bool(result) if is_known(result) else terms.called("bool", result)
+        case "sum" | "prod", [[*items]]:
+            step = functools.partial(binary, ast.Add() if name == "sum" else ast.Mult())
+            start: object = 0 if name == "sum" else 1
+            return functools.reduce(step, items, start)
+        case "len", [[*items]]:
+            return len(items)
+    raise Untranslatable(f"it calls {name}() on a run-time value")

@@ -1,0 +1,267 @@
+"""Runs a Python function on terms: what is known is worked out, and the rest becomes an expression."""
+
+import ast
+import builtins
+import functools
+import inspect
+import itertools
+import operator
+from collections import ChainMap
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from types import BuiltinMethodType, FunctionType, MethodType
+from typing import Any
+
+import triton
+from triton.runtime.jit import ConstexprFunction
+
+from ..capsule import sources
+from ..loading.child import is_users_file
+from ..support.errors import shorten
+from . import operations, terms, unknown
+from .operations import run
+from .terms import Arguments, Real, Term, Untranslatable, conditional, is_known, syntax
+
+Scope = ChainMap[str, Any]
+
+_MOST_STEPS = 5000
+_MOST_NODES = 2000
+_BLIND_TO_VALUES = ("get", "keys", "values", "items")
+_OURS = {triton.cdiv.fn: "cdiv", triton.next_power_of_2.fn: "next_power_of_2"}
+
+
+@dataclass
+class _Bind:
+    """One turn of an unrolled loop."""
+
+    target: ast.expr
+    value: object
+
+
+class Interpreter:
+    def __init__(self, files: set[str]) -> None:
+        self.place = ""  # the file and line being read
+        self._files = files
+        self._file = ""
+        self._steps = 0
+
+    def call(self, function: Any, positional: list[Any], named: dict[str, Any]) -> Any:
+        unknown.vet(function, "it")
+        if isinstance(function, functools.partial):
+            return self.call(function.func, [*function.args, *positional], function.keywords | named)
+        if isinstance(function, MethodType) and isinstance(function.__self__, Arguments):
+            return run(function, *positional)
+        owner = function.__self__ if isinstance(function, BuiltinMethodType) else None
+        if not is_known(owner) and not (isinstance(owner, dict) and function.__name__ in _BLIND_TO_VALUES):
+            raise Untranslatable(f"it calls {function.__name__}() on a run-time value")
+        if is_known(function) and is_known(positional) and is_known(named):
+            for argument in (*positional, *named.values()):
+                unknown.vet(argument, "it")
+            return run(function, *positional, **named)
+        if isinstance(function, MethodType):
+            return self.call(function.__func__, [function.__self__, *positional], named)
+        if isinstance(function, ConstexprFunction):
+            return self.call(function.fn, positional, named)
+        if isinstance(function, functools._lru_cache_wrapper):
+            return self.call(function.__wrapped__, positional, named)
+        if isinstance(function, FunctionType):
+            return self._inline(function, positional, named)
+        if isinstance(method := inspect.getattr_static(type(function), "__call__", None), FunctionType):
+            return self._inline(method, [function, *positional], named)
+        if isinstance(function, operator.itemgetter) and isinstance(positional[0], Arguments):
+            return self._item(positional[0], *function.__reduce__()[1])
+        return operations.built_in(function, positional, named)
+
+    def _inline(self, function: FunctionType, positional: list[Any], named: dict[str, Any]) -> object:
+        bound = run(inspect.signature(function, follow_wrapped=False).bind, *positional, **named)
+        bound.apply_defaults()
+        if function in _OURS:
+            return terms.called(_OURS[function], *bound.args)
+        code = function.__code__
+        if not is_users_file(code.co_filename) and not sources.is_generated(code.co_filename):
+            raise Untranslatable(f"it calls {function.__name__}()")
+        cells = {}
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            with suppress(ValueError):  # an empty cell
+                cells[name] = cell.cell_contents
+        scope = ChainMap(dict(bound.arguments), cells, function.__globals__, vars(builtins))
+        node = sources.definition_of(code)
+        self._files.add(code.co_filename)
+        caller, self._file = (self._file, self.place), code.co_filename
+        result = self._value(node.body, scope) if isinstance(node, ast.Lambda) else self._block(node.body, scope)
+        self._file, self.place = caller if caller[0] else (self._file, self.place)
+        return result
+
+    def _step(self, node: ast.expr | ast.stmt) -> None:
+        self.place = f"{self._file}:{node.lineno}"
+        self._steps += 1
+        _check_steps(self._steps)
+
+    def _block(self, statements: Sequence[ast.stmt | _Bind], scope: Scope) -> object:
+        """What the function returns from here. Each side of a branch goes on to the function's end."""
+        for position, statement in enumerate(statements):
+            rest = statements[position + 1 :]
+            if isinstance(statement, _Bind):
+                self._assign(statement.target, statement.value, scope)
+                continue
+            self._step(statement)
+            match statement:
+                case ast.Return(value):
+                    return self._value(value, scope) if value else None
+                case ast.Assign(targets, value):
+                    result = self._value(value, scope)
+                    for target in targets:
+                        self._assign(target, result, scope)
+                case ast.AnnAssign(target, _, ast.expr() as value):
+                    self._assign(target, self._value(value, scope), scope)
+                case ast.AugAssign(ast.Name() as target, op, value):
+                    result = operations.binary(op, self._value(target, scope), self._value(value, scope))
+                    self._assign(target, result, scope)
+                case ast.If(test, body, orelse):
+                    if not isinstance(condition := self._test(test, scope), Term):
+                        return self._block([*(body if condition else orelse), *rest], scope)
+                    sides = [self._block([*side, *rest], scope.copy()) for side in (body, orelse)]
+                    return _bounded(conditional(condition, *sides))
+                case ast.For(target, items, body, []):
+                    turns: list[list[ast.stmt | _Bind]]
+                    turns = [[_Bind(target, item), *body] for item in self._items(items, scope)]
+                    return self._block([*(step for turn in turns for step in turn), *rest], scope)
+                case ast.Assert(test) if self._test(test, scope) is True:
+                    pass
+                case ast.Pass() | ast.Expr(ast.Constant()):
+                    pass
+                case _:
+                    raise Untranslatable(f"it has the statement '{shorten(ast.unparse(statement), 50)}'")
+        return None
+
+    def _assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
+        if isinstance(target, ast.Name):
+            scope[target.id] = _bounded(value)
+        elif isinstance(target, ast.Tuple) and isinstance(value, tuple | list) and len(value) == len(target.elts):
+            for part, item in zip(target.elts, value, strict=True):
+                self._assign(part, item, scope)
+        else:
+            raise Untranslatable(f"it assigns to '{ast.unparse(target)}'")
+
+    def _test(self, node: ast.expr, scope: Scope) -> Term | bool:
+        return operations.truth(self._value(node, scope))
+
+    def _items(self, node: ast.expr, scope: Scope) -> list[Any]:
+        items = self._value(node, scope)
+        if isinstance(items, Term | Real | Arguments):
+            raise Untranslatable(f"it loops over '{shorten(ast.unparse(node), 50)}'")
+        unknown.vet(items, "it")
+        taken: list[Any] = run(list, run(itertools.islice, items, _MOST_STEPS + 1))
+        _check_steps(len(taken))
+        return taken
+
+    def _values(self, nodes: list[ast.expr], scope: Scope) -> list[Any]:
+        parts = (self._items(n.value, scope) if isinstance(n, ast.Starred) else [self._value(n, scope)] for n in nodes)
+        return [value for part in parts for value in part]
+
+    def _value(self, node: ast.expr, scope: Scope) -> Any:
+        self._step(node)
+        match node:
+            case ast.Constant(value):
+                return value
+            case ast.Name(name) if name in scope:
+                return scope[name]
+            case ast.Tuple(items):
+                return tuple(self._values(items, scope))
+            case ast.Set(items):
+                return run(set, _hashable(self._values(items, scope)))
+            case ast.List(items):
+                return self._values(items, scope)
+            case ast.Dict(keys, values) if None not in keys:
+                hashed = _hashable(self._values(list(filter(None, keys)), scope))
+                return run(dict, zip(hashed, self._values(values, scope), strict=True))
+            case ast.Attribute(owner, name):
+                return self._attribute(self._value(owner, scope), name)
+            case ast.Subscript(owner, index):
+                return self._item(self._value(owner, scope), self._value(index, scope))
+            case ast.Slice(lower, upper, step):
+                return slice(*(part and self._value(part, scope) for part in (lower, upper, step)))
+            case ast.UnaryOp(op, operand):
+                return operations.unary(op, self._value(operand, scope))
+            case ast.BinOp(left, op, right):
+                return operations.binary(op, self._value(left, scope), self._value(right, scope))
+            case ast.Compare(left, ops, rights):
+                # Only searched, so its repeats do not matter and it may hold run-time values.
+                if isinstance(ops[-1], ast.In | ast.NotIn) and isinstance(last := rights[-1], ast.Set):
+                    rights = [*rights[:-1], ast.copy_location(ast.Tuple(last.elts, ast.Load()), last)]
+                operands = self._values([left, *rights], scope)
+                return operations.joined(ast.And(), map(operations.compare, operands, ops, operands[1:]))
+            case ast.BoolOp(op, values):
+                return operations.joined(op, (self._value(value, scope) for value in values))
+            case ast.IfExp(test, body, orelse):
+                if isinstance(condition := self._test(test, scope), Term):
+                    return conditional(condition, self._value(body, scope), self._value(orelse, scope))
+                return self._value(body if condition else orelse, scope)
+            case ast.ListComp(element, [loop]) | ast.GeneratorExp(element, [loop]) if not loop.ifs:
+                return [*self._comprehension(element, loop, scope.new_child())]
+            case ast.Call(ast.Attribute(owner, "element_size"), [], []):
+                return self._attribute(self._attribute(self._value(owner, scope), "dtype"), "itemsize")
+            case ast.Call(ast.Attribute(owner, "data_ptr" | "bit_length" as method), [], []):
+                if isinstance(value := self._value(owner, scope), Term):
+                    return Term(ast.Call(ast.Attribute(value.node, method), [], []))
+                return self.call(self._attribute(value, method), [], {})
+            case ast.Call(function, positional, keywords):
+                named: dict[str, Any] = {}
+                for keyword in keywords:
+                    value = self._value(keyword.value, scope)
+                    named |= {keyword.arg: value} if keyword.arg else run(dict, value)
+                return self.call(self._value(function, scope), self._values(positional, scope), named)
+            case ast.JoinedStr(parts):
+                return run("".join, self._values(parts, scope))
+            case ast.FormattedValue(value, -1, None) if is_known(known := self._value(value, scope)):
+                return format(known)
+        raise Untranslatable(f"it uses '{shorten(ast.unparse(node), 50)}'")
+
+    def _comprehension(self, element: ast.expr, loop: ast.comprehension, scope: Scope) -> Iterator[object]:
+        for item in self._items(loop.iter, scope):
+            self._assign(loop.target, item, scope)
+            yield self._value(element, scope)
+
+    def _attribute(self, owner: Any, name: str) -> object:
+        if isinstance(owner, Arguments) and name == "get":
+            return owner.get
+        if isinstance(owner, Term) and name in ("dtype", "shape", "strides"):
+            return Term(ast.Attribute(owner.node, name))
+        if isinstance(owner, Term) and name == "itemsize" and getattr(owner.node, "attr", "") == "dtype":
+            return terms.element_size(owner)
+        if isinstance(owner, Term | Real | Arguments):
+            raise Untranslatable(f"it reads '.{name}' of an argument, which C does not receive")
+        if not isinstance(owner, unknown.UnknownValue):
+            unknown.vet(owner, "it")
+        if isinstance(file := inspect.getattr_static(owner, "__file__", None), str) and is_users_file(file):
+            self._files.add(file)
+        return run(getattr, owner, name)
+
+    def _item(self, owner: Any, index: object) -> object:
+        if isinstance(owner, Arguments):
+            return owner.item(index)
+        if not is_known(index):
+            raise Untranslatable("it looks a run-time value up in a table")
+        if isinstance(owner, Term | Real):
+            return Term(ast.Subscript(syntax(owner), syntax(index)))
+        unknown.vet(owner, "it")
+        return run(operator.getitem, owner, index)
+
+
+def _check_steps(count: int) -> None:
+    if count > _MOST_STEPS:
+        raise Untranslatable("it has too many branches or steps")
+
+
+def _hashable(items: list[Any]) -> list[Any]:
+    if not is_known(items):
+        raise Untranslatable("it puts a run-time value in a set, or among a dictionary's keys")
+    return items
+
+
+def _bounded(value: Any) -> Any:
+    """`x = x + x`, repeated, doubles an expression each time."""
+    if isinstance(value, Term) and any(count > _MOST_NODES for count, _ in enumerate(ast.walk(value.node))):
+        raise Untranslatable("its expression is too long")
+    return value
