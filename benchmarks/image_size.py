@@ -16,12 +16,14 @@ from pathlib import Path
 
 from building import rivals, workload
 
+from triton_aot_build.spec.signature import spell_entries
+
 
 def variants_of(project):
     """Each as `rivals` takes it, and the distinct cubins."""
     manifest, blob = project.manifest(), (project.folder() / "images.bin").read_bytes()
     variants = [
-        (kernel.interface.name, variant.entries, instance.options)
+        (kernel.interface.name, spell_entries(variant.entries), instance.options)
         for kernel in manifest.kernels
         for case in kernel.builds[0].cases
         for instance in case.instances

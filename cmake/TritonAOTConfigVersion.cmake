@@ -1,9 +1,9 @@
 # Every release keeps what earlier ones offered, so any version from the requested one on will do.
-set(_init "${CMAKE_CURRENT_LIST_DIR}/../__init__.py")
-if(NOT EXISTS "${_init}")
-  set(_init "${CMAKE_CURRENT_LIST_DIR}/../triton_aot_build/__init__.py")
+set(_version_file "${CMAKE_CURRENT_LIST_DIR}/../support/version.py")
+if(NOT EXISTS "${_version_file}")
+  set(_version_file "${CMAKE_CURRENT_LIST_DIR}/../triton_aot_build/support/version.py")
 endif()
-file(STRINGS "${_init}" _line REGEX "^__version__")
+file(STRINGS "${_version_file}" _line REGEX "^VERSION")
 string(REGEX MATCH "[0-9][0-9.]*[0-9]" PACKAGE_VERSION "${_line}")
 
 if(PACKAGE_VERSION VERSION_EQUAL PACKAGE_FIND_VERSION)

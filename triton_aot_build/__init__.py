@@ -2,6 +2,7 @@
 
 from .spec.kernel import Kernel
 from .support.locations import cmake_dir
+from .support.version import VERSION
 
 __all__ = ["Kernel", "__version__", "cmake_dir"]
-__version__ = "0.1.0"
+__version__ = VERSION

@@ -6,6 +6,7 @@ import shutil
 from support.projects import REPOSITORY, new_project
 
 from triton_aot_build.planning.plan import jobs_of
+from triton_aot_build.spec.signature import spell_entries
 from triton_aot_build.steps.compile import compiled
 from triton_aot_build.steps.folder import Folder
 from triton_aot_build.steps.load import read_loaded
@@ -81,5 +82,5 @@ def compiles_of(project):
     """The kernel, entries and options of each compile that a finished build did, the slow kinds first."""
     folder = Folder(project.folder())
     with compiled(folder.read_library(), read_loaded(folder), folder, None) as (plans, _):
-        jobs = [(job.label, job.entries, job.options) for job in jobs_of(plans)]
+        jobs = [(job.label, spell_entries(job.entries), job.options) for job in jobs_of(plans)]
     return sorted(jobs, key=lambda job: -list(MIX).index(job[0]))

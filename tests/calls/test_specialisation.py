@@ -10,13 +10,13 @@ from support.device import hints
 from support.projects import REPOSITORY, built
 
 from triton_aot_build.model import manifest
-from triton_aot_build.spec.signature import parse_entries, runtime_arguments
+from triton_aot_build.spec.signature import promises
 
 FEATURES = "tests/projects/features"
 
 
 def assumed(variant):
-    return {name: entry.hint for name, entry in runtime_arguments(parse_entries(variant.entries)).items() if entry.hint}
+    return {name: str(value) for name, value in promises(variant.entries).items()}
 
 
 def holds(assumptions, values):

@@ -71,7 +71,7 @@ def test_a_bug_under_setuptools(tmp_path):
         ("compiler/backend.py", "run_job"),
         ("compiler/images.py", "registers_and_spills"),
         ("codegen/tables.py", "KernelTables"),
-        ("compiler/loading/hooks.py", "of_kernel"),
+        ("loading/hooks.py", "of_kernel"),
     ],
 )
 def test_a_bug_on_the_command_line(tmp_path, file, function):

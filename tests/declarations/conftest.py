@@ -8,7 +8,7 @@ import pytest
 from triton_aot_build.execution.process import Worker
 from triton_aot_build.integrations.cmake_bridge.keywords import kernel_from
 from triton_aot_build.model.facts import LoadRequest
-from triton_aot_build.planning.checking import outline_of
+from triton_aot_build.planning.checking import check_kernel
 from triton_aot_build.spec.archs import parse_archs
 from triton_aot_build.spec.declaration import declare
 from triton_aot_build.spec.settings import Settings
@@ -17,18 +17,18 @@ KERNELS = Path(__file__).parent / "kernels"
 
 
 @pytest.fixture(scope="session")
-def outline():
+def checked():
     """Takes the arguments of triton_add_kernel, without SOURCE, and plans the kernel for 80 and 90."""
     archs, facts = parse_archs("80 90"), {}
     with Worker(Settings()) as worker:
-        options = worker.call(".backend", "backend_options", archs[0])
+        options = worker.backend_options(archs[0])
 
         def plan(arguments):
             name, *rest = shlex.split(arguments)
             declaration = declare(kernel_from([name, "SOURCE", "kernels.py", *rest]), KERNELS)
             if name not in facts:
                 request = LoadRequest(name, name, declaration.source, "", ("80", "90"))
-                (facts[name],) = worker.call(".loading", "load_kernels", [request])
-            return outline_of(declaration, archs, facts[name], options)
+                (facts[name],) = worker.load_kernels([request])
+            return check_kernel(declaration, archs, facts[name], options)
 
         yield plan

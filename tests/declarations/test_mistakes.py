@@ -94,9 +94,9 @@ OPEN = "add SIGNATURE '*fp32, *fp32, i32'"
         ),
     ],
 )
-def test_a_mistake(outline, arguments, cause, fix):
+def test_a_mistake(checked, arguments, cause, fix):
     with pytest.raises(BuildError) as error:
-        outline(arguments)
+        checked(arguments)
     assert error.value.cause.startswith(f"triton_add_kernel({arguments.split()[0]}): ")
     assert cause in error.value.cause
     assert fix in error.value.fix

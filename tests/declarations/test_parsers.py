@@ -9,6 +9,7 @@ from triton_aot_build.spec import dtypes, expressions
 from triton_aot_build.spec.archs import parse_arch, parse_archs
 from triton_aot_build.spec.c_names import is_reserved, parameter_names
 from triton_aot_build.spec.constants import spell
+from triton_aot_build.spec.hints import BY_SPELLING, NO_HINT
 from triton_aot_build.spec.signature import Fixed, Runtime, Tuple, parse_signature
 from triton_aot_build.support.errors import BuildError
 
@@ -19,10 +20,10 @@ def random_entry(generator, depth=0):
     element, optional = generator.choice(dtypes.ALL).name, generator.random() < 0.2
     match generator.randrange(5 if depth < 3 else 4):
         case 0:
-            hint = generator.choice(["", "16", "16?", "any"])
+            hint = generator.choice([NO_HINT, *(hint for hint in BY_SPELLING.values() if hint.value != 1)])
             return Runtime("pointer", element, generator.random() < 0.3, hint, generator.random() < 0.2, optional)
         case 1:
-            return Runtime("scalar", "i64", hint=generator.choice(["", "16", "1", "16?", "1?"]), optional=optional)
+            return Runtime("scalar", "i64", hint=generator.choice([NO_HINT, *BY_SPELLING.values()]), optional=optional)
         case 2:
             block = generator.choices(["64", "BM", "max(BM, 16) // 2", "8 if A > B else 4"], k=generator.randint(1, 5))
             return Runtime("descriptor", element, optional=optional, block=tuple(block))

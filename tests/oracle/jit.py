@@ -12,7 +12,7 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 from triton_aot_build.model import manifest
 from triton_aot_build.spec.archs import Arch
 from triton_aot_build.spec.dtypes import BY_NAME
-from triton_aot_build.spec.signature import Fixed, leaves, parse_entries
+from triton_aot_build.spec.signature import Fixed, leaves
 from triton_aot_build.triton_api import standin
 
 from .cases import Leaf
@@ -52,14 +52,14 @@ def example(leaf, hint):
 
 def hints_of(case, variant):
     """Each leaf's hint, or None if it is absent. Only what the declaration leaves open is read from the build."""
-    built = dict(leaf for name, entry in parse_entries(variant.entries).items() for leaf in leaves(name, entry))
+    built = dict(leaf for name, entry in variant.entries.items() for leaf in leaves(name, entry))
     hints = {}
     for leaf in case.leaves():
         entry = built[leaf.name]
         if leaf.kind == "none" or (leaf.optional and entry == Fixed("None")):
             hints[leaf.name] = None
         elif leaf.kind in ("integer", "pointer") and leaf.hint in ("", "16?", "1?"):
-            hints[leaf.name] = entry.hint
+            hints[leaf.name] = str(entry.hint)
         else:
             hints[leaf.name] = leaf.hint
     return hints

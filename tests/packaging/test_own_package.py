@@ -29,7 +29,7 @@ def test_an_installed_package_builds_a_kernel(installer, form, empty, wheelhouse
     project.edit("CMakeLists.txt", "triton_link_kernels(archive", "return()\n# ")  # one library will do
     project.configure()
     project.build("--target", "ops_triton_ops")
-    assert [build.arch for build in project.kernel("put").builds] == ["90"]
+    assert [str(build.arch) for build in project.kernel("put").builds] == ["90"]
     assert str(empty.root) in (project.folder() / "loaded.json").read_text()
 
 

@@ -10,6 +10,8 @@ import pytest
 from support.device import hints
 from support.projects import REPOSITORY, TRITON_AOT, new_project, run
 
+from triton_aot_build.spec.signature import spell_entries
+
 # One process for each call, as a variant is logged only the first time it is picked.
 REPLAY = """
 import sys
@@ -46,7 +48,7 @@ def test_recorded_calls_get_the_jits_config_image_and_result(tmp_path):
         algo, assumed = re.search(r"algo (\d+) .*, assumes([^;\n]*)", log).groups()
         (instance,) = [each for each in case.instances if each.algo == int(algo)]
         assumed = dict(re.findall(r"(\w+):(\d+)", assumed))
-        (variant,) = [each for each in instance.variants if hints({"entries": each.entries}) == assumed]
+        (variant,) = [each for each in instance.variants if hints({"entries": spell_entries(each.entries)}) == assumed]
         got.append((int(algo), variant.binary.images[0].sha256, "bit-equal: True" in log))
         expected.append((int(np.load(path)["algo"]), str(np.load(path)["image"]), True))
     assert got == expected and len(got) == 4

@@ -8,7 +8,7 @@ import pytest
 
 from triton_aot_build.model.facts import Capsule, Facts, Parameter
 from triton_aot_build.model.jobs import Failure, Guess, Option, Outcome, Result, Usage
-from triton_aot_build.planning.checking import outline_of
+from triton_aot_build.planning.checking import check_kernel
 from triton_aot_build.planning.coverage import is_covered
 from triton_aot_build.planning.plan import plan_library
 from triton_aot_build.spec.archs import parse_archs
@@ -16,6 +16,7 @@ from triton_aot_build.spec.declaration import declare
 from triton_aot_build.spec.kernel import Kernel
 from triton_aot_build.spec.profile import ArchRecord, Call, KernelRecord, Profile, profile_text
 from triton_aot_build.spec.settings import Settings
+from triton_aot_build.spec.signature import spell_entries
 from triton_aot_build.support.errors import BuildError
 
 NAMES = ("x", "m", "stride", "STAGE", "B")
@@ -48,11 +49,11 @@ def compiler(fails):
             fields = dict.fromkeys(Usage.__annotations__, NAMES[:3])
             fields |= {"guesses": (guess,), "unguessed": Guess((), (), ())}
             return Result(Outcome(usage=Usage(**fields)))
-        if fails(job.entries):
+        if fails(spell_entries(job.entries)):
             return Result(Outcome(failure=Failure("no", lasting=True)))
         return Result(Outcome(binary=SimpleNamespace(shared=0, threads=128, tensor_memory=0)))
 
-    return SimpleNamespace(help_with=lambda jobs: None, result=result)
+    return SimpleNamespace(expect=lambda jobs: None, result=result)
 
 
 def recorded(*calls, name="k", module="kernels", parameters=NAMES, configs=CONFIGS):
@@ -65,10 +66,12 @@ def plan(tmp_path):
         (tmp_path / "k.json").write_text(profile_text(Profile(kernels=kernels)))
         keywords = {"signature": "*fp16, i32, i32, 0", "grid": "m", "profile": "k.json" if kernels else None} | keywords
         declaration = declare(Kernel("k", module="ops.kernels", **keywords), tmp_path)
-        outline = outline_of(declaration, parse_archs(arch), {arch: FACTS}, OPTIONS)
-        (ladders,) = plan_library([outline], Settings(), compiler(fails))[0].ladders
-        blocks = [int(each.draft.constants["B"]) for each in ladders]
-        return SimpleNamespace(ladders=ladders, blocks=blocks, said="\n".join(outline.notices), c=outline.interface)
+        checked = check_kernel(declaration, parse_archs(arch), {arch: FACTS}, OPTIONS)
+        (instance_plans,) = plan_library([checked], Settings(), compiler(fails))[0].instance_plans
+        blocks = [int(each.spec.constants["B"]) for each in instance_plans]
+        return SimpleNamespace(
+            instance_plans=instance_plans, blocks=blocks, said="\n".join(checked.notices), c=checked.interface
+        )
 
     return plan
 
@@ -81,8 +84,8 @@ def test_a_profile_drops_losers_and_leaves_the_interface(plan):
 def test_max_variants_counts_what_is_left(plan):
     with pytest.raises(BuildError, match="over the limit of 2"):
         plan(max_variants=2)
-    (ladder,) = plan(recorded(WON), max_variants=2).ladders
-    assert [rung.hints for rung in ladder.rungs] == [{"x": "16", "m": "1", "stride": "1"}, {}]
+    (instance_plan,) = plan(recorded(WON), max_variants=2).instance_plans
+    assert [variant.hints for variant in instance_plan.variants] == [{"x": "16", "m": "1", "stride": "1"}, {}]
     with pytest.raises(BuildError, match="over the limit of 1"):
         plan(recorded(WON), max_variants=1)
 
@@ -96,27 +99,29 @@ def test_signatures_that_differ_in_a_constant_lose_nothing(plan):
 
 
 def test_any_outranks_the_profile(plan):
-    (ladder,) = plan(recorded(WON), signature="*fp16, i32:any, i32, 0").ladders
-    assert not any("m" in rung.hints for rung in ladder.rungs)
+    (instance_plan,) = plan(recorded(WON), signature="*fp16, i32:any, i32, 0").instance_plans
+    assert not any("m" in variant.hints for variant in instance_plan.variants)
 
 
 def test_recorded_calls_get_their_own_variant_and_others_keep_what_matters(plan):
     calls = list(itertools.product(["", "16"], ["", "16", "1"], ["", "16", "1"]))
 
-    def picked(ladder, call):
+    def picked(instance_plan, call):
         facts = dict(zip(NAMES, call, strict=False))
-        return next(rung.hints for rung in ladder.rungs if rung.hints.items() <= facts.items())
+        return next(variant.hints for variant in instance_plan.variants if variant.hints.items() <= facts.items())
 
     chance = random.Random(5)
     for _ in range(40):
         seen = chance.sample(calls, chance.randint(1, 6))
         texts = ["*fp16:{}, i32:{}, i32:{}, 0, 7".format(*call).replace(":,", ",") for call in seen]
-        (ladder,) = plan(recorded(*map(Call, texts))).ladders
+        (instance_plan,) = plan(recorded(*map(Call, texts))).instance_plans
         for call in calls:
             if call in seen:
-                assert picked(ladder, call) == {name: hint for name, hint in zip(NAMES, call, strict=False) if hint}
+                assert picked(instance_plan, call) == {
+                    name: hint for name, hint in zip(NAMES, call, strict=False) if hint
+                }
             if (call[0], call[2]) == ("16", "1"):
-                assert picked(ladder, call).items() >= {"x": "16", "stride": "1"}.items()
+                assert picked(instance_plan, call).items() >= {"x": "16", "stride": "1"}.items()
 
 
 @pytest.mark.parametrize(

@@ -3,14 +3,17 @@
 import multiprocessing
 import os
 import random
+import sys
 from pathlib import Path
 
 import pytest
 from scaling.harness import cached_results, fill_project
+from support.projects import run
 
 from triton_aot_build.execution import cache as cache_module
 from triton_aot_build.execution.cache import Cache, parse_size
 from triton_aot_build.execution.store import Store, decode, encode
+from triton_aot_build.execution.toolchain import SHAPES_A_RESULT, package_files
 from triton_aot_build.model.jobs import Failure, Outcome, Result
 from triton_aot_build.support.errors import BuildError
 from triton_aot_build.support.files import digest
@@ -132,3 +135,13 @@ def test_a_small_cache_or_one_that_cannot_be_made_does_not_fail_a_build(watched,
     project.build(TRITON_AOT_CACHE_DIR=tmp_path / "small", TRITON_AOT_CACHE_SIZE="16K")
     assert 0 < blocks_in(tmp_path / "small") <= 4
     assert project.library() == clean_library
+
+
+def test_the_key_covers_every_file_of_ours_that_a_compile_imports():
+    probe = "import sys, triton_aot_build.compiler.backend\n"
+    probe += "for module in list(sys.modules.values()): print(getattr(module, '__file__', ''))"
+    imported = set(run(sys.executable, "-c", probe).stdout.splitlines())
+    names = {name for name, path in package_files() if path in imported and not name.endswith("__init__.py")}
+    assert "compiler/backend.py" in names
+    # The package's own __init__.py brings these in, and no compile calls them.
+    assert {name for name in names if not SHAPES_A_RESULT.fullmatch(name)} == {"spec/kernel.py", "support/version.py"}

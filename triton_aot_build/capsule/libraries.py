@@ -59,3 +59,8 @@ def reference(value: object, name: str | None = None) -> tuple[str, str] | None:
         if found is value:
             return module_name, path
     return None
+
+
+def is_users_file(file: str) -> bool:
+    huge = any(f"-packages/{package}/" in file for package in LAST_RESORT)
+    return not (huge or file.startswith("<") or is_library_file(file))

@@ -5,9 +5,9 @@ import dis
 import io
 import linecache
 import warnings
-from functools import cache
+from functools import cache, partial
 from importlib.util import decode_source
-from types import CodeType
+from types import CodeType, FunctionType
 
 from ..support.errors import BuildError
 
@@ -18,6 +18,15 @@ _compiled_texts: dict[str, dict[str | bytes, None]] = {}  # by file name
 
 def place(code: CodeType) -> str:
     return f"{code.co_filename}:{code.co_firstlineno}"
+
+
+def describe(function: object) -> str:
+    """A function's name and place, for messages."""
+    while isinstance(function, partial):
+        function = function.func
+    if isinstance(function, FunctionType):
+        return f"{function.__name__} ({place(function.__code__)})"
+    return f"a {type(function).__name__}"
 
 
 def remember(file: str, text: str | bytes) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ..model.manifest import Argument, Interface
 from ..spec import dtypes
 from ..spec.c_names import parameter_names
-from ..spec.signature import Runtime, parse_entry
+from ..spec.signature import Runtime
 
 _CHOICE_TYPES = {
     "bool": ("bool ", "i"),
@@ -39,7 +39,7 @@ def c_arguments(interface: Interface) -> tuple[list[CArgument], int]:
     length = len(interface.arguments)
     names = parameter_names(argument.name for argument in interface.arguments)
     for index, (argument, name) in enumerate(zip(interface.arguments, names, strict=True)):
-        entry = None if argument.role == "choice" else _entry_of(argument)
+        entry = argument.entry
         c_type, field = _CHOICE_TYPES[argument.type] if entry is None else _type_and_field(entry)
         value, selector_index, read, extras = name, index, f"env->args[{index}].{field}", []
         if entry and entry.kind == "scalar" and argument.optional:
@@ -55,12 +55,6 @@ def c_arguments(interface: Interface) -> tuple[list[CArgument], int]:
         stores = (*extras, f"args[{index}].{field} = {value};")
         arguments.append(CArgument(argument, entry, name, c_type, index, selector_index, read, stores))
     return arguments, length
-
-
-def _entry_of(argument: Argument) -> Runtime:
-    entry = parse_entry(argument.type, argument.type_variables)
-    assert isinstance(entry, Runtime)
-    return entry
 
 
 def _type_and_field(entry: Runtime) -> tuple[str, str]:

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Sequence
 
 from ..model.manifest import Interface
+from ..spec.hints import ONE
 from .arguments import CArgument
 from .tables import choice_in_c
 
@@ -46,10 +47,14 @@ def _describe(argument: CArgument) -> str:
     ]
     if argument.entry and argument.entry.kind == "pointer":
         notes = [f"device pointer to {'const ' * argument.entry.const}{argument.entry.element}"]
-    if declared.promise == "1":
+    if declared.promise == ONE:
         notes.append("must be 1")
     elif declared.promise:
-        notes.append("must be aligned to 16 bytes" if declared.type.startswith("*") else "must be a multiple of 16")
+        notes.append(
+            f"must be aligned to {declared.promise} bytes"
+            if declared.type.startswith("*")
+            else f"must be a multiple of {declared.promise}"
+        )
     if declared.optional:
         by_pointer = argument.entry and argument.entry.kind == "scalar"
         notes.append("a host pointer to it, or NULL for None" if by_pointer else "NULL for None")

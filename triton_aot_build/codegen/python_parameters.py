@@ -9,6 +9,7 @@ from ..model.manifest import Interface, KernelManifest
 from ..spec import dtypes
 from ..spec.constants import parse_constant
 from ..spec.dtypes import DType
+from ..spec.hints import ONE
 from .arguments import CArgument, c_arguments
 
 _ARRAY_NOTES = {"pointer": "array of", "descriptor": "descriptor of"}
@@ -104,7 +105,7 @@ def _argument(argument: CArgument, choices: dict[str, CArgument]) -> Node:
     else:
         annotation, note = f"_{entry.kind.title()}", f"{_ARRAY_NOTES[entry.kind]} {entry.element}"
     if declared.promise:
-        note += "; must be 1" if declared.promise == "1" else "; must be a multiple of 16"
+        note += "; must be 1" if declared.promise == ONE else f"; must be a multiple of {declared.promise}"
         note += " in address" * (entry.kind == "pointer")
     return Node(
         declared.name,

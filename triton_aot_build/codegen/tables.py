@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from ..model.manifest import ANY_VALUE, Binary, Build, Case, Check, Extent, Instance, KernelManifest, Slot, Variant
 from ..spec import dtypes
-from ..spec.archs import parse_arch
 from ..spec.constants import parse_constant
 from ..spec.dtypes import DType
-from ..spec.signature import Entry, Runtime, parse_entries, passed_constants, runtime_arguments
+from ..spec.hints import ONE
+from ..spec.signature import Entry, Runtime, passed_constants, runtime_arguments
 from . import c_text
 from .arguments import CArgument, c_arguments
 from .c_expressions import ExpressionWriter
@@ -118,7 +118,7 @@ class KernelTables:
         return {
             "name": c_text.string(self.symbol),
             "grid": c_text.string(interface.grid),
-            "built_for": c_text.string(", ".join(build.arch for build in kernel.builds) or "no architecture"),
+            "built_for": c_text.string(", ".join(str(build.arch) for build in kernel.builds) or "no architecture"),
             "blob": f"{prefix}_aot_images",
             "arguments": self._table("arguments", "taot_argument", described),
             "selectors": self._table("selectors", "taot_selector", list(map(self._selector, self._selectors))),
@@ -193,7 +193,7 @@ class KernelTables:
         )
 
     def _build(self, build: Build) -> object:
-        arch = parse_arch(build.arch)
+        arch = build.arch
         numbered = sorted(row for case in build.cases for row in self._case(case))
         cases = self._cases.add([(c_text.integer(number), *ranges) for number, *ranges in numbered])
         is_cuda = arch.vendor == "cuda"
@@ -242,9 +242,9 @@ class KernelTables:
         return functions[source].name
 
     def _variant(self, variant: Variant) -> object:
-        entries = parse_entries(variant.entries)
+        entries = variant.entries
         arguments = runtime_arguments(entries)
-        mask = sum({"16": 1, "1": 2}.get(entry.hint, 0) << 2 * self._index[name] for name, entry in arguments.items())
+        mask = sum({16: 1, ONE: 2}.get(entry.promise, 0) << 2 * self._index[name] for name, entry in arguments.items())
         self._assumed |= mask
         words = [f"0x{mask >> 64 * word & (1 << 64) - 1:x}u" for word in range(self._mask_words)]
         binary = self._binaries.share([self._binary(variant.binary, entries)])[0]

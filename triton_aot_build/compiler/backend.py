@@ -7,6 +7,7 @@ import shutil
 import tempfile
 import traceback
 from functools import lru_cache
+from typing import get_args
 
 import triton
 import triton.runtime.cache
@@ -15,10 +16,10 @@ from triton.compiler.errors import CompilationError
 
 from .. import capsule
 from ..model.facts import Capsule
-from ..model.jobs import Failure, Job, Option, Outcome, Result
+from ..model.jobs import Failure, Job, Option, OptionKind, Outcome, Result
 from ..spec.archs import Arch
 from ..spec.constants import spell
-from ..spec.signature import parse_entries, runtime_arguments
+from ..spec.signature import runtime_arguments
 from ..support.errors import BuildError, is_our_fault, our_fault
 from ..triton_api import settings, standin
 from ..triton_api.front_end import FrontEnd
@@ -37,14 +38,14 @@ def backend_options(arch: Arch) -> dict[str, Option]:
     options = {}
     for field in dataclasses.fields(defaults):
         value, annotation = getattr(defaults, field.name), str(field.type).lower()
-        kind = next((name for name in ("bool", "int", "str") if name in annotation), "other")
+        kind: OptionKind = next((name for name in get_args(OptionKind) if name in annotation), "other")
         plain = "tuple" not in annotation or isinstance(value, str)
         options[field.name] = Option(kind if plain else "other", spell(value) if kind != "other" else "None")
     return options
 
 
 def run_job(job: Job) -> Result:
-    arch = Arch(job.arch)
+    arch = job.arch
     standin.set_target(arch)
     os.environ["TRITON_DISABLE_LINE_INFO"] = "0" if job.line_info else "1"
     cache_dir = os.environ["TRITON_CACHE_DIR"] = tempfile.mkdtemp()
@@ -57,7 +58,7 @@ def run_job(job: Job) -> Result:
             settings.apply(settings.changed() | {"fp32_default": precision})
         options["extern_libs"] = job.extern_libs() or None
         front_end = FrontEnd(kernel, restored.constant, arch, options)
-        entries = front_end.compilable(parse_entries(job.entries))
+        entries = front_end.compilable(job.entries)
         if job.kind == "usage":
             return Result(Outcome(usage=analyse(front_end.first_ir(entries), runtime_arguments(entries))))
         compiled = triton.compile(front_end.source(entries), target=standin.gpu_target(arch), options=options)
@@ -71,7 +72,7 @@ def run_job(job: Job) -> Result:
 
 
 @lru_cache(maxsize=16)
-def _restore(packed: Capsule, arch: str) -> capsule.Restored:
+def _restore(packed: Capsule, arch: Arch) -> capsule.Restored:
     return capsule.restore(packed)  # once an architecture, since its code may ask for the target
 
 

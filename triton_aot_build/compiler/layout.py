@@ -3,8 +3,9 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from ..model.manifest import Slot, TensorMap
+from ..model.manifest import Slot, SlotKind, TensorMap
 from ..spec import dtypes
+from ..spec.hints import ONE
 from ..spec.signature import Runtime
 from ..support.errors import BuildError
 from .images import parameter_sizes
@@ -46,13 +47,13 @@ def slots_of(
     for name, entry in arguments.items():
         if entry.kind == "descriptor":
             slots += _descriptor_slots(name, len(entry.block), mapped, has_rounding_flag, name in doubled)
-        elif entry.hint != "1":
+        elif entry.promise != ONE:
             slots.append(Slot("value", 8 if entry.kind == "pointer" else dtypes.BY_NAME[entry.element].size, name))
     return (*slots, Slot("global_scratch", 8), Slot("profile_scratch", 8))
 
 
 def _descriptor_slots(name: str, rank: int, mapped: bool, has_rounding_flag: bool, doubled: bool) -> list[Slot]:
-    def each_dim(kind: str, size: int) -> list[Slot]:
+    def each_dim(kind: SlotKind, size: int) -> list[Slot]:
         return [Slot(kind, size, name, dim) for dim in range(rank)]
 
     if mapped:

@@ -8,7 +8,7 @@ from typing import Any
 import triton
 
 from ..model.jobs import Outcome, Result
-from ..model.manifest import Binary, Image
+from ..model.manifest import Binary, Image, ImageFormat
 from ..spec.archs import FIRST_EXACT, Arch
 from ..spec.signature import Runtime
 from ..support.errors import BuildError
@@ -43,7 +43,7 @@ def package(compiled: Any, arguments: dict[str, Runtime], arch: Arch) -> Result:
     metadata = _Metadata(compiled.metadata, arch)
     if metadata.profile_scratch_size:
         raise BuildError("it records a Proton profile, which needs Python.", "Remove the instrumentation.")
-    formats = {"cubin" if arch.vendor == "cuda" else "hsaco": compiled.kernel}
+    formats: dict[ImageFormat, bytes] = {"cubin" if arch.vendor == "cuda" else "hsaco": compiled.kernel}
     if arch.vendor == "cuda" and int(arch.name) < FIRST_EXACT:
         formats["ptx"] = compiled.asm["ptx"].encode()
     tensor_maps = layout.tensor_maps_of(arguments, metadata.tensordesc_meta or [])

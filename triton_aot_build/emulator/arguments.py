@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from ..model.manifest import TensorMap, Variant
 from ..spec import dtypes
-from ..spec.signature import Runtime, parse_entries, passed_constants, passed_entries, runtime_arguments
+from ..spec.hints import ONE
+from ..spec.signature import Runtime, passed_constants, passed_entries, runtime_arguments
 from .status import DriverError, Status
 
 _TENSOR_MAP = struct.Struct("<QQ5Q4Q5H5B5B8s")  # as driver/tensor_maps.c writes it
@@ -49,7 +50,7 @@ def decode(variant: Variant, sizes: Sequence[int], raw: bytes) -> Arguments:
         offset += slot.size
     maps = {tensor_map.argument: tensor_map for tensor_map in variant.binary.tensor_maps}
     values: dict[str, Value] = {}
-    entries = parse_entries(variant.entries)
+    entries = variant.entries
     for name, constant in passed_constants(entries).items():
         if fields[name, "value"][0] != constant.encoded():
             raise _invalid(f"'{name}' is not {constant}, as the build has it.")
@@ -58,7 +59,7 @@ def decode(variant: Variant, sizes: Sequence[int], raw: bytes) -> Arguments:
             own = {kind: parts for (argument, kind), parts in fields.items() if argument == name}
             values[name] = _mapped(maps[name], own) if name in maps else _decomposed(name, own)
         else:
-            values[name] = 1 if entry.hint == "1" else _scalar(entry, fields[name, "value"][0])
+            values[name] = 1 if entry.promise == ONE else _scalar(entry, fields[name, "value"][0])
             _check_hint(name, entry, values[name])
     return Arguments(values, int.from_bytes(fields["", "global_scratch"][0], "little"))
 
@@ -79,7 +80,7 @@ def _scalar(entry: Runtime, raw: bytes) -> Value:
 
 
 def _check_hint(name: str, entry: Runtime, value: Value) -> None:
-    if entry.hint == "16" and isinstance(value, int) and value % 16:
+    if entry.promise and isinstance(value, int) and value % entry.promise:
         pointer = entry.kind == "pointer"
         raise DriverError(
             Status.MISALIGNED_ADDRESS if pointer else Status.INVALID_VALUE,

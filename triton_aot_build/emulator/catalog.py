@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..model.manifest import Build, Image, Instance, KernelManifest, Variant, find_library_folders, read_manifest
-from ..spec.archs import Arch, parse_arch
+from ..spec.archs import Arch
 from .status import Status
 
 
@@ -24,7 +24,7 @@ class Origin:
 
     @property
     def arch(self) -> Arch:
-        return parse_arch(self.build.arch)
+        return self.build.arch
 
 
 Catalog = dict[str, list[Origin]]
@@ -51,8 +51,7 @@ def _origins(folder: Path) -> Iterator[Origin]:
 
 def default_card(catalog: Catalog) -> Arch:
     """The card that the most kernels of the build run on. Among equals 90, else the oldest."""
-    builds = {(id(origin.kernel), origin.build.arch) for origins in catalog.values() for origin in origins}
-    built = [(kernel, parse_arch(arch)) for kernel, arch in builds]
+    built = {(id(origin.kernel), origin.build.arch) for origins in catalog.values() for origin in origins}
 
     def kernels_for(card: Arch) -> int:
         return len({kernel for kernel, arch in built if arch.runs_on(card, as_ptx=arch.ptx)})

@@ -11,6 +11,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..spec.archs import Arch
+from ..spec.signature import Entry
 from ..support.locations import LAUNCHER
 from .arguments import Value
 from .status import DriverError, Status
@@ -21,8 +23,8 @@ Allocation = tuple[int, int, int]  # address, size and device; -1 for memory tha
 @dataclass(frozen=True)
 class Job:
     capsule: Path
-    arch: str  # that the image was compiled for
-    entries: dict[str, str]
+    arch: Arch  # that the image was compiled for
+    entries: dict[str, Entry]
     options: dict[str, str]
     values: dict[str, Value]
     grid: tuple[int, ...]  # of programs, so a cluster counts once

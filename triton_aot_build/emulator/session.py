@@ -15,6 +15,7 @@ from typing import Any
 from ..compiler.images import parameter_sizes
 from ..model.manifest import capsule_path
 from ..spec.archs import Arch
+from ..spec.signature import spell_entries
 from ..support.files import digest, file_digest
 from .arguments import Arguments, decode, for_trace
 from .catalog import Catalog, Origin, fit
@@ -167,7 +168,7 @@ class Session:
             **_describe(origin),
             "algo": origin.instance.algo,
             "algos": sorted({other.instance.algo for other, _ in matches if other.build is origin.build}),
-            "entries": origin.variant.entries,
+            "entries": spell_entries(origin.variant.entries),
             "constants": origin.instance.constants,
             "options": origin.instance.options,
             "fallback": origin.variant.fallback,

@@ -7,17 +7,24 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..model.jobs import Failure, Job, Outcome, Result
+from ..model.facts import LoadRequest
+from ..model.jobs import Failure, Job, Option, Outcome, Result
+from ..spec.archs import Arch
 from ..spec.settings import Settings
 from ..support.errors import BuildError
 from ..support.locations import LAUNCHER
 from .environment import clean_environment
 
+# What a worker runs. They are named, not imported, since they import Triton.
+_COMPILER = "triton_aot_build.compiler.backend"
+_LOADER = "triton_aot_build.loading"
+_VARIABLES = "triton_aot_build.loading.variables"
 _MEMORY_BEFORE_A_RESTART = 400 << 20  # Triton keeps some from every compile
 
 
@@ -39,8 +46,22 @@ class Worker:
     def __exit__(self, *exception: object) -> None:
         self.stop()
 
+    def backend_options(self, arch: Arch) -> dict[str, Option]:
+        options: dict[str, Option] = self.call(_COMPILER, "backend_options", arch)
+        return options
+
+    def load_kernels(self, requests: Sequence[LoadRequest]) -> Any:
+        return self.call(_LOADER, "load_kernels", requests)
+
+    def assign_variables(self, values: Mapping[str, str | None]) -> None:
+        """Gives later loads these environment variables. None unsets one."""
+        self.call(_VARIABLES, "assign", values)
+
+    def variables_read(self) -> Any:
+        return self.call(_VARIABLES, "were_read")
+
     def call(self, module: str, function: str, *arguments: object, timeout: float | None = None) -> Any:
-        """Calls a function of `module`, which is relative to this package."""
+        """Calls a function of `module` in the worker."""
         process = self._process or self._start()
         os.truncate(self._log, 0)
         try:
@@ -60,7 +81,7 @@ class Worker:
 
     def run(self, job: Job) -> Result:
         try:
-            result: Result = self.call(".backend", "run_job", job, timeout=self._settings.timeout)
+            result: Result = self.call(_COMPILER, "run_job", job, timeout=self._settings.timeout)
         except BuildError as error:  # the worker died, or met a bug of ours
             return Result(Outcome(failure=Failure(error.cause, lasting=False, detail=error.fix)))
         if failure := result.outcome.failure:
@@ -76,7 +97,7 @@ class Worker:
         if self._process is None:
             self._start()
             with suppress(ConnectionError):
-                self._connection.send((".backend", None, ()))
+                self._connection.send((_COMPILER, None, ()))
 
     def owns(self, path: str) -> bool:
         """Whether a file is in the scratch folder, which goes when the worker does."""
@@ -118,7 +139,7 @@ class Worker:
         private = {"TMPDIR": str(scratch), "TRITON_HOME": str(scratch), "PYTHONPATH": search_path}
         with theirs, open(their_lifeline, "rb"), open(self._log, "ab") as log:
             self._process = subprocess.Popen(
-                [sys.executable, str(LAUNCHER), "compiler.worker", *map(str, inherited)],
+                [sys.executable, str(LAUNCHER), "execution.worker", *map(str, inherited)],
                 env=clean_environment(self._settings) | private,
                 cwd=scratch,  # a script may write its results at import, over the user's own
                 stdin=subprocess.DEVNULL,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ..model.jobs import Failure, Job, Outcome, Result
 from ..support.files import file_digest
 from .process import Worker
-from .store import Store, is_mishap
+from .store import Store, is_transient_failure
 
 if TYPE_CHECKING:
     from .cluster import Cluster
@@ -31,7 +31,7 @@ class Baseline:
 
 
 class Runner:
-    """`patient` is for a process that only helps: it carries on past a mishap, so that the other jobs get done."""
+    """`keep_going` is for a process that only helps: it does the other jobs after a transient failure."""
 
     def __init__(
         self,
@@ -40,23 +40,23 @@ class Runner:
         baseline: Baseline,
         report: Callable[[int, int], None] | None = None,
         cluster: "Cluster | None" = None,
-        patient: bool = False,
+        keep_going: bool = False,
     ) -> None:
         self._store = store
         self._worker = worker
         self._baseline = baseline
         self._report = report
         self._cluster = cluster
-        self._patient = patient
+        self._patient = keep_going
         self._keys_used: set[str] = set()
-        self._mishaps: dict[str, Result] = {}
+        self._transient_failures: dict[str, Result] = {}
 
-    def help_with(self, jobs: Sequence[Job]) -> None:
+    def expect(self, jobs: Sequence[Job]) -> None:
         """Returns once every job is done or in another process's hands."""
         by_key = {self._key(job): job for job in jobs}
         next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
         for count in self._send(by_key, self._cluster) if self._cluster else self._take_turns(by_key):
-            if self._mishaps and not self._patient:
+            if self._transient_failures and not self._patient:
                 return
             if self._report and time.monotonic() > next_report:
                 self._report(count, len(by_key))
@@ -65,7 +65,7 @@ class Runner:
     def result(self, job: Job) -> Result:
         key = self._key(job)
         self._keys_used.add(key)
-        if result := self._mishaps.get(key) or self._store.get(key):
+        if result := self._transient_failures.get(key) or self._store.get(key):
             return result
         if self._cluster:
             return self._keep(key, job, dict(self._cluster.run({key: job}))[key])
@@ -77,7 +77,7 @@ class Runner:
         """Keeps the build folder from growing with every edit."""
         self._store.keep_only(self._keys_used)
 
-    def run_afresh(self, job: Job) -> Outcome:
+    def explain(self, job: Job) -> Outcome:
         return self._worker.run(job).outcome
 
     def _key(self, job: Job) -> str:
@@ -102,8 +102,8 @@ class Runner:
             if file_digest(path) != self._baseline.inputs.get(path):
                 failure = Failure("an external library changed during the build", False, f"{path}\nBuild again.")
                 result = Result(Outcome(failure=failure))
-        if is_mishap(result):
-            self._mishaps[key] = result
+        if is_transient_failure(result):
+            self._transient_failures[key] = result
         # After an upgrade in mid-build, the next build starts afresh. Other builds must not get the mixture.
         self._store.put(key, result, share=self._baseline.toolchain_holds)
         return result

@@ -42,33 +42,37 @@ def _header(key: str, body: bytes) -> bytes:
     return _FORMAT + digest(key.encode() + body).encode()
 
 
-def is_mishap(result: Result) -> bool:
+def is_transient_failure(result: Result) -> bool:
     """A crash, a full disk or the like, which says nothing about the job."""
     return result.outcome.failure is not None and not result.outcome.failure.lasting
 
 
 class Store:
-    """Mishaps are kept apart, only to spare the processes that are running now from repeating them."""
+    """Transient failures are kept apart, only to spare the processes that are running now from repeating them."""
 
     def __init__(self, folder: Path, cache: Cache) -> None:
         self._folder = folder
-        self._mishaps = folder.with_suffix(".failed")
+        self._transient_failures = folder.with_suffix(".failed")
         self._cache = cache
         folder.mkdir(parents=True, exist_ok=True)
-        shutil.rmtree(self._mishaps, ignore_errors=True)
+        shutil.rmtree(self._transient_failures, ignore_errors=True)
 
     def has(self, key: str) -> bool:
         """Quick: a damaged entry counts, and is found out by `get`."""
         return os.path.exists(f"{self._folder}/{key}")
 
     def get(self, key: str) -> Result | None:
-        return decode(key, _read(self._folder / key)) or self._fetch(key) or decode(key, _read(self._mishaps / key))
+        return (
+            decode(key, _read(self._folder / key))
+            or self._fetch(key)
+            or decode(key, _read(self._transient_failures / key))
+        )
 
     def put(self, key: str, result: Result, share: bool = True) -> None:
         data = encode(key, result)
-        if is_mishap(result):
+        if is_transient_failure(result):
             with suppress(OSError):
-                write_whole(self._mishaps / key, data)
+                write_whole(self._transient_failures / key, data)
             return
         if share:  # first: it may be on a disk that is not full
             failure = result.outcome.failure

@@ -19,10 +19,11 @@ from .cache import Cache, shared_cache
 OLDEST_TRITON, NEWEST_TRITON = (3, 6), (3, 9)
 
 _TRITON_FILE = re.compile(r".*\.(py|bc)|libtriton.*\.so|ptxas.*")
-# Our own files that take part in a job. An edit to any other leaves cached results good.
-_SHAPES_A_RESULT = re.compile(
-    r"compiler/(analysis/|capsule/|(backend|environment|images|jobs|layout|packaging|source|standin|versions)\.py)"
-    r"|spec/(archs|constants|dtypes|signature|text)\.py|manifest\.py"
+# Our own files that take part in a job. An edit to any other leaves cached results good. A test compares this with
+# what a worker imports.
+SHAPES_A_RESULT = re.compile(
+    r"(capsule|compiler|triton_api)/.*|execution/environment\.py|model/(facts|jobs|manifest)\.py"
+    r"|spec/(archs|constants|dtypes|hints|signature|text)\.py|support/(errors|files|locations|records)\.py"
 )
 _UNUSED_FOLDERS = {"__pycache__", "profiler", "tools", "cupti", "emulator"}
 _ROOM_FOR_MEMOS = 1 << 16
@@ -42,7 +43,7 @@ def find_toolchain(settings: Settings, fallback_memo_dir: Path | None = None) ->
     root = Path(spec.origin).parent
     version = re.search(r"""__version__ = ['"](.+?)['"]""", Path(spec.origin).read_text())
     named = {f"triton/{name}": path for name, path in _files_under(root, _TRITON_FILE.fullmatch)}
-    named |= {name: path for name, path in package_files() if _SHAPES_A_RESULT.match(name)}
+    named |= {name: path for name, path in package_files() if SHAPES_A_RESULT.match(name)}
     if settings.ptxas:
         named["ptxas"] = settings.ptxas
     # Installers that keep files' old times would hide a change of version; this name cannot.
@@ -117,4 +118,4 @@ def _digest_of(path: str) -> str | None:
 
 def _compressor_digest() -> str:
     """Pythons differ in their zlib, and its version number does not tell which compress alike."""
-    return digest(zlib.compress((PACKAGE_DIR / "manifest.py").read_bytes(), 9))
+    return digest(zlib.compress((PACKAGE_DIR / "model" / "manifest.py").read_bytes(), 9))

@@ -27,12 +27,12 @@ def die_with_parent(lifeline: int) -> None:
 
 def imported(name: str) -> ModuleType:
     """What imports make lives for good, so the garbage collector need never look at it."""
-    if __package__ + name not in sys.modules:
+    if name not in sys.modules:
         gc.disable()
-        importlib.import_module(name, __package__)
+        importlib.import_module(name)
         gc.freeze()
         gc.enable()
-    return sys.modules[__package__ + name]
+    return sys.modules[name]
 
 
 def serve(connection: Connection) -> None:

@@ -64,9 +64,9 @@ def _chosen(libraries: Libraries, target: str | None, name: str | None, arch: st
     if arch is not None:
         wanted = parse_arch(arch).name
         builds = (build for each in found.values() for kernel in each for build in kernel.builds)
-        require(wanted, (parse_arch(build.arch).name for build in builds), "architecture")
+        require(wanted, (build.arch.name for build in builds), "architecture")
         found = {
-            folder: [replace(k, builds=(b,)) for k in each for b in k.builds if parse_arch(b.arch).name == wanted]
+            folder: [replace(k, builds=(b,)) for k in each for b in k.builds if b.arch.name == wanted]
             for folder, each in found.items()
         }
     return {folder: replace(libraries[folder], kernels=tuple(each)) for folder, each in found.items() if each}
@@ -81,7 +81,7 @@ def _code(libraries: Libraries, number: int, stage: str) -> str:
     for flag, values in (
         ("--kernel", [f"{libraries[folder].prefix}_{kernel.interface.name}" for folder, kernel, _ in found]),
         ("--target", [libraries[folder].target for folder, _, _ in found]),
-        ("--arch", [parse_arch(build.arch).name for _, _, build in found]),
+        ("--arch", [build.arch.name for _, _, build in found]),
         ("a narrower BUILD_DIR", [str(folder.parents[1]) for folder, _, _ in found]),
     ):
         if len(names := dict.fromkeys(values)) > 1:

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from ..model.manifest import Build, Case, Check, Instance, KernelManifest, Manifest, Variant
 from ..spec import expressions
-from ..spec.archs import parse_arch
-from ..spec.signature import parse_entries, runtime_arguments
+from ..spec.signature import promises, spell_entries
 
 FORMAT_VERSION = 1
 
@@ -109,11 +108,11 @@ def library_report(folder: Path, manifest: Manifest) -> LibraryReport:
 
 
 def _build(manifest: Manifest, kernel: KernelManifest, build: Build) -> BuildReport:
-    arch, (native, ptx) = parse_arch(build.arch), build.least_drivers()
+    arch, (native, ptx) = build.arch, build.least_drivers()
     variants = [_variant(manifest, kernel, number, *each) for number, each in enumerate(variants_of(build))]
     built = {variant.algo for variant in variants}
     return BuildReport(
-        arch=build.arch,
+        arch=str(arch),
         least_driver=native if arch.native and native else None,
         least_driver_for_ptx=ptx if arch.ptx else None,
         packed_size=sum({image.sha256: image.packed_size for each in variants for image in each.images}.values()),
@@ -128,7 +127,6 @@ def _variant(
 ) -> VariantReport:
     interface, binary = kernel.interface, variant.binary
     selectors = [argument.name for argument in interface.arguments if argument.values]
-    arguments = runtime_arguments(parse_entries(variant.entries))
     keys = [winner.key for winner in case.winners if case.instances[winner.instance] is instance]
     return VariantReport(
         number=number,
@@ -137,8 +135,8 @@ def _variant(
         constants=instance.constants,
         options=instance.options,
         conditions=list(map(_condition, instance.checks)),
-        assumes={name: int(entry.hint) for name, entry in arguments.items() if entry.hint},
-        signature=variant.entries,
+        assumes=promises(variant.entries),
+        signature=spell_entries(variant.entries),
         fallback=variant.fallback,
         won_at=[dict(zip(interface.tune_key, key, strict=True)) for key in keys],
         threads=binary.threads,

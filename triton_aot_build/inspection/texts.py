@@ -8,7 +8,6 @@ from ..model import manifest
 from ..model.facts import Capsule
 from ..model.jobs import Job, Outcome
 from ..model.manifest import Build, Instance, Manifest, Variant
-from ..spec.archs import parse_arch
 from ..steps.folder import Folder
 from ..support import records
 from ..support.errors import BuildError
@@ -24,7 +23,7 @@ def text_of(folder: Path, built: Manifest, build: Build, instance: Instance, var
     except (OSError, ValueError) as error:
         raise BuildError(f"cannot read the build in '{folder}': {error}.", "Build it again.") from None
     options = ({"line_info": "True"} if settings.line_info else {}) | instance.options
-    job = Job("texts", capsule, parse_arch(build.arch).name, variant.entries, options, variant.binary.symbol)
+    job = Job("texts", capsule, build.arch.target, variant.entries, options, variant.binary.symbol)
     with Worker(settings) as worker:
         texts = _succeeded(worker.run(job).outcome).texts
         if stage not in texts:

@@ -11,13 +11,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, NoReturn, TypeVar
 
-from ..capsule.libraries import LAST_RESORT, is_library_file
+from ..capsule.libraries import is_users_file
 from ..support.errors import BuildError, our_fault
+from ..translation.unknown import MAIN_GUARD
 
 T = TypeVar("T")
 
 DEFAULT_TIME_LIMIT = 120.0
-MAIN_GUARD = 'if __name__ == "__main__":'
 
 _real_exit = os._exit
 _channels: tuple[IO[bytes], IO[bytes]] | None = None  # in a child: for its outcome, and for its last stack
@@ -133,8 +133,3 @@ def _death(subject: str, status: int, stack: str, limit: float) -> BuildError:
         f"loading {subject} {how}{where}.",
         f"Move what the kernel does not need under `{MAIN_GUARD}`, or mock the faulty module.",
     )
-
-
-def is_users_file(file: str) -> bool:
-    huge = any(f"-packages/{package}/" in file for package in LAST_RESORT)
-    return not (huge or file.startswith("<") or is_library_file(file))

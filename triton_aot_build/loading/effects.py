@@ -8,12 +8,12 @@ from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from ..capsule import sources
+from ..capsule.libraries import is_users_file
 from ..support.errors import BuildError
 from ..translation import unknown
 from ..translation.unknown import Doubt, UnknownValue
 from . import holders
 from .aliases import Aliases, Objects, items_in, notable
-from .child import is_users_file
 
 _MUTATORS = {
     *("append", "extend", "insert", "pop", "popitem", "remove", "clear", "sort", "reverse"),

@@ -4,10 +4,11 @@ import pkgutil
 import sys
 import traceback
 
+from ..capsule.libraries import is_users_file
 from ..support.errors import BuildError, did_you_mean, is_our_fault, our_fault
 from ..translation import unknown
+from ..translation.unknown import MAIN_GUARD
 from . import mocks
-from .child import MAIN_GUARD, is_users_file
 from .location import Location
 
 _MOST_FRAMES = 12

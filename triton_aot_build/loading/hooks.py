@@ -18,38 +18,30 @@ _HARMLESS_CALLS = {
 }
 
 
-def describe(function: object) -> str:
-    while isinstance(function, functools.partial):
-        function = function.func
-    if isinstance(function, FunctionType):
-        return f"{function.__name__} ({sources.place(function.__code__)})"
-    return f"a {type(function).__name__}"
-
-
 def of_autotuner(autotuner: Any) -> Iterator[Hook]:
     if autotuner.user_defined_pre_hook:
-        yield Hook("pre_hook", f"the autotuner's pre_hook {describe(autotuner.pre_hook)}")
+        yield Hook("pre_hook", f"the autotuner's pre_hook {sources.describe(autotuner.pre_hook)}")
     if autotuner.user_defined_post_hook:
-        yield Hook("pre_hook", f"the autotuner's post_hook {describe(autotuner.post_hook)}")
+        yield Hook("pre_hook", f"the autotuner's post_hook {sources.describe(autotuner.post_hook)}")
     if autotuner.early_config_prune is not None:
-        yield Hook("prune", f"early_config_prune {describe(autotuner.early_config_prune)}")
+        yield Hook("prune", f"early_config_prune {sources.describe(autotuner.early_config_prune)}")
 
 
 def of_config(pre_hook: object) -> Hook:
     kind = "block_shape" if _only_sets_block_shapes(pre_hook) else "pre_hook"
-    return Hook(kind, f"a config's pre_hook {describe(pre_hook)}")
+    return Hook(kind, f"a config's pre_hook {sources.describe(pre_hook)}")
 
 
 def of_replaced_configs(configs: Iterable[Any]) -> Iterator[Hook]:
     """The signature's block shapes stand in for a hook that only sets those."""
     for config in configs:
         if config.pre_hook is not None and not _only_sets_block_shapes(config.pre_hook):
-            yield Hook("replaced", f"the pre_hook {describe(config.pre_hook)}")
+            yield Hook("replaced", f"the pre_hook {sources.describe(config.pre_hook)}")
 
 
 def of_kernel(function: Any) -> Iterator[Hook]:
     for hook in function.pre_run_hooks:
-        yield Hook("pre_hook", f"the pre-run hook {describe(hook)}")
+        yield Hook("pre_hook", f"the pre-run hook {sources.describe(hook)}")
 
 
 @functools.cache

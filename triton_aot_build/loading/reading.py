@@ -10,6 +10,7 @@ import triton
 from triton.runtime import Autotuner, Heuristics
 
 from ..capsule.capture import capture
+from ..capsule.sources import describe
 from ..model.facts import Facts, Heuristic, Hook, LoadRequest, Parameter
 from ..support.errors import BuildError, choose_from, did_you_mean, our_fault
 from ..translation import unknown
@@ -224,6 +225,6 @@ class _Reading:
         notices = list(filter(None, map(wrappers.notice_about, self._layers)))
         for autotuner in autotuners:
             if autotuner.perf_model is not None and not self._request.own_configs:
-                model = hooks.describe(autotuner.perf_model)
+                model = describe(autotuner.perf_model)
                 notices.append(f"the perf_model {model} is not used, so tuning times every config.")
         return tuple(dict.fromkeys(notices))

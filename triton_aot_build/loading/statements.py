@@ -15,12 +15,12 @@ from typing import Any
 
 import triton
 
+from ..capsule.libraries import is_users_file
 from ..support.errors import shorten
 from ..translation import unknown
 from ..translation.unknown import Doubt, UnknownValue
 from ..triton_api import settings
 from . import effects, guards, mocks
-from .child import is_users_file
 
 _GPU_WORDS = re.compile(r"cuda|nvidia|rocm|\bgpu|StandInDriver", re.IGNORECASE)
 _ABSENT = object()

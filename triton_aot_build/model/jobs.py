@@ -3,18 +3,23 @@
 import json
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Literal, TypeAlias
 
+from ..spec.archs import Arch
+from ..spec.signature import Entry
 from ..support.files import digest, file_digest
 from .facts import Capsule
 from .manifest import Binary
 
+OptionKind: TypeAlias = Literal["bool", "int", "str", "other"]
+
 
 @dataclass(frozen=True)
 class Job:
-    kind: str  # binary, usage (how the kernel uses its arguments) or texts (its IR)
+    kind: Literal["binary", "usage", "texts"]  # usage: how the kernel uses its arguments; texts: its IR
     capsule: Capsule
-    arch: str
-    entries: dict[str, str]  # every parameter; only the hints :16, :1, :2gb and, for usage, :any
+    arch: Arch
+    entries: dict[str, Entry]  # every parameter. Each hint is a promise or, for usage, :any
     options: dict[str, str]  # spelled; Triton's own, and our line_info
     label: str  # for messages
 
@@ -26,7 +31,7 @@ class Job:
         if self.line_info:
             options["line_info"] = self.capsule.locations
         parts = [toolchain, self.kind, capsule_digest(self.capsule), self.arch, self.entries, options]
-        return digest(json.dumps(parts, sort_keys=True))
+        return digest(json.dumps(parts, sort_keys=True, default=str))
 
     @property
     def line_info(self) -> bool:
@@ -81,7 +86,7 @@ class Result:
 class Option:
     """An option of Triton's back end."""
 
-    kind: str  # int, bool, str or other
+    kind: OptionKind
     default: str
 
 

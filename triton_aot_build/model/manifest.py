@@ -1,7 +1,7 @@
 """What a build made: all that code generation, `inspect` and the emulator know of it.
 
 A library's folder holds `manifest.json`, `images.bin` (each distinct image once, as a zlib stream)
-and `capsules/<digest>.json`. Constants, entries and expressions are kept as text, in the spelling
+and `capsules/<digest>.json`. Constants and expressions are kept as text, in the spelling
 that signatures use, because text tells 1 from 1.0 and True.
 
 An *argument* is one leaf of the kernel's parameters: `x`, or `ptrs[0]` inside a tuple.
@@ -11,7 +11,10 @@ import json
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, TypeAlias
 
+from ..spec.archs import Arch, Vendor
+from ..spec.signature import Entry, Runtime, parse_entry
 from ..support import records
 from ..support.errors import BuildError
 
@@ -21,21 +24,30 @@ IMAGES_FILE = "images.bin"
 ANY_VALUE = "any"  # in a selection: a type variable whose arguments are all None
 _LARGEST_CLUSTER = 16
 
+SlotKind: TypeAlias = Literal[
+    "value",  # a scalar or a pointer
+    "tensor_map",  # this and the next six are parts of a descriptor
+    "base",
+    "shape",
+    "doubled_shape",  # the inner extent of padded fp4, in half bytes
+    "stride",
+    "nan_padding",
+    "zero",  # a flag that we never set
+    "global_scratch",  # two pointers that Triton adds to every kernel
+    "profile_scratch",
+]
+ImageFormat: TypeAlias = Literal["cubin", "ptx", "hsaco"]
+Role: TypeAlias = Literal["kernel", "extra", "choice"]
+
 
 @dataclass(frozen=True)
 class Slot:
-    """One parameter of the machine code, in launch order.
+    """One parameter of the machine code, in launch order."""
 
-    Kinds: `value` (a scalar or pointer); for a descriptor `tensor_map` or `base`, then `shape`,
-    `stride` (both with `dim`), `doubled_shape` (the inner extent of padded fp4, in half bytes),
-    `nan_padding` and `zero` (a flag that we never set); and the hidden pointers `global_scratch`
-    and `profile_scratch`.
-    """
-
-    kind: str
+    kind: SlotKind
     size: int
     argument: str = ""
-    dim: int = 0
+    dim: int = 0  # of a shape or a stride
 
 
 @dataclass(frozen=True)
@@ -54,7 +66,7 @@ class TensorMap:
 class Image:
     """Bytes that a driver loads. PTX is hashed and sized without a terminating NUL."""
 
-    format: str  # cubin, ptx or hsaco
+    format: ImageFormat
     sha256: str
     size: int
 
@@ -93,9 +105,9 @@ class Binary:
 
 @dataclass(frozen=True)
 class Variant:
-    """One specialisation. It may run only when every `:16` and `:1` in `entries` holds."""
+    """One specialisation. It may run only when every promise in `entries` holds."""
 
-    entries: dict[str, str]  # every parameter, in Python order: `*fp32:16`, `i32:1`, `1024`, `fp32(0.5)`
+    entries: dict[str, Entry]  # every parameter, in Python order: `*fp32:16`, `i32:1`, `1024`, `fp32(0.5)`
     binary: Binary
     fallback: bool  # it lacks a hint that matters, which another variant has
 
@@ -144,7 +156,7 @@ class Case:
 class Build:
     """A kernel for one architecture."""
 
-    arch: str  # as `spec.archs.parse_arch` reads it
+    arch: Arch
     capsule: str
     algos: tuple[str, ...]  # a description of each, left out or not
     cases: tuple[Case, ...]
@@ -169,11 +181,18 @@ class Argument:
 
     name: str
     type: str  # an entry without hints; for a choice bool, i32, fp64, str or dtype
-    role: str  # kernel, extra or choice
+    role: Role
     optional: bool = False
     values: tuple[str, ...] = ()  # of a selector: a choice's values, or `None` and `given`
-    promise: str = ""  # a hint that every signature promises
+    promise: int = 0  # what every signature promises
     type_variables: tuple[str, ...] = ()  # in `type`
+
+    @property
+    def entry(self) -> Runtime | None:
+        """None for a choice."""
+        entry = None if self.role == "choice" else parse_entry(self.type, self.type_variables)
+        assert entry is None or isinstance(entry, Runtime)
+        return entry
 
 
 @dataclass(frozen=True)
@@ -211,7 +230,7 @@ class Manifest:
     format_version: int
     target: str
     prefix: str
-    vendor: str  # cuda or hip
+    vendor: Vendor
     triton_version: str
     kernels: tuple[KernelManifest, ...]
     extents: dict[str, Extent]  # where each image, by its SHA-256, lies in images.bin

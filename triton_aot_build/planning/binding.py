@@ -11,6 +11,7 @@ from ..model.facts import Facts, Parameter
 from ..model.jobs import Option
 from ..spec import expressions
 from ..spec.declaration import Declaration
+from ..spec.hints import ANY
 from ..spec.signature import (
     Entry,
     Fixed,
@@ -260,7 +261,7 @@ def _as_annotated(entry: Runtime, parameter: Parameter) -> Runtime:
             )
     if parameter.const and entry.kind == "pointer":
         entry = replace(entry, const=True)
-    return entry if parameter.specialize or entry.hint else replace(entry, hint="any")
+    return entry if parameter.specialize or entry.hint else replace(entry, hint=ANY)
 
 
 def _no_entry(missing: list[Parameter], written: dict[str, Entry], facts: Facts) -> BuildError:

@@ -11,41 +11,41 @@ from ..spec.archs import Arch
 from ..spec.declaration import Declaration, about_kernel
 from ..support.errors import BuildError
 from .binding import Algo, bind
-from .instances import Draft, Enumeration
+from .instances import Enumeration, InstanceSpec
 from .interface import interface_of
 from .options import options_for
 from .profile import Matching, check_some_call_fits, find_record
 from .scalars import notices_about_constants
-from .specialisation import least_rungs
+from .specialisation import least_variants
 
 _MOST_TO_PRUNE = 32768  # instances
 
 
 @dataclass(frozen=True)
-class ArchOutline:
+class CheckedBuild:
     arch: Arch
     facts: Facts
     algos: Sequence[Algo]
-    drafts: Sequence[Draft]  # before a profile drops any
+    specs: Sequence[InstanceSpec]  # before a profile drops any
     profile: Matching | None = None
 
 
 @dataclass(frozen=True)
-class Outline:
+class CheckedKernel:
     declaration: Declaration
     interface: Interface
     facts: Facts  # of any one architecture
-    archs: tuple[ArchOutline, ...]
+    archs: tuple[CheckedBuild, ...]
     notices: tuple[str, ...]
     warnings: tuple[str, ...]  # of a result that may be wrong; shown when configuring
 
 
-def outline_of(
+def check_kernel(
     declaration: Declaration,
     archs: Sequence[Arch],
     facts: Mapping[str, Facts],
     backend_options: Mapping[str, Option],
-) -> Outline:
+) -> CheckedKernel:
     """`facts` has an entry even if `archs` is empty: the C interface does not depend on them."""
     options = options_for({parameter.name for each in facts.values() for parameter in each.parameters}, backend_options)
     with about_kernel(declaration.name):
@@ -58,25 +58,27 @@ def outline_of(
         algos = {name: bind(declaration, each, options) for name, each in facts.items()}
         interface = _common([interface_of(declaration, each, algos[name], options) for name, each in facts.items()])
         record = find_record(declaration.profile, next(iter(facts.values()))) if declaration.profile else None
-        outlines = []
+        kernels = []
         for arch in archs:
             enumeration = Enumeration(declaration, facts[arch.name], arch, algos[arch.name], interface, options)
             most = max(declaration.max_variants, _MOST_TO_PRUNE if record else 0)
-            drafts = list(islice(enumeration.drafts(), most + 1))
-            outline = ArchOutline(arch, facts[arch.name], algos[arch.name], drafts)
-            if record and 0 < len(drafts) <= most:
-                matching = Matching(record, arch, facts[arch.name], interface, drafts, options)
-                outline = replace(outline, profile=matching)
+            specs = list(islice(enumeration.specs(), most + 1))
+            checked = CheckedBuild(arch, facts[arch.name], algos[arch.name], specs)
+            if record and 0 < len(specs) <= most:
+                matching = Matching(record, arch, facts[arch.name], interface, specs, options)
+                checked = replace(checked, profile=matching)
                 notices += matching.notices
-            kept = _surely_kept(outline)
-            check_count(sum(map(least_rungs, kept)), declaration, interface, replace(outline, drafts=kept), exact=False)
+            kept = _surely_kept(checked)
+            check_count(
+                sum(map(least_variants, kept)), declaration, interface, replace(checked, specs=kept), exact=False
+            )
             parameters = {parameter.name: parameter for parameter in facts[arch.name].parameters}
-            for draft in {(draft.selection, algos[arch.name][draft.algo].family): draft for draft in drafts}.values():
-                notices += notices_about_constants(draft.signatures[0], parameters)
-            outlines += [outline] if drafts else []
-            notices += [] if drafts else [f"nothing is built for {arch.label}: WHERE and the heuristics rule it out."]
-        check_some_call_fits(declaration.profile, [each.profile for each in outlines if each.profile])
-        if archs and not outlines:
+            for spec in {(spec.selection, algos[arch.name][spec.algo].family): spec for spec in specs}.values():
+                notices += notices_about_constants(spec.signatures[0], parameters)
+            kernels += [checked] if specs else []
+            notices += [] if specs else [f"nothing is built for {arch.label}: WHERE and the heuristics rule it out."]
+        check_some_call_fits(declaration.profile, [each.profile for each in kernels if each.profile])
+        if archs and not kernels:
             raise BuildError(
                 "WHERE and the heuristics rule out every variant.",
                 "Loosen WHERE, or add the missing values to CHOICES.",
@@ -84,30 +86,30 @@ def outline_of(
         notices += [] if archs else ["nothing is built: the library has none of its ARCHS."]
     any_facts = next(iter(facts.values()))
     warnings = _replaced_hooks(declaration, any_facts)
-    return Outline(declaration, interface, any_facts, tuple(outlines), tuple(dict.fromkeys(notices)), warnings)
+    return CheckedKernel(declaration, interface, any_facts, tuple(kernels), tuple(dict.fromkeys(notices)), warnings)
 
 
-def _surely_kept(outline: ArchOutline) -> Sequence[Draft]:
+def _surely_kept(checked: CheckedBuild) -> Sequence[InstanceSpec]:
     """With a profile, those that it recorded, and one for each other case."""
-    if outline.profile is None or not outline.profile.may_drop:
-        return outline.drafts
-    recorded = [outline.drafts[position] for position in outline.profile.recorded]
-    served = {draft.selection for draft in recorded}
-    return [*recorded, *{draft.selection: draft for draft in outline.drafts if draft.selection not in served}.values()]
+    if checked.profile is None or not checked.profile.may_drop:
+        return checked.specs
+    recorded = [checked.specs[position] for position in checked.profile.recorded]
+    served = {spec.selection for spec in recorded}
+    return [*recorded, *{spec.selection: spec for spec in checked.specs if spec.selection not in served}.values()]
 
 
-def check_count(count: int, declaration: Declaration, interface: Interface, outline: ArchOutline, exact: bool) -> None:
+def check_count(count: int, declaration: Declaration, interface: Interface, checked: CheckedBuild, exact: bool) -> None:
     if count <= declaration.max_variants:
         return
-    factors = {"algos": len({draft.algo for draft in outline.drafts} if outline.profile else outline.algos)}
+    factors = {"algos": len({spec.algo for spec in checked.specs} if checked.profile else checked.algos)}
     factors |= {argument.name: len(argument.values) for argument in interface.arguments}
-    for name in dict.fromkeys(check.name for draft in outline.drafts for check in draft.checks if check.name):
+    for name in dict.fromkeys(check.name for spec in checked.specs for check in spec.checks if check.name):
         choice = declaration.choices.get(name)
         factors[name] = len(choice.values) if choice else 2
     product = [f"{size} ({name})" for name, size in factors.items() if size > 1]
-    product.append(f"{'' if exact else 'at least '}{-(-count // len(outline.drafts))} (specialisations)")
+    product.append(f"{'' if exact else 'at least '}{-(-count // len(checked.specs))} (specialisations)")
     raise BuildError(
-        f"it needs {'' if exact else 'at least '}{count} variants for {outline.arch.label}, over the limit of "
+        f"it needs {'' if exact else 'at least '}{count} variants for {checked.arch.label}, over the limit of "
         f"{declaration.max_variants}: {' x '.join(product)}.",
         "Keep fewer with CONFIGS, PROFILE, WHERE or hints, or raise the limit with MAX_VARIANTS.",
     )

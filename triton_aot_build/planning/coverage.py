@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ..spec import expressions
 from ..spec.archs import Arch, parse_archs
-from .instances import Draft
+from .instances import InstanceSpec
 
 Conditions = dict[str, int]  # the value that each run-time expression must have
 
@@ -16,12 +16,12 @@ def least_shared_memory(arch: Arch) -> int:
     return min(card.shared_memory for card in (arch, *parse_archs("all")) if arch.runs_on(card, as_ptx=arch.ptx))
 
 
-def conditions_of(draft: Draft) -> Conditions:
-    return {check.expression: check.value for check in draft.checks}
+def conditions_of(spec: InstanceSpec) -> Conditions:
+    return {check.expression: check.value for check in spec.checks}
 
 
 def is_covered(wanted: Conditions, offers: Sequence[Conditions]) -> bool:
-    """Whether one of `offers` holds whenever `wanted` does. False when in doubt."""
+    """Whether one of `offers` holds whenever `wanted` does. False if that cannot be shown."""
     return _is_covered(wanted, offers, iter(range(_MOST_STEPS)))
 
 

@@ -28,7 +28,7 @@ _MAX_SELECTIONS_TRIED = 100_000
 
 
 @dataclass(frozen=True)
-class Draft:
+class InstanceSpec:
     """An instance before its variants are chosen."""
 
     selection: tuple[str, ...]
@@ -62,7 +62,7 @@ class Enumeration:
         self._rules = Rules(declaration, facts, arch, interface, backend_options)
         self._selections_tried = 0
 
-    def drafts(self) -> Iterator[Draft]:
+    def specs(self) -> Iterator[InstanceSpec]:
         """In the order of the selectors' values, then of the algos."""
         arguments = self._arguments | self._declaration.extra_args
         known: Known = dict(self._rules.scope.built_in)
@@ -72,8 +72,8 @@ class Enumeration:
         for selection, selected in self._selections((), known):
             for number, algo in enumerate(self._algos):
                 for complete, checks in self._heuristic_values(0, self._algo_values(algo, selected), ()):
-                    if draft := self._draft(selection, number, complete, checks):
-                        yield draft
+                    if spec := self._spec(selection, number, complete, checks):
+                        yield spec
 
     def _selections(self, selection: tuple[str, ...], known: Known) -> Iterator[tuple[tuple[str, ...], Known]]:
         before_heuristics = {name: value for name, value in known.items() if name not in self._rules.rewritten}
@@ -167,7 +167,9 @@ class Enumeration:
             return [(with_items(name, value), test, 1) for value, test in zip(values, tests, strict=True)]
         return [({name: value}, left, int(value)) for value in values if isinstance(value, int)]
 
-    def _draft(self, selection: tuple[str, ...], number: int, known: Known, checks: tuple[Check, ...]) -> Draft | None:
+    def _spec(
+        self, selection: tuple[str, ...], number: int, known: Known, checks: tuple[Check, ...]
+    ) -> InstanceSpec | None:
         algo = self._algos[number]
         known = known | _element_types(algo, known)
         options = self._options(algo, known)
@@ -193,7 +195,7 @@ class Enumeration:
         with about("SIGNATURE"):
             signatures = tuple(map(self._typed, signatures, algo.written))
         arguments = {name: self._parameters[name.partition("[")[0]] for name in runtime_arguments(signatures[0])}
-        return Draft(
+        return InstanceSpec(
             selection=selection,
             algo=number,
             signatures=signatures,

@@ -25,8 +25,8 @@ def interface_of(
 
     arguments = []
     for name, entry in signatures[0].items():
-        hints = {signature[name].hint for signature in signatures}
-        promise = hints.pop() if hints in ({"16"}, {"1"}) else ""
+        promised = {signature[name].promise for signature in signatures}
+        promise = promised.pop() if len(promised) == 1 else 0
         selects = (ABSENT, PRESENT) if entry.optional else ()
         variables = () if entry.dtype else (entry.element,)
         arguments.append(Argument(name, _c_facing_type(entry), "kernel", entry.optional, selects, promise, variables))
@@ -61,7 +61,7 @@ def _c_facing_type(entry: Runtime) -> str:
 
 def _check_same_prototype(first: dict[str, Runtime], other: dict[str, Runtime]) -> None:
     def describe(entry: Runtime | None) -> str:
-        return "a constant" if entry is None else _c_facing_type(entry) + "|None" * entry.optional
+        return "a constant" if entry is None else _c_facing_type(entry) + ("|None" if entry.optional else "")
 
     for name in first.keys() & other.keys():
         if first[name].under_2gb != other[name].under_2gb:

@@ -9,12 +9,12 @@ from ..model.jobs import Option
 from ..model.manifest import Interface
 from ..spec.archs import Arch
 from ..spec.constants import Layout, Named, parse_constant
+from ..spec.hints import ANY, ONE, Assumptions
 from ..spec.profile import ArchRecord, Call, KernelRecord, read_profile, read_settings, settings_text
-from ..spec.signature import Entry, Fixed, Runtime, leaves, runtime_arguments
+from ..spec.signature import Entry, Fixed, Runtime, leaves, promises, runtime_arguments
 from ..support.errors import BuildError, choose_from, shorten
 from .binding import place_of
-from .instances import Draft
-from .specialisation import Hints, promises
+from .instances import InstanceSpec
 
 Leaves = dict[str, Runtime | Fixed]
 
@@ -26,7 +26,7 @@ _RECORD_AGAIN = "Run triton-aot record again, or remove PROFILE."
 class Recorded:
     """What a profile says of one instance."""
 
-    variants: list[tuple[int, Hints]] = field(default_factory=list)  # each with the number of its signature
+    variants: list[tuple[int, Assumptions]] = field(default_factory=list)  # each with the number of its signature
     keys: dict[tuple[int, ...], None] = field(default_factory=dict)  # where it won
 
 
@@ -70,18 +70,18 @@ class Matching:
         arch: Arch,
         facts: Facts,
         interface: Interface,
-        drafts: Sequence[Draft],
+        specs: Sequence[InstanceSpec],
         backend_options: Mapping[str, Option],
     ) -> None:
-        self.recorded: dict[int, Recorded] = {}  # by position in `drafts`
+        self.recorded: dict[int, Recorded] = {}  # by position in `specs`
         self.untried: set[int] = set()  # algos that were not among the autotuner's configs
         self.notices: list[str] = []
         self.other_types: list[str] = []  # for each call that this C function cannot make
         self.record = next((each for each in kernel.archs if each.arch == arch.name), ArchRecord(arch.name))
-        self._kernel, self._arch, self._facts, self._interface, self._drafts = kernel, arch, facts, interface, drafts
+        self._kernel, self._arch, self._facts, self._interface, self._specs = kernel, arch, facts, interface, specs
         self._defaults = {name: option.default for name, option in backend_options.items()}
         self._tuned_names = self.record.config_names()
-        self._declared = [_leaves_of(draft.signatures[0]) for draft in drafts] if self.record.calls else []
+        self._declared = [_leaves_of(spec.signatures[0]) for spec in specs] if self.record.calls else []
         self._fitting: dict[str, list[int]] = {}
         self._left_aside: list[str] = []
         for call in self.record.calls:
@@ -90,8 +90,9 @@ class Matching:
         self._find_untried()
         if not self.record.calls:
             known = shorten(", ".join(each.arch for each in kernel.archs if each.calls)) or "none"
-            cut = ", so only its first working config is built there" * (len(interface.algos) > 1)
-            self.notices.append(f"the profile has no calls on {arch.label} (it has {known}){cut * self.may_drop}.")
+            drops = len(interface.algos) > 1 and self.may_drop
+            cut = ", so only its first working config is built there" if drops else ""
+            self.notices.append(f"the profile has no calls on {arch.label} (it has {known}){cut}.")
         elif self._left_aside:
             self.notices.append(
                 f"{len(self._left_aside)} of the profile's {len(self.record.calls)} variants for {arch.label} "
@@ -106,7 +107,7 @@ class Matching:
     def _place(self, call: Call) -> None:
         passed = _leaves_of(self._kernel.entries(call))
         options = self._facts.options | read_settings(call.options)
-        positions = self._fitting_drafts(passed)
+        positions = self._fitting_specs(passed)
         differing = {position: self._option_differences(position, options) for position in positions}
         exact = [position for position in positions if not differing[position]]
         positions = exact or [each for each in positions if self._tuned_names.isdisjoint(differing[each])]
@@ -115,7 +116,7 @@ class Matching:
         for position in positions:
             self._add(position, call, passed, options)
 
-    def _fitting_drafts(self, passed: Leaves) -> list[int]:
+    def _fitting_specs(self, passed: Leaves) -> list[int]:
         # Most calls differ only in the hints of run-time arguments.
         fixed = {name for name, leaf in self._declared[0].items() if isinstance(leaf, Fixed)}
         key = repr(
@@ -129,7 +130,7 @@ class Matching:
 
     def _option_differences(self, position: int, options: dict[str, str]) -> dict[str, str]:
         """The JIT's value of each."""
-        ours, theirs = self._defaults | self._drafts[position].options, self._defaults | options
+        ours, theirs = self._defaults | self._specs[position].options, self._defaults | options
         return {
             name: text
             for name, text in theirs.items()
@@ -139,18 +140,18 @@ class Matching:
         }
 
     def _add(self, position: int, call: Call, passed: Leaves, options: dict[str, str]) -> None:
-        draft = self._drafts[position]
-        seen = {name: leaf.hint for name, leaf in passed.items() if isinstance(leaf, Runtime) and leaf.hint}
-        met = [number for number, each in enumerate(draft.signatures) if not _broken_promises(each, seen)]
+        spec = self._specs[position]
+        seen = promises(dict(passed))
+        met = [number for number, each in enumerate(spec.signatures) if not _broken_promises(each, seen)]
         if not met:
             self._left_aside.append(
-                f"'{_broken_promises(draft.signatures[0], seen)[0]}' breaks the promise in SIGNATURE"
+                f"'{_broken_promises(spec.signatures[0], seen)[0]}' breaks the promise in SIGNATURE"
             )
             return
-        number = max(met, key=lambda number: len(promises(draft.signatures[number])))
+        number = max(met, key=lambda number: len(promises(spec.signatures[number])))
         hints = {}
-        for name, entry in runtime_arguments(draft.signatures[number]).items():
-            if name in seen and entry.hint != "any" and (entry.is_integer or entry.kind == "pointer"):
+        for name, entry in runtime_arguments(spec.signatures[number]).items():
+            if name in seen and entry.hint != ANY and (entry.is_integer or entry.kind == "pointer"):
                 hints[name] = seen[name]
             self._compare_types(name, entry, passed[name])
         if differing := self._option_differences(position, options):
@@ -171,7 +172,7 @@ class Matching:
 
     def _compare_types(self, name: str, entry: Runtime, passed: Runtime | Fixed) -> None:
         assert isinstance(passed, Runtime)
-        if entry.element != passed.element and not (passed.hint == "1" and entry.is_integer):
+        if entry.element != passed.element and not (passed.promise == ONE and entry.is_integer):
             self.notices.append(f"'{name}' is {entry.type}, but the JIT compiled calls with {passed.type}.")
         if passed.under_2gb and not entry.under_2gb:
             self.notices.append("the JIT assumed that buffers are under 2 GB, which only the hint :2gb can promise.")
@@ -196,10 +197,10 @@ class Matching:
         """Runs may disagree on a key's winner. Whichever is picked must have every variant seen at that key."""
         first_at: dict[object, int] = {}
         for position, recorded in sorted(self.recorded.items()) if self.may_drop else ():
-            draft = self._drafts[position]
-            computed = tuple(check.value for check in draft.checks if check.name)
+            spec = self._specs[position]
+            computed = tuple(check.value for check in spec.checks if check.name)
             for key in recorded.keys:
-                first = first_at.setdefault((draft.selection, computed, key), position)
+                first = first_at.setdefault((spec.selection, computed, key), position)
                 if first != position:
                     variants = self.recorded[first].variants
                     variants += [variant for variant in recorded.variants if variant not in variants]
@@ -209,11 +210,11 @@ class Matching:
         if not configs or not self.may_drop:
             return
         tried = set()
-        for draft in self._drafts:
-            ours = self._defaults | draft.options | draft.constants
-            if draft.algo not in tried and any(_agrees(config, ours) for config in configs):
-                tried.add(draft.algo)
-        self.untried = {draft.algo for draft in self._drafts} - tried
+        for spec in self._specs:
+            ours = self._defaults | spec.options | spec.constants
+            if spec.algo not in tried and any(_agrees(config, ours) for config in configs):
+                tried.add(spec.algo)
+        self.untried = {spec.algo for spec in self._specs} - tried
         if self.untried:
             self.notices.append(
                 f"the run that was recorded on {self._arch.label} did not try algo "
@@ -231,7 +232,7 @@ def _leaves_of(entries: dict[str, Entry]) -> Leaves:
     return {path: leaf for name, entry in entries.items() for path, leaf in leaves(name, entry)}
 
 
-def _broken_promises(entries: dict[str, Entry], seen: Hints) -> list[str]:
+def _broken_promises(entries: dict[str, Entry], seen: Assumptions) -> list[str]:
     return [name for name, hint in promises(entries).items() if seen.get(name) != hint]
 
 
@@ -251,8 +252,8 @@ def _can_take(declared: Runtime | Fixed, passed: Runtime | Fixed) -> bool:
         return isinstance(declared, Fixed) and _same_constant(declared.text, passed.text)
     if isinstance(declared, Fixed):  # SIGNATURE fixes what the JIT was given at run time
         value = parse_constant(declared.text)
-        if type(value) is int and passed.is_integer and passed.hint:
-            return value == 1 if passed.hint == "1" else value % 16 == 0
+        if type(value) is int and passed.is_integer and passed.promise:
+            return value == 1 if passed.promise == ONE else value % passed.promise == 0
         return passed.kind == "scalar" and isinstance(value, int | float)
     if declared.kind == "scalar":
         return passed.kind == "scalar"

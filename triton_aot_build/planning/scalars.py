@@ -11,6 +11,7 @@ from ..model.facts import Parameter
 from ..spec import dtypes
 from ..spec.constants import parse_constant
 from ..spec.dtypes import DType
+from ..spec.hints import promise
 from ..spec.signature import Entry, Fixed, Runtime, Tuple, leaves, runtime_arguments
 from ..support.errors import BuildError
 
@@ -32,7 +33,7 @@ def as_the_jit_passes(entry: Entry, parameter: Parameter, from_signature: bool) 
     if dtype is None or not dtype.takes(value):
         return entry
     aligned = dtype.is_integer and type(value) is int and value % 16 == 0 and parameter.specialize_alignment
-    return replace(entry, passed_as=Runtime("scalar", dtype.name, hint="16" if aligned else ""))
+    return replace(entry, passed_as=Runtime("scalar", dtype.name, hint=promise(16 if aligned else 0)))
 
 
 def _inferred_type(value: int | float, parameter: Parameter) -> DType | None:

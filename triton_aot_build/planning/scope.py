@@ -8,7 +8,7 @@ from ..model.manifest import Interface
 from ..spec import dtypes, expressions
 from ..spec.archs import Arch
 from ..spec.constants import Constant
-from ..spec.signature import Runtime, parse_entry
+from ..spec.signature import Runtime
 from ..support.errors import BuildError, choose_from, shorten
 
 
@@ -30,9 +30,7 @@ class Scope:
         self._numbers = {name: "int" for name in ("num_sms", "occupancy") if name not in self._own}
         self._addresses: set[str] = set()
         for argument in interface.arguments:
-            if argument.role != "choice":
-                entry = parse_entry(argument.type, argument.type_variables)
-                assert isinstance(entry, Runtime)
+            if entry := argument.entry:
                 self._add_argument(argument.name, entry)
 
     def _add_argument(self, name: str, entry: Runtime) -> None:

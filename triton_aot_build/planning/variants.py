@@ -5,16 +5,17 @@ from dataclasses import dataclass, replace
 from ..model.jobs import Job
 from ..model.manifest import Binary
 from ..spec.archs import Arch
-from .instances import Draft
-from .specialisation import Hints, with_hints
+from ..spec.hints import Assumptions
+from .instances import InstanceSpec
+from .specialisation import with_hints
 
 _MAX_THREADS = 1024
 _MAX_TENSOR_MEMORY = 512  # columns
 
 
 @dataclass(frozen=True)
-class Rung:
-    hints: Hints
+class VariantPlan:
+    hints: Assumptions
     fast: bool  # it has every hint that matters
     promised_only: bool  # the last resort of its signature
     job: Job
@@ -22,15 +23,15 @@ class Rung:
 
 
 @dataclass(frozen=True)
-class Ladder:
-    draft: Draft
-    rungs: tuple[Rung, ...]  # each before all that assume only a part of what it does
+class InstancePlan:
+    spec: InstanceSpec
+    variants: tuple[VariantPlan, ...]  # each before all that assume only a part of what it does
     keys: tuple[tuple[int, ...], ...] = ()  # at which a profile saw it win
 
-    def rung_with(self, signature: int, hints: Hints) -> Rung:
+    def variant_with(self, signature: int, hints: Assumptions) -> VariantPlan:
         """For a recorded call."""
-        job = replace(self.rungs[0].job, entries=with_hints(self.draft.signatures[signature], hints))
-        return Rung(hints, fast=True, promised_only=False, job=job, recorded=True)
+        job = replace(self.variants[0].job, entries=with_hints(self.spec.signatures[signature], hints))
+        return VariantPlan(hints, fast=True, promised_only=False, job=job, recorded=True)
 
 
 def excess(binary: Binary, arch: Arch) -> str:

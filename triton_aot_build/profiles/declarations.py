@@ -14,6 +14,7 @@ from ..spec import expressions
 from ..spec.c_names import KERNEL_SUFFIXES, LIBRARY_FUNCTIONS
 from ..spec.constants import parse_constant
 from ..spec.dtypes import DType
+from ..spec.hints import NO_HINT
 from ..spec.profile import Call, KernelRecord, read_settings
 from ..spec.signature import Fixed, map_runtime, runtime_arguments
 from .columns import Columns, Row, distinct, group_rows
@@ -34,7 +35,7 @@ def declarations_of(kernel: KernelRecord, sightings: Sequence[Sighting], profile
         found = {}
         for call in some:
             given = main.origin.option_defaults | read_settings(call.options)
-            row = map_runtime(kernel.entries(call), lambda _, entry: replace(entry, hint="", under_2gb=False))
+            row = map_runtime(kernel.entries(call), lambda _, entry: replace(entry, hint=NO_HINT, under_2gb=False))
             row |= {name: Fixed(given.get(name, "None")) for name in options if name not in row}
             found[repr(row)] = row
         return [found[text] for text in sorted(found)]

@@ -18,6 +18,7 @@ from ..loading import hooks
 from ..loading.wrappers import layers_of
 from ..model.facts import Heuristic
 from ..spec.constants import parse_constant, spell
+from ..spec.hints import promise
 from ..spec.profile import ArchRecord, Call, KernelRecord, settings_text
 from ..spec.signature import Entry, Runtime, Tuple, parse_entry
 from ..support import records
@@ -78,7 +79,9 @@ class Launch:
         assert isinstance(entry, Runtime)
         flags = hint if isinstance(hint, str) and (entry.is_integer or entry.kind == "pointer") else ""
         layout = self._spell(value.layout) if entry.block and hasattr(value, "layout") else ""
-        return replace(entry, hint="16" * ("D" in flags), under_2gb="S" in flags, layout=layout.replace(UNNAMED, ""))
+        return replace(
+            entry, hint=promise(16 if "D" in flags else 0), under_2gb="S" in flags, layout=layout.replace(UNNAMED, "")
+        )
 
     def _config(self, config: Any) -> str:
         settings = config.all_kwargs().items()

@@ -3,8 +3,12 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
 from ..support.errors import BuildError, choose_from, shorten
+from ..support.records import StoredAsText
+
+Vendor: TypeAlias = Literal["cuda", "hip"]
 
 DEFAULT = "80+PTX 90"
 FIRST_EXACT = 90  # from here on Triton compiles for the "a" target, which runs on that card alone
@@ -34,13 +38,22 @@ _HIP = re.compile(r"(?:hip:)?(gfx\w+)(?::(32|64))?")
 
 
 @dataclass(frozen=True)
-class Arch:
+class Arch(StoredAsText):
     name: str  # 90 or gfx942
     native: bool = True  # embed machine code
     ptx: bool = False  # embed PTX, which newer cards compile on first use
 
+    @staticmethod
+    def from_text(text: str) -> "Arch":
+        return parse_arch(text)
+
     @property
-    def vendor(self) -> str:
+    def target(self) -> "Arch":
+        """What Triton compiles for, whichever of its images are embedded."""
+        return Arch(self.name)
+
+    @property
+    def vendor(self) -> Vendor:
         return "hip" if self.name.startswith("gfx") else "cuda"
 
     @property

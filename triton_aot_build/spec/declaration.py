@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeAlias, TypeVar
 
 from ..support.errors import BuildError, about, did_you_mean, shorten
 from . import dtypes, expressions
@@ -24,10 +24,19 @@ T = TypeVar("T")
 
 DEFAULT_MAX_VARIANTS = 2048
 
+ChoiceType: TypeAlias = Literal["bool", "i32", "fp64", "str", "dtype"]
+_CHOICE_TYPES: dict[ChoiceType, set[type]] = {
+    "bool": {bool},
+    "i32": {int},
+    "fp64": {int, float},
+    "str": {str, type(None)},
+    "dtype": {DType},
+}
+
 
 @dataclass(frozen=True)
 class Choice:
-    type: str  # bool, i32, fp64, str or dtype
+    type: ChoiceType
     values: tuple[Constant, ...]
 
 
@@ -206,13 +215,7 @@ def _choice(text: str) -> Choice:
         raise BuildError(f"'{shorten(text)}' holds a comma.", "Separate the values with '|'.")
     if len(set(values)) < len(values):
         raise BuildError(f"'{shorten(text)}' has two values that are equal in C.", "Remove one.")
-    for name, allowed in (
-        ("bool", {bool}),
-        ("i32", {int}),
-        ("fp64", {int, float}),
-        ("str", {str, type(None)}),
-        ("dtype", {DType}),
-    ):
+    for name, allowed in _CHOICE_TYPES.items():
         if kinds <= allowed:
             return Choice(name, values)
     raise BuildError(

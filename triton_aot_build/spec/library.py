@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..support.errors import BuildError, about
 from . import archs as architectures
-from .archs import Arch, parse_archs
+from .archs import Arch, Vendor, parse_archs
 from .c_names import check_library_names
 from .declaration import Declaration, declare
 from .kernel import Kernel
@@ -27,7 +27,7 @@ class Library:
     python_module: bool = False  # it is also a Python extension, named as the target
 
     @property
-    def vendor(self) -> str:
+    def vendor(self) -> Vendor:
         return self.archs[0].vendor
 
     def declarations(self) -> list[Declaration]:

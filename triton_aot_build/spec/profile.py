@@ -125,7 +125,7 @@ def _checked(kernel: KernelRecord) -> KernelRecord:
             for call in record.calls:
                 read_settings(call.options)
                 for entry in runtime_arguments(kernel.entries(call)).values():
-                    if entry.optional or entry.hint not in ("", "16", "1"):
+                    if entry.optional or entry.hint.kind not in ("none", "promise"):
                         raise BuildError(f"'{entry}' is not an argument of one call.", "Keep only :16, :1 and :2gb.")
                 if any(value not in INT64 for key in call.keys for value in key.values()):
                     raise BuildError("a key does not fit in 64 bits.")

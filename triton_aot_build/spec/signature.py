@@ -6,26 +6,35 @@ from collections import namedtuple
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from ..support.errors import BuildError, about, choose_from, did_you_mean, shorten
+from ..support.records import StoredAsText
 from . import dtypes
 from .constants import Layout, parse_constant, spell
 from .dtypes import DType
+from .hints import ANY, BY_SPELLING, NO_HINT, ONE, Assumptions, Hint
 from .text import as_python_stores, split, split_list
 
-HINTS = ("16", "1", "16?", "1?", "any")
 MAX_RANK = 5
+
+ArgumentKind: TypeAlias = Literal["scalar", "pointer", "descriptor"]
+
+
+class _Entry(StoredAsText):
+    @staticmethod
+    def from_text(text: str) -> "Entry":
+        return parse_entry(text)
 
 
 @dataclass(frozen=True)
-class Runtime:
+class Runtime(_Entry):
     """A run-time argument: a scalar, a pointer or a tensor descriptor."""
 
-    kind: str  # scalar, pointer or descriptor
+    kind: ArgumentKind
     element: str  # a type's name, or a type variable
     const: bool = False
-    hint: str = ""
+    hint: Hint = NO_HINT
     under_2gb: bool = False
     optional: bool = False
     block: tuple[str, ...] = ()  # of a descriptor: one expression a dimension
@@ -38,6 +47,11 @@ class Runtime:
             layout = f", {self.layout}" if self.layout else ""
             return f"tensordesc<{self.element}[{', '.join(self.block)}]{layout}>"
         return ("*k" if self.const else "*") + self.element if self.kind == "pointer" else self.element
+
+    @property
+    def promise(self) -> int:
+        """ONE, the multiple that it must be, or 0."""
+        return self.hint.value if self.hint.kind == "promise" else 0
 
     @property
     def dtype(self) -> DType | None:
@@ -54,7 +68,7 @@ class Runtime:
 
 
 @dataclass(frozen=True)
-class Fixed:
+class Fixed(_Entry):
     """A value that is known at build time, as `constants.spell` writes it."""
 
     text: str
@@ -73,7 +87,7 @@ class Fixed:
 
 
 @dataclass(frozen=True)
-class Tuple:
+class Tuple(_Entry):
     items: tuple["Entry", ...]
     fields: tuple[str, ...] = ()  # of a NamedTuple
 
@@ -149,8 +163,12 @@ def with_new_hint(name: str, earlier: Entry, later: Entry, fault: str = "two ent
     raise BuildError(f"'{name}' has {fault}.", "Remove one. A second entry may only repeat the type with a new hint.")
 
 
-def parse_entries(texts: dict[str, str]) -> dict[str, Entry]:
-    return {name: parse_entry(text) for name, text in texts.items()}
+def promises(entries: dict[str, Entry]) -> Assumptions:
+    return {name: entry.promise for name, entry in runtime_arguments(entries).items() if entry.promise}
+
+
+def spell_entries(entries: dict[str, Entry]) -> dict[str, str]:
+    return {name: str(entry) for name, entry in entries.items()}
 
 
 def parse_signature(text: str, type_variables: Collection[str] = ()) -> Signature:
@@ -222,7 +240,7 @@ def _parse_passed_constant(type_and_hint: str, text: str) -> Fixed:
     assert isinstance(scalar, Runtime) and scalar.dtype
     if not isinstance(value, int | float) or not scalar.dtype.takes(value):
         raise BuildError(f"{shorten(text)} is not a value of the type {scalar.type}.", "Write it like fp32(0.5).")
-    if scalar.hint and (scalar.hint != "16" or value % 16):
+    if scalar.hint and (scalar.promise <= ONE or value % scalar.promise):
         raise BuildError(f"the constant {shorten(text)} has a hint.", f"Remove ':{scalar.hint}'.")
     return Fixed(spell(value), scalar)
 
@@ -266,15 +284,16 @@ def _parse_descriptor(text: str, element: Callable[[str], str | None]) -> Runtim
     return Runtime("descriptor", name, block=block, layout=spell(layout) if layouts else "")
 
 
-def _add_hint(entry: Runtime, hint: str) -> Runtime:
-    if hint == "2gb" and entry.kind == "pointer":
+def _add_hint(entry: Runtime, word: str) -> Runtime:
+    if word == "2gb" and entry.kind == "pointer":
         return replace(entry, under_2gb=True)
-    if hint not in HINTS:
-        known = [f":{name}" for name in HINTS] + [":2gb"] * (entry.kind == "pointer")
-        raise BuildError(f"'{entry}' has the unknown hint ':{shorten(hint)}'.", choose_from(hint, known, "Hints"))
+    if word not in BY_SPELLING:
+        known = [f":{name}" for name in BY_SPELLING] + ([":2gb"] if entry.kind == "pointer" else [])
+        raise BuildError(f"'{entry}' has the unknown hint ':{shorten(word)}'.", choose_from(word, known, "Hints"))
+    hint = BY_SPELLING[word]
     if entry.hint:
         raise BuildError(f"'{entry}' has a second hint, ':{hint}'.", "Keep one, or write two signatures.")
-    if not (entry.is_integer or hint == "any" or (entry.kind == "pointer" and hint.startswith("16"))):
+    if not (entry.is_integer or hint == ANY or (entry.kind == "pointer" and hint.value != ONE)):
         raise BuildError(
             f"'{entry}' cannot have the hint ':{hint}'.",
             "':16' is for pointers and integers, and ':1' for integers. Remove it.",

@@ -12,14 +12,14 @@ from ..execution.toolchain import find_toolchain
 from ..planning.plan import Plan, jobs_of, plan_library
 from ..spec.library import Library
 from .folder import Folder
-from .load import Loaded, outlines_of, read_loaded
+from .load import Loaded, checked_kernels, read_loaded
 
 
 @contextmanager
 def compiled(
-    library: Library, loaded: Loaded, folder: Folder, say: Callable[[str], None] | None, patient: bool = False
+    library: Library, loaded: Loaded, folder: Folder, say: Callable[[str], None] | None, keep_going: bool = False
 ) -> Iterator[tuple[list[Plan], Runner]]:
-    """By the time the block starts, every job is done or in another process's hands, or one has had a mishap."""
+    """When the block starts, every job is done or in another process's hands, or one has had a transient failure."""
     settings = library.settings
 
     def report(position: int, total: int) -> None:
@@ -36,16 +36,16 @@ def compiled(
             compiler = Compiler(loaded.toolchain, loaded.triton_version, settings.ptxas, settings.timeout)
             cluster = stack.enter_context(closing(Cluster(address, compiler)))
         baseline = Baseline(loaded.toolchain, loaded.inputs, lambda: find_toolchain(settings, folder.path).identity)
-        runner = Runner(Store(folder.results, shared_cache()), worker, baseline, report, cluster, patient)
-        plans = plan_library(outlines_of(library, loaded), settings, runner)
-        runner.help_with(jobs_of(plans))
+        runner = Runner(Store(folder.results, shared_cache()), worker, baseline, report, cluster, keep_going)
+        plans = plan_library(checked_kernels(library, loaded), settings, runner)
+        runner.expect(jobs_of(plans))
         yield plans, runner
 
 
 def compile_share(folder: Folder, say: Callable[[str], None] | None) -> None:
     """One process of a build has a `say`. With a cluster, that one sends every job and the others have none."""
     if say or not _scheduler():
-        with compiled(folder.read_library(), read_loaded(folder), folder, say, patient=True):
+        with compiled(folder.read_library(), read_loaded(folder), folder, say, keep_going=True):
             folder.all_claimed.touch()
 
 

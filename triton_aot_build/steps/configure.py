@@ -8,7 +8,7 @@ from ..spec.library import Library
 from ..support.errors import about
 from ..support.files import write_if_changed
 from .folder import Folder
-from .load import load, outlines_of
+from .load import checked_kernels, load
 
 
 def configure(library: Library, folder: Folder, warn: Callable[[str], None]) -> None:
@@ -17,11 +17,11 @@ def configure(library: Library, folder: Folder, warn: Callable[[str], None]) -> 
             python_module.check_names(library.target, [kernel.name for kernel, _ in library.kernels])
     loaded = load(library, folder, in_this_environment=True)
     check_triton_version(loaded.triton_version, warn)
-    outlines = outlines_of(library, loaded)
-    for outline in outlines:
-        for warning in outline.warnings:
-            warn(f"triton_add_kernel({outline.declaration.name}): {warning}")
-    interfaces = [outline.interface for outline in outlines]
+    kernels = checked_kernels(library, loaded)
+    for checked in kernels:
+        for warning in checked.warnings:
+            warn(f"triton_add_kernel({checked.declaration.name}): {warning}")
+    interfaces = [checked.interface for checked in kernels]
     runtime = sources.runtime_source(library.prefix, library.vendor, library.python_module)
     if library.python_module:
         write_if_changed(folder.path / f"{library.target}.pyi", python_module.type_stub(interfaces))

@@ -9,7 +9,6 @@ from ..model.jobs import capsule_digest
 from ..model.manifest import Extent, KernelManifest, Manifest
 from ..planning.assembly import Assembly
 from ..planning.plan import Plan
-from ..spec.archs import parse_arch
 from ..support import records
 from ..support.files import digest, write_if_changed
 from .compile import compiled
@@ -51,7 +50,7 @@ def generate(folder: Folder, say: Callable[[str], None]) -> Manifest:
     for plan, kernel in zip(plans, kernels, strict=True):
         for line in (
             _summary(kernel),
-            *plan.outline.notices,
+            *plan.checked.notices,
             *(text for b in kernel.builds for text in b.notices),
         ):
             say(f"{library.prefix}_{kernel.interface.name}: {line}")
@@ -73,7 +72,7 @@ def _write_capsules(folder: Folder, plans: list[Plan]) -> None:
     capsules = {
         manifest.capsule_path(folder.path, capsule_digest(part.facts.capsule)): part.facts.capsule
         for plan in plans
-        for part in plan.outline.archs
+        for part in plan.checked.archs
     }
     for path, capsule in capsules.items():
         write_if_changed(path, records.dumps(capsule))
@@ -84,7 +83,7 @@ def _write_capsules(folder: Folder, plans: list[Plan]) -> None:
 def _summary(kernel: KernelManifest) -> str:
     parts = []
     for build in kernel.builds:
-        arch, (native, ptx), count = parse_arch(build.arch), build.least_drivers(), len(build.variants())
+        arch, (native, ptx), count = build.arch, build.least_drivers(), len(build.variants())
         needs = []
         if arch.native and native:
             needs.append(f"{'ROCm' if arch.vendor == 'hip' else 'CUDA'} {native}")

@@ -9,7 +9,7 @@ from ..execution.process import Worker
 from ..execution.toolchain import Toolchain, check_triton_version, find_toolchain, package_files
 from ..model.facts import Facts, LoadRequest
 from ..model.jobs import Option
-from ..planning.checking import Outline, outline_of
+from ..planning.checking import CheckedKernel, check_kernel
 from ..planning.options import files_named_in
 from ..spec.declaration import Declaration, about_kernel
 from ..spec.library import Library
@@ -51,9 +51,9 @@ def load(library: Library, folder: Folder, in_this_environment: bool = False) ->
         check_triton_version(toolchain.triton_version, warn=lambda message: None)
         loaded = _still_valid(library, folder, toolchain) if may_keep else None
         if loaded is None:
-            worker.call(".loading.variables", "assign", variables.kept if variables else {})
+            worker.assign_variables(variables.kept if variables else {})
             loaded = _load_steadily(lambda: _load_afresh(library, declarations, worker, toolchain), folder)
-            read = worker.call(".loading.variables", "were_read")
+            read = worker.variables_read()
             variables, doubtful = variables.after_a_build(read) if variables else (Variables.at_configure(read), [])
             loaded = _noting_variables(loaded, doubtful) if doubtful else loaded
             if folder.loaded.exists() and file_digest(folder.loaded) != digest(records.dumps(loaded)):
@@ -73,9 +73,9 @@ def _noting_variables(loaded: Loaded, names: list[str]) -> Loaded:
     return replace(loaded, kernels=(first, *loaded.kernels[1:]))
 
 
-def outlines_of(library: Library, loaded: Loaded) -> list[Outline]:
+def checked_kernels(library: Library, loaded: Loaded) -> list[CheckedKernel]:
     return [
-        outline_of(declaration, library.archs_of(declaration), facts, loaded.backend_options)
+        check_kernel(declaration, library.archs_of(declaration), facts, loaded.backend_options)
         for declaration, facts in zip(library.declarations(), loaded.kernels, strict=True)
     ]
 
@@ -130,8 +130,8 @@ def _digests(paths: Iterable[str]) -> dict[str, str]:
 
 def _load_afresh(library: Library, declarations: list[Declaration], worker: Worker, toolchain: Toolchain) -> Loaded:
     requests = [_request(library, declaration) for declaration in declarations]
-    backend_options = worker.call(".backend", "backend_options", library.archs[0])
-    kernels: list[dict[str, Facts]] = worker.call(".loading", "load_kernels", requests)
+    backend_options = worker.backend_options(library.archs[0])
+    kernels: list[dict[str, Facts]] = worker.load_kernels(requests)
     paths = {path for by_arch in kernels for facts in by_arch.values() for path in facts.imports}
     paths = {path for path in paths if not worker.owns(path)}
     kernels = [{arch: _without_generated_files(facts, paths) for arch, facts in each.items()} for each in kernels]

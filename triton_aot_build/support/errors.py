@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from .version import VERSION
+
 _SUBJECT = "_triton_aot_subject"  # on an unexpected exception: what was being worked on
 
 
@@ -48,11 +50,9 @@ def our_fault(error: BaseException) -> BuildError:
     """The message for an exception that we did not expect, with what a bug report needs."""
     import traceback
 
-    from .. import __version__
-
     summary = shorten(f"{type(error).__name__}: {error}", 200).rstrip(":.")
     return BuildError(
-        f"{vars(error).get(_SUBJECT, '')}a bug in triton-aot-build {__version__} raised {summary}.",
+        f"{vars(error).get(_SUBJECT, '')}a bug in triton-aot-build {VERSION} raised {summary}.",
         "This is our fault, not yours. Please report it, with this traceback:\n"
         + "".join(traceback.format_exception(error)).rstrip(),
     )
@@ -70,7 +70,9 @@ def is_our_fault(error: BaseException) -> bool:
     modules = (str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_tb(error.__traceback__))
     packages = (module.partition(".")[0] for module in modules)
     # The standard library raises on behalf of its caller.
-    return [package for package in packages if package not in sys.stdlib_module_names][-1:] == [__package__]
+    return [package for package in packages if package not in sys.stdlib_module_names][-1:] == [
+        __name__.partition(".")[0]
+    ]
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

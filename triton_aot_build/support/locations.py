@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-PACKAGE_DIR = Path(__file__).resolve().parent
+PACKAGE_DIR = Path(__file__).resolve().parents[1]
 RUNTIME_DIR = PACKAGE_DIR / "runtime"
 LAUNCHER = PACKAGE_DIR / "launch.py"
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
-from .errors import shorten
+from .errors import BuildError, shorten
 
 T = TypeVar("T")
 
@@ -28,6 +28,14 @@ class _Mismatch(ValueError):
 
     def inside(self, step: str | int) -> "_Mismatch":
         return _Mismatch(self.fault, (f"[{step}]" if isinstance(step, int) else f".{step}") + self.place)
+
+
+class StoredAsText:
+    """A value that JSON holds as its `str`, and that is parsed again as it is read."""
+
+    @staticmethod
+    def from_text(text: str) -> object:
+        raise NotImplementedError
 
 
 def dumps(record: object, indent: int | None = None) -> str:
@@ -58,7 +66,9 @@ def check_version(data: object, version: int) -> None:
     raise ValueError(f"its format_version is {found}, and this release reads {version}")
 
 
-def _fields_of(record: Any) -> dict[str, object]:
+def _fields_of(record: Any) -> object:
+    if isinstance(record, StoredAsText):
+        return str(record)
     return {name: getattr(record, name) for name in record.__dataclass_fields__}
 
 
@@ -66,6 +76,19 @@ def _expect(kind: type, value: Any) -> Any:
     if type(value) is not kind:
         raise _Mismatch(f"expected {_JSON_KINDS.get(kind, kind.__name__)}, found {_quoted(value)}")
     return value
+
+
+def _one_of(allowed: tuple[object, ...], value: object) -> object:
+    if value not in allowed:
+        raise _Mismatch(f"expected one of {', '.join(map(str, allowed))}, found {_quoted(value)}")
+    return value
+
+
+def _from_text(kind: type[StoredAsText], value: object) -> object:
+    try:
+        return kind.from_text(_expect(str, value))
+    except BuildError as error:
+        raise _Mismatch(error.cause.removesuffix(".")) from None
 
 
 def _quoted(value: object) -> str:
@@ -84,7 +107,13 @@ def _read_at(step: str | int, read: Callable[[Any], Any], value: object) -> Any:
 @cache
 def _reader(kind: Any) -> Callable[[Any], Any]:
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if origin is types.UnionType:  # only `X | None`
+    if origin is typing.Literal:
+        return lambda value: _one_of(arguments, value)
+    if origin is types.UnionType and type(None) not in arguments:  # the members share one way of being read
+        return _reader(arguments[0])
+    if origin is None and issubclass(kind, StoredAsText):
+        return lambda value: _from_text(kind, value)
+    if origin is types.UnionType:  # `X | None`
         present = _reader(arguments[0])
         return lambda value: None if value is None else present(value)
     if origin in (tuple, list):

@@ -3,7 +3,7 @@
 import ast
 from typing import Any
 
-from ..loading import hooks
+from ..capsule.sources import describe
 from ..model.facts import Heuristic
 from ..spec import expressions
 from ..support.errors import BuildError
@@ -31,4 +31,4 @@ def translate(name: str, rule: object, kernel: Any, earlier: set[str], later: se
         problem = unknown.refusal("it", error.args[0]).cause.removesuffix(".")
     except RecursionError:
         problem = "it calls itself, or is nested too deeply"
-    return Heuristic(name, None, f"{problem} ({interpreter.place or hooks.describe(rule)})")
+    return Heuristic(name, None, f"{problem} ({interpreter.place or describe(rule)})")

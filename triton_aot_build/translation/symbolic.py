@@ -17,7 +17,7 @@ import triton
 from triton.runtime.jit import ConstexprFunction
 
 from ..capsule import sources
-from ..loading.child import is_users_file
+from ..capsule.libraries import is_users_file
 from ..support.errors import shorten
 from . import operations, terms, unknown
 from .operations import run

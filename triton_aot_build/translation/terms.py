@@ -4,13 +4,14 @@ import ast
 import inspect
 from collections.abc import Callable, ItemsView, ValuesView
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
-from ..loading.mocks import MockedName
 from ..spec import dtypes
 from ..spec.dtypes import DType
 from ..support.errors import did_you_mean
 from .literals import NoLiteral, literal
+from .unknown import UnknownValue
 
 _TORCH_TYPES = {
     **{name: name for name in dtypes.BY_TRITON_NAME if not name.startswith(("float8", "int1"))},
@@ -107,7 +108,8 @@ def is_known(value: object) -> bool:
 
 def torch_type(value: object) -> DType | None:
     is_real = type(value).__module__ == "torch" and type(value).__name__ == "dtype"
-    name = str(value) if is_real else value.__name__ if isinstance(value, MockedName) else ""
+    is_mocked = isinstance(value, UnknownValue) and isinstance(value, ModuleType)
+    name = str(value) if is_real else vars(value)["__name__"] if is_mocked else ""
     if name.startswith("torch.") and name[6:] in _TORCH_TYPES:
         return dtypes.BY_TRITON_NAME[_TORCH_TYPES[name[6:]]]
     return None

@@ -9,8 +9,10 @@ import sys
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
-from ..loading.child import MAIN_GUARD, is_users_file
+from ..capsule.libraries import is_users_file
 from ..support.errors import BuildError
+
+MAIN_GUARD = 'if __name__ == "__main__":'
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from triton.compiler import ASTSource, make_backend
 from ..spec import dtypes
 from ..spec.archs import Arch
 from ..spec.constants import spell
+from ..spec.hints import ONE
 from ..spec.signature import Entry, Fixed, Runtime, Tuple, passed_constants, passed_entries, with_constants_compiled_in
 from . import standin
 
@@ -45,11 +46,11 @@ class FrontEnd:
         def type_of(entry: Entry, path: tuple[int, ...], constexpr: bool = False) -> object:
             if isinstance(entry, Tuple) and not constexpr:
                 return entry.make([type_of(item, (*path, index)) for index, item in enumerate(entry.items)])
-            if not isinstance(entry, Runtime) or entry.hint == "1":
+            if not isinstance(entry, Runtime) or entry.promise == ONE:
                 constants[path] = self._constant(entry)
                 return "constexpr"
-            if entry.hint == "16":
-                attributes.setdefault(path, []).append(["tt.divisibility", 16])
+            if entry.promise:
+                attributes.setdefault(path, []).append(["tt.divisibility", entry.promise])
             if entry.under_2gb and self._arch.vendor == "hip":
                 attributes.setdefault(path, []).append(["tt.pointer_range", 32])
             if entry.kind == "descriptor":

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 
 from ...model.jobs import Guess, Usage
+from ...spec.hints import ONE
 from ...spec.signature import Runtime
 from .dataflow import Access, Dataflow
 from .ir_text import parse_entry_function
@@ -46,7 +47,7 @@ def analyse(module: str, arguments: Mapping[str, Runtime]) -> Usage:
 
 def _parameter_names(arguments: Mapping[str, Runtime], count: int) -> list[str | None]:
     """A descriptor of rank r takes 1 + 2r parameters, or 2r more and some flags once lowered to pointers."""
-    passed = {name: entry for name, entry in arguments.items() if entry.hint != "1"}
+    passed = {name: entry for name, entry in arguments.items() if entry.promise != ONE}
     ranks = [len(entry.block) for entry in passed.values() if entry.block]
     surplus = count - len(passed) - 2 * sum(ranks)
     flags = (surplus - 2 * sum(ranks)) // len(ranks) if surplus and ranks else 0

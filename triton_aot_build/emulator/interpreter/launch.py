@@ -16,9 +16,10 @@ from triton.runtime.interpreter import InterpreterOptions, TensorHandle, interpr
 from ...capsule import Restored, restore
 from ...model.facts import Capsule
 from ...spec import dtypes
-from ...spec.archs import parse_arch
+from ...spec.archs import Arch
 from ...spec.constants import parse_constant
-from ...spec.signature import Entry, Fixed, Tuple, parse_entries, passed_entries
+from ...spec.hints import ONE
+from ...spec.signature import Entry, Fixed, Tuple, passed_entries
 from ...support import records
 from ...support.errors import BuildError, shorten
 from ...triton_api import standin
@@ -46,13 +47,13 @@ def run(job: Job) -> None:
 
 
 def _run(job: Job) -> None:
-    standin.set_target(parse_arch(job.arch))
+    standin.set_target(job.arch)
     restored = _restore(job.capsule, job.arch)
     kernel = restored.kernel
     builder.options = _options(job, kernel)
     builder.memory.set_allocations(job.allocations)
     with np.errstate(all="ignore"):
-        entries = passed_entries(parse_entries(job.entries))
+        entries = passed_entries(job.entries)
         arguments = {name: _argument(name, entry, job, restored) for name, entry in entries.items()}
     function = kernel.rewrite()
     builder.programs = Programs(job.grid, builder.memory, lambda: function(**arguments))
@@ -60,7 +61,7 @@ def _run(job: Job) -> None:
 
 
 @cache
-def _restore(path: Path, arch: str) -> Restored:
+def _restore(path: Path, arch: Arch) -> Restored:
     """Once for each architecture, since the code may ask for its target."""
     try:
         capsule = records.loads(Capsule, path.read_bytes())
@@ -74,7 +75,7 @@ def _restore(path: Path, arch: str) -> Restored:
 def _options(job: Job, kernel: Any) -> SimpleNamespace:
     given = {"debug": kernel.kwargs.get("debug"), "num_warps": 4}
     given |= {name: parse_constant(job.options[name]) for name in (*given, "sanitize_overflow") if name in job.options}
-    options = SimpleNamespace(**vars(InterpreterOptions(arch=parse_arch(job.arch).name)) | given)
+    options = SimpleNamespace(**vars(InterpreterOptions(arch=job.arch.name)) | given)
     options.sanitize_overflow = options.sanitize_overflow and options.debug  # its checks are asserts
     options.allowed_dot_input_precisions += ("bf16x3", "bf16x6")
     return options
@@ -85,7 +86,7 @@ def _argument(name: str, entry: Entry, job: Job, restored: Restored) -> object:
         return entry.make([_argument(f"{name}[{at}]", item, job, restored) for at, item in enumerate(entry.items)])
     if isinstance(entry, Fixed):
         return restored.constant(entry.text)
-    if entry.hint == "1":
+    if entry.promise == ONE:
         return 1
     value, element = job.values[name], getattr(tl, dtypes.BY_NAME[entry.element].triton_name)
     if isinstance(value, Descriptor):

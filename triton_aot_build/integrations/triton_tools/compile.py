@@ -15,11 +15,11 @@ from ...spec.cards import installed_cards
 from ...spec.kernel import Kernel
 from ...spec.library import Library, choose_archs
 from ...spec.settings import Settings, read_settings
-from ...spec.signature import parse_entry, runtime_arguments
+from ...spec.signature import Fixed, parse_entry, runtime_arguments
 from ...steps.configure import configure
 from ...steps.folder import Folder
 from ...steps.generate import generate
-from ...steps.load import load, outlines_of
+from ...steps.load import checked_kernels, load
 from ...support.errors import BuildError, about, reporting_bugs
 from ...support.files import write_whole
 from . import naming, sources
@@ -116,15 +116,15 @@ def _build(arguments: argparse.Namespace, prefix: str, folder: Folder) -> Manife
             _warn(f"the kernel has a parameter '{parameter.name}', so the flag of that name only names the files.")
             kernel = replace(kernel, **{parameter.name: None})  # type: ignore[arg-type]
     library = replace(library, kernels=((kernel, Path.cwd()),))
-    (outline,) = outlines_of(library, loaded)
-    if len(algos := outline.interface.algos) > 1:
+    (checked,) = checked_kernels(library, loaded)
+    if len(algos := checked.interface.algos) > 1:
         raise BuildError(
             f"@triton.autotune leaves {len(algos)} configs open, such as '{algos[0]}' and '{algos[1]}'.",
             "Give every constant in --signature and every option with --option, and compile once for each config.",
         )
     configure(library, folder, _warn)
     manifest = generate(folder, say=lambda line: None)
-    for notice in (*outline.notices, *(text for build in manifest.kernels[0].builds for text in build.notices)):
+    for notice in (*checked.notices, *(text for build in manifest.kernels[0].builds for text in build.notices)):
         _warn(notice)
     return manifest
 
@@ -154,18 +154,17 @@ def _constants_and_hints(kernel: KernelManifest) -> tuple[dict[str, str], list[s
     first, *others = (variant.entries for build in kernel.builds for variant in build.variants())
     promises = {argument.name: argument.promise for argument in kernel.interface.arguments}
     constants = {
-        name: text
-        for name, text in first.items()
+        name: entry.text if isinstance(entry, Fixed) else str(entry)
+        for name, entry in first.items()
         if name not in promises
-        and not runtime_arguments({name: parse_entry(text)})
-        and all(other[name] == text for other in others)
+        and not runtime_arguments({name: entry})
+        and all(other[name] == entry for other in others)
     }
-    return constants, [promises.get(name, "") for name in first]
+    return constants, [str(promises.get(name) or "") for name in first]
 
 
 def _under_2gb(kernel: KernelManifest) -> set[str]:
-    texts = {pair for build in kernel.builds for variant in build.variants() for pair in variant.entries.items()}
-    arguments = (runtime_arguments({name: parse_entry(text)}) for name, text in texts)
+    arguments = (runtime_arguments(variant.entries) for build in kernel.builds for variant in build.variants())
     return {name for each in arguments for name, entry in each.items() if entry.under_2gb}
 
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from ...spec import dtypes
+from ...spec.hints import ANY
 from ...spec.signature import Entry, Runtime, map_runtime, parse_signature
 from ...spec.text import split, split_list
 from ...support.errors import BuildError, did_you_mean, shorten
@@ -24,11 +25,11 @@ def exact_signature(signature: str) -> str:
     """With `:any` wherever there is no hint, so that the build adds no variants."""
 
     def unguessed(name: str, entry: Runtime) -> Entry:
-        if entry.hint.endswith("?"):
+        if entry.hint.kind == "likely":
             raise BuildError(f"'{entry}' asks for two variants.", "Compile once with the hint and once without.")
-        if entry.kind == "scalar" and entry.optional and entry.hint in ("1", "16"):
+        if entry.kind == "scalar" and entry.optional and entry.promise:
             raise BuildError(f"'{entry}' is passed by its address, so `link` cannot test its hint.", "Remove the hint.")
-        return replace(entry, hint=entry.hint or "any")
+        return replace(entry, hint=entry.hint or ANY)
 
     def exact(entry: Entry) -> str:
         return str(map_runtime({"": entry}, unguessed)[""])

@@ -35,7 +35,7 @@ def parameter_of(argument: CArgument, vendor: str, under_2gb: bool) -> Parameter
         c_type = f"{VENDORS[vendor].pointer} "
     declared = argument.declared
     whole_type = declared.type + ":2gb" * under_2gb + "|None" * declared.optional
-    return Parameter(argument.name, c_type, whole_type, declared.promise)
+    return Parameter(argument.name, c_type, whole_type, str(declared.promise or ""))
 
 
 def variant_header(variant: Variant) -> str:

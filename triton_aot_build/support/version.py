@@ -1,0 +1,3 @@
+"""The release, which the package's metadata and its CMake config also read from here."""
+
+VERSION = "0.1.0"
