@@ -1,6 +1,7 @@
 """Runs test functions in another process, which has the emulated driver or the real one."""
 
 import ast
+import contextlib
 import functools
 import importlib.util
 import os
@@ -8,6 +9,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 import traceback
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -15,6 +17,8 @@ from pathlib import Path
 from _pytest.assertion.rewrite import rewrite_asserts
 
 from .projects import REPOSITORY, TRITON_AOT, Project
+
+_START_UP_SECONDS = 300
 
 
 class Remote:
@@ -30,9 +34,20 @@ class Remote:
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(address)
             listener.listen()
-            listener.settimeout(300)
             self._process = subprocess.Popen(command, env=os.environ | env | {"PYTHONPATH": search_path})
-            self._connection = Connection(listener.accept()[0].detach())
+            self._connection = self._accept(listener)
+
+    def _accept(self, listener):
+        """Wait for the process to connect, and fail as soon as it exits without having done so."""
+        listener.settimeout(0.1)
+        deadline = time.monotonic() + _START_UP_SECONDS
+        while self._process.poll() is None:
+            with contextlib.suppress(TimeoutError):
+                return Connection(listener.accept()[0].detach())
+            if time.monotonic() > deadline:
+                self._process.terminate()
+                raise TimeoutError(f"the test's process did not connect in {_START_UP_SECONDS} s")
+        raise RuntimeError(f"the test's process exited at start-up with status {self._process.returncode}; see stderr")
 
     def run(self, path, function, arguments):
         """Returns the traceback of a failure, or None."""
