@@ -1,8 +1,9 @@
 """Build Triton kernels into C libraries. Importing this package never imports Triton."""
 
+from .spec.function import Function
 from .spec.kernel import Kernel
 from .support.locations import cmake_dir
 from .support.version import VERSION
 
-__all__ = ["Kernel", "__version__", "cmake_dir"]
+__all__ = ["Function", "Kernel", "__version__", "cmake_dir"]
 __version__ = VERSION

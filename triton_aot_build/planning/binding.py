@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from itertools import zip_longest
@@ -75,7 +75,7 @@ def bind(declaration: Declaration, facts: Facts, backend_options: Mapping[str, O
         )
     supplied = set_later.union(*configs)
     with about("SIGNATURE"):
-        written = [_written_entries(signature, facts, supplied) for signature in declaration.signatures]
+        written = [written_entries(signature, facts.parameters, place_of(facts), supplied) for signature in declaration.signatures]
     _check_no_conflict(declaration, facts, written)
 
     families: dict[str, list[dict[str, Entry]]] = {}
@@ -101,11 +101,11 @@ def bind(declaration: Declaration, facts: Facts, backend_options: Mapping[str, O
     return list(algos.values())
 
 
-def _written_entries(signature: Signature, facts: Facts, supplied: Collection[str]) -> dict[str, Entry]:
-    names = [parameter.name for parameter in facts.parameters]
+def written_entries(signature: Signature, parameters: Sequence[Parameter], place: str, supplied: Collection[str]) -> dict[str, Entry]:
+    names = [parameter.name for parameter in parameters]
     if len(signature.positional) > len(names):
         raise BuildError(
-            f"there are {len(signature.positional)} entries for {len(names)} parameters ({place_of(facts)}).",
+            f"there are {len(signature.positional)} entries for {len(names)} parameters ({place}).",
             f"The parameters are: {', '.join(names)}.",
         )
     entries = dict(zip(names, signature.positional, strict=False))
@@ -121,22 +121,22 @@ def _written_entries(signature: Signature, facts: Facts, supplied: Collection[st
             globs[pattern] = entry
         else:
             raise BuildError(
-                f"'{pattern}' matches no parameter ({place_of(facts)}).",
+                f"'{pattern}' matches no parameter ({place}).",
                 choose_from(pattern, names, "Parameters"),
             )
-    for parameter in facts.parameters:
+    for parameter in parameters:
         if parameter.name not in entries and parameter.name not in supplied:
             entries |= _from_globs(parameter, globs)
         elif parameter.name in entries and parameter.constexpr and _runtime_leaves(entries[parameter.name]):
             raise BuildError(
-                f"'{parameter.name}' is a tl.constexpr ({place_of(facts)}), but its entry is the run-time type "
+                f"'{parameter.name}' is a tl.constexpr ({place}), but its entry is the run-time type "
                 f"'{entries[parameter.name]}'.",
                 f'Give it a value, such as 128, or leave it out and add CHOICES "{parameter.name}=64|128".',
             )
     for path in items.keys() - runtime_arguments(entries).keys():
         raise BuildError(f"'{path}' is not a run-time item of a tuple.", "Give the whole tuple an entry first.")
     entries = map_runtime(entries, lambda path, leaf: with_new_hint(path, leaf, items[path]) if path in items else leaf)
-    forms = {each.name: parse_entry(each.named_tuple or "None") for each in facts.parameters}
+    forms = {each.name: parse_entry(each.named_tuple or "None") for each in parameters}
     return {name: _with_fields(entries[name], forms[name]) for name in names if name in entries}
 
 

@@ -17,7 +17,7 @@ from .cards import installed_cards
 from .constants import Constant, parse_constant, spell
 from .dtypes import DType
 from .kernel import Kernel
-from .signature import Runtime, Signature, parse_entry, parse_signature
+from .signature import Runtime, Signature, Tensor, parse_entry, parse_signature
 from .text import parse_python, split, split_assignment, split_list
 
 T = TypeVar("T")
@@ -73,47 +73,59 @@ def about_kernel(name: str) -> AbstractContextManager[None]:
 
 def declare(kernel: Kernel, folder: Path) -> Declaration:
     with about_kernel(kernel.name):
-        if not re.fullmatch(r"\w+", kernel.name, re.ASCII):
-            raise BuildError(
-                "the name becomes part of a C identifier, so it may have only ASCII letters, digits and '_'.",
-                "Rename it, and give the Python name with KERNEL.",
-            )
-        if bool(kernel.source) == bool(kernel.module):
-            raise BuildError(
-                "SOURCE and MODULE are both given." if kernel.source else "there is no SOURCE or MODULE.",
-                "Give one: SOURCE <file.py>, or MODULE <dotted.name>.",
-            )
-        choices = _assignments("CHOICES", kernel.choices, "BLOCK=64|128", _choice)
-        type_variables = [name for name, choice in choices.items() if choice.type == "dtype"]
-        signatures = _each("SIGNATURE", kernel.signature, lambda text: parse_signature(text, type_variables))
-        configs = _each("CONFIGS", kernel.configs, _config)
-        mentioned = " ".join(strings(kernel.signature) + strings(kernel.configs))
-        archs = " ".join(strings(kernel.archs))
-        return Declaration(
-            name=kernel.name,
-            python_name=_one("KERNEL", kernel.kernel or kernel.name, _dotted_name),
-            folder=folder,
-            source=_one("SOURCE", kernel.source, lambda path: existing_file(folder, path)) if kernel.source else "",
-            module=_one("MODULE", kernel.module, _dotted_name) if kernel.module else "",
-            signatures=signatures or (Signature((), {}),),
-            grid=_one("GRID", kernel.grid, _grid) if kernel.grid is not None else (),
-            options=_options(kernel),
-            configs=configs,
-            choices=choices,
-            heuristics=_assignments("HEURISTICS", kernel.heuristics, "EVEN=n % BLOCK == 0", _expression),
-            where=_each("WHERE", kernel.where, _expression),
-            extra_args=_assignments("EXTRA_ARGS", kernel.extra_args, "rows=i32", _extra_argument),
-            profile="".join(_each("PROFILE", kernel.profile, lambda path: existing_file(folder, path))),
-            ignore_hooks=kernel.ignore_hooks,
-            max_variants=(*_each("MAX_VARIANTS", kernel.max_variants, _count), DEFAULT_MAX_VARIANTS)[0],
-            archs=_one("ARCHS", archs, lambda text: parse_archs(text, installed_cards=installed_cards))
-            if archs
-            else (),
-            python_path=_each("PYTHON_PATH", kernel.python_path, lambda path: _existing_folder(folder, path)),
-            mock_imports=_each("MOCK_IMPORTS", kernel.mock_imports, _dotted_name),
-            depends=tuple(os.path.abspath(folder / path) for path in strings(kernel.depends)),
-            named=tuple(sorted(set(re.findall(r"@([\w.]+)", re.sub(r"""'[^']*'|"[^"]*\"""", "", mentioned))))),
+        declaration = parse_keywords(kernel, folder, name_keyword="KERNEL")
+        for entry in (entry for signature in declaration.signatures for entry in signature.arguments()):
+            if isinstance(entry, Tensor):
+                raise BuildError(
+                    f"SIGNATURE: '{shorten(str(entry))}' is a tensor, and a kernel takes pointers.",
+                    f"Write *{entry.element}. For Python that launches kernels, use triton_add_function.",
+                )
+        return declaration
+
+
+def parse_keywords(kernel: Kernel, folder: Path, name_keyword: str) -> Declaration:
+    """Reads what kernels and functions have in common. `name_keyword` is the one that gives the Python name."""
+    if not re.fullmatch(r"\w+", kernel.name, re.ASCII):
+        raise BuildError(
+            "the name becomes part of a C identifier, so it may have only ASCII letters, digits and '_'.",
+            f"Rename it, and give the Python name with {name_keyword}.",
         )
+    if bool(kernel.source) == bool(kernel.module):
+        raise BuildError(
+            "SOURCE and MODULE are both given." if kernel.source else "there is no SOURCE or MODULE.",
+            "Give one: SOURCE <file.py>, or MODULE <dotted.name>.",
+        )
+    choices = _assignments("CHOICES", kernel.choices, "BLOCK=64|128", _choice)
+    type_variables = [name for name, choice in choices.items() if choice.type == "dtype"]
+    signatures = _each("SIGNATURE", kernel.signature, lambda text: parse_signature(text, type_variables))
+    configs = _each("CONFIGS", kernel.configs, _config)
+    mentioned = " ".join(strings(kernel.signature) + strings(kernel.configs))
+    archs = " ".join(strings(kernel.archs))
+    return Declaration(
+        name=kernel.name,
+        python_name=_one(name_keyword, kernel.kernel or kernel.name, _dotted_name),
+        folder=folder,
+        source=_one("SOURCE", kernel.source, lambda path: existing_file(folder, path)) if kernel.source else "",
+        module=_one("MODULE", kernel.module, _dotted_name) if kernel.module else "",
+        signatures=signatures or (Signature((), {}),),
+        grid=_one("GRID", kernel.grid, _grid) if kernel.grid is not None else (),
+        options=_options(kernel),
+        configs=configs,
+        choices=choices,
+        heuristics=_assignments("HEURISTICS", kernel.heuristics, "EVEN=n % BLOCK == 0", _expression),
+        where=_each("WHERE", kernel.where, _expression),
+        extra_args=_assignments("EXTRA_ARGS", kernel.extra_args, "rows=i32", _extra_argument),
+        profile="".join(_each("PROFILE", kernel.profile, lambda path: existing_file(folder, path))),
+        ignore_hooks=kernel.ignore_hooks,
+        max_variants=(*_each("MAX_VARIANTS", kernel.max_variants, _count), DEFAULT_MAX_VARIANTS)[0],
+        archs=_one("ARCHS", archs, lambda text: parse_archs(text, installed_cards=installed_cards))
+        if archs
+        else (),
+        python_path=_each("PYTHON_PATH", kernel.python_path, lambda path: _existing_folder(folder, path)),
+        mock_imports=_each("MOCK_IMPORTS", kernel.mock_imports, _dotted_name),
+        depends=tuple(os.path.abspath(folder / path) for path in strings(kernel.depends)),
+        named=tuple(sorted(set(re.findall(r"@([\w.]+)", re.sub(r"""'[^']*'|"[^"]*\"""", "", mentioned))))),
+    )
 
 
 def strings(value: object) -> list[str]:

@@ -1,5 +1,6 @@
 """Signatures: what each parameter of a kernel is. `str(entry)` is text that parses back."""
 
+import ast
 import keyword
 import re
 from collections import namedtuple
@@ -10,13 +11,14 @@ from typing import Any, Literal, TypeAlias
 
 from ..support.errors import BuildError, about, choose_from, did_you_mean, shorten
 from ..support.records import StoredAsText
-from . import dtypes
+from . import dtypes, expressions
 from .constants import Layout, parse_constant, spell
 from .dtypes import DType
 from .hints import ANY, BY_SPELLING, NO_HINT, ONE, Assumptions, Hint
 from .text import as_python_stores, split, split_list
 
-MAX_RANK = 5
+MAX_RANK = 5  # of a descriptor
+MAX_TENSOR_RANK = 8
 
 ArgumentKind: TypeAlias = Literal["scalar", "pointer", "descriptor"]
 
@@ -68,6 +70,19 @@ class Runtime(_Entry):
 
 
 @dataclass(frozen=True)
+class Tensor(Runtime):
+    """A tensor argument of a function. C passes a pointer; the sizes that it names are arguments of their own."""
+
+    shape: tuple[str, ...] = ()  # one expression a dimension
+    strides: tuple[str, ...] | None = None  # in elements; None if it is contiguous
+
+    @property
+    def type(self) -> str:
+        strides = "" if self.strides is None else f"[{', '.join(self.strides)}]"
+        return f"{self.element}[{', '.join(self.shape)}]{strides}"
+
+
+@dataclass(frozen=True)
 class Fixed(_Entry):
     """A value that is known at build time, as `constants.spell` writes it."""
 
@@ -108,6 +123,9 @@ Entry: TypeAlias = Runtime | Fixed | Tuple
 class Signature:
     positional: tuple[Entry, ...]
     named: dict[str, Entry]  # by name or glob
+
+    def arguments(self) -> list[Runtime]:
+        return list(runtime_arguments({"": Tuple((*self.positional, *self.named.values()))}).values())
 
 
 def leaves(name: str, entry: Entry) -> Iterator[tuple[str, Runtime | Fixed]]:
@@ -252,6 +270,8 @@ def _parse_type(text: str, type_variables: tuple[str, ...]) -> Runtime | None:
 
     if text.lower().startswith("tensordesc"):
         return _parse_descriptor(text, element)
+    if re.match(r"\w+\s*\[", text):
+        return _parse_tensor(text, element)
     if text.startswith("*"):
         name = text[1:].strip()
         const = element(name) is None and name[:1] in ("k", "K")
@@ -282,6 +302,43 @@ def _parse_descriptor(text: str, element: Callable[[str], str | None]) -> Runtim
     if not 1 <= len(block) <= MAX_RANK:
         raise BuildError(f"'{shorten(text)}' has rank {len(block)}.", f"Descriptors have rank 1 to {MAX_RANK}.")
     return Runtime("descriptor", name, block=block, layout=spell(layout) if layouts else "")
+
+
+def _parse_tensor(text: str, element: Callable[[str], str | None]) -> Tensor:
+    match = re.fullmatch(r"(\w+)\s*\[([^][]*)\](?:\s*\[([^][]*)\])?", text)
+    if match is None:
+        fix = "Write a tensor like fp16[m, k], or with its strides, like fp16[m, k][lda, 1]."
+        raise BuildError(f"cannot read '{shorten(text)}'.", fix)
+    name = element(match[1])
+    if name is None:
+        raise _unknown_type(match[1], text)
+    with about(f"'{shorten(text)}'"):
+        shape = _parse_counts(match[2])
+        strides = None if match[3] is None else _parse_counts(match[3])
+        if strides is not None and len(strides) != len(shape):
+            raise BuildError(f"it has {len(shape)} extent(s) and {len(strides)} stride(s).", "Give as many of each.")
+    return Tensor("pointer", name, shape=shape, strides=strides)
+
+
+def _parse_counts(text: str) -> tuple[str, ...]:
+    """A tensor's extents, or its strides."""
+    items = split_list(text)
+    if len(items) > MAX_TENSOR_RANK:
+        raise BuildError(f"it has rank {len(items)}; the limit is {MAX_TENSOR_RANK}.", "Merge some dimensions.")
+    counts = []
+    for item in items:
+        tree = expressions.fold(expressions.parse(item), {})
+        names = list(expressions.names_in(tree))
+        constants = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
+        is_integer = all(type(value) is int and value in expressions.INT64 for value in constants)
+        is_count = names or (isinstance(tree, ast.Constant) and is_integer and int(ast.unparse(tree)) >= 0)
+        if not (is_integer and is_count and all(map(str.isidentifier, names))) or expressions.is_boolean(tree):
+            raise BuildError(
+                f"'{shorten(item)}' is not a count of elements.",
+                "Write a whole number from 0 to 2**63 - 1, a name such as rows, or an expression such as 2 * rows.",
+            )
+        counts.append(ast.unparse(tree))
+    return tuple(counts)
 
 
 def _add_hint(entry: Runtime, word: str) -> Runtime:
