@@ -25,7 +25,7 @@ from typing import Any
 from triton_aot_build import capsule
 from triton_aot_build.loading import load_each
 from triton_aot_build.loading.child import run_in_child
-from triton_aot_build.loading.location import Surroundings
+from triton_aot_build.loading.location import ImportContext
 from triton_aot_build.model.facts import Facts, LoadRequest
 from triton_aot_build.spec.archs import Arch
 from triton_aot_build.support.errors import BuildError
@@ -129,7 +129,7 @@ def compare_with_originals(loaded: dict[LoadRequest, Facts], count: int, arch: A
 
     # Guessed constants can unroll a loop nest for minutes.
     os.environ.update(TRITON_DISABLE_LINE_INFO="1", TRITON_AOT_TIMEOUT="8")
-    Importer(Surroundings("", (), ()), arch, set(SLOW_IMPORTS))
+    Importer(ImportContext("", (), ()), arch, set(SLOW_IMPORTS))
     triton_key()  # once, not in each child
     results: Counter[str] = Counter()
     for request in random.Random(0).sample(list(loaded), len(loaded)):

@@ -6,7 +6,7 @@ from pathlib import Path
 from support.projects import new_project, run
 
 from triton_aot_build.profiles.declarations import declarations_of
-from triton_aot_build.profiles.sighting import Origin, Sighting
+from triton_aot_build.profiles.launch_record import LaunchRecord, Origin
 from triton_aot_build.spec.profile import ArchRecord, Call, KernelRecord, Profile, profile_text
 
 SOURCE = """
@@ -45,8 +45,8 @@ def test_calls_of_many_kinds_give_declarations_that_take_them_all(tmp_path):
     kernel = KernelRecord("k", "my kernels $1", ("x", "y", "n", "A", "B", "C"), (), (ArchRecord("90", (), calls),))
     file, profile = (tmp_path / "source" / name for name in ("my kernels $1.py", "k #1.json"))
     defaults = {"num_warps": "4", "enable_fp_fusion": "True", "maxnreg": "None"}
-    sighting = Sighting(kernel, Origin(str(file), "", "k", (), (), (), defaults, False), False, "n", "")
-    first, second = declarations_of(kernel, [sighting], profile, set())
+    launch_record = LaunchRecord(kernel, Origin(str(file), "", "k", (), (), (), defaults, False), False, "n", "")
+    first, second = declarations_of(kernel, [launch_record], profile, set())
     assert "x=*T, y=*T|None, n=i64" in first and "WHERE keeps the 4 combinations" in first
     assert "triton_add_kernel(k_2" in second and "C=(1, 2)" in second and "maxnreg=64" in second
     files = {file.name: SOURCE, profile.name: profile_text(Profile(kernels=(kernel,)))}

@@ -28,7 +28,7 @@ _TYPES_WITHOUT_A_NAME = {getattr(types, name): name for name in ("NoneType", "Fu
 class Importer(Protocol):
     """What only the code that imported the user's files can know."""
 
-    def vet(self, value: object, where: str) -> None:
+    def require_known(self, value: object, where: str) -> None:
         """Raises BuildError if the build cannot vouch for `value`."""
 
     def is_patched(self, module: types.ModuleType, name: str) -> bool:
@@ -115,7 +115,7 @@ class Capture:
             self.mention(value)
         if value is None or kind in (bool, int, str):
             return value
-        self.importer.vet(value, self.where)
+        self.importer.require_known(value, self.where)
         if kind in (float, bytes):
             return [kind.__name__, value.hex()]
         if kind in (tuple, list):
@@ -231,7 +231,7 @@ class Capture:
 
     def _whole_module(self, module: types.ModuleType) -> list[Any]:
         """A module used as a value, of which any attribute may be read."""
-        if libraries.is_library(module) or libraries.top_level(module) in libraries.LAST_RESORT:
+        if libraries.is_library(module) or libraries.top_level(module) in libraries.NATIVE_PACKAGES:
             known = self._indices.get(("module", id(module)))
             importable = module.__name__ if sys.modules.get(module.__name__) is module else None
             if importable and not known:

@@ -41,7 +41,7 @@ def capture_jit(walk: "Capture", function: Any) -> list[Any]:
         _describe(walk, entry, python, source)
         for parameter in function.signature.parameters.values():
             if not str(getattr(parameter.annotation, "__name__", "")).startswith("torch."):
-                walk.importer.vet(parameter.annotation, walk.where)  # it might have been tl.constexpr
+                walk.importer.require_known(parameter.annotation, walk.where)  # it might have been tl.constexpr
         entry["annotations"] = {p.name: p.annotation for p in function.params if p.annotation}
         entry["flags"] = walk.values(versions.jit_flags(function))
     scope = _scope(walk, entry, python, owner=function if cells else python.__globals__)
@@ -116,11 +116,11 @@ def _triton_may_read(value: object) -> bool:
 
 def _is_foreign(walk: "Capture", value: object) -> bool:
     try:
-        walk.importer.vet(value, walk.where)
+        walk.importer.require_known(value, walk.where)
     except BuildError:
         return True
     home = value.__name__ if isinstance(value, types.ModuleType) else getattr(value, "__module__", None)
-    return str(home).partition(".")[0] in libraries.LAST_RESORT
+    return str(home).partition(".")[0] in libraries.NATIVE_PACKAGES
 
 
 def _bind_for_python(
@@ -152,7 +152,7 @@ def _check_import(statement: ast.Import | ast.ImportFrom, file: str) -> None:
     else:
         names = ["." * statement.level + (statement.module or "")]
     for name in names:
-        if name.partition(".")[0] not in {"triton", *sys.stdlib_module_names, *libraries.LAST_RESORT}:
+        if name.partition(".")[0] not in {"triton", *sys.stdlib_module_names, *libraries.NATIVE_PACKAGES}:
             raise BuildError(
                 f"code that runs as the kernel compiles imports '{name}' ({file}:{statement.lineno}).",
                 "Move that import to the top of the file.",

@@ -8,7 +8,7 @@ from types import ModuleType
 from ..support.locations import PACKAGE_DIR
 
 # Mostly machine code, which cannot be copied. A worker imports these only if a capsule names them.
-LAST_RESORT = ("numpy", "torch")
+NATIVE_PACKAGES = ("numpy", "torch")
 
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
@@ -40,7 +40,7 @@ def top_level(module: ModuleType) -> str:
 
 
 def _can_import(module: ModuleType) -> bool:
-    return is_library(module) or top_level(module) in LAST_RESORT
+    return is_library(module) or top_level(module) in NATIVE_PACKAGES
 
 
 def reference(value: object, name: str | None = None) -> tuple[str, str] | None:
@@ -62,5 +62,5 @@ def reference(value: object, name: str | None = None) -> tuple[str, str] | None:
 
 
 def is_users_file(file: str) -> bool:
-    huge = any(f"-packages/{package}/" in file for package in LAST_RESORT)
-    return not (huge or file.startswith("<") or is_library_file(file))
+    native = any(f"-packages/{package}/" in file for package in NATIVE_PACKAGES)
+    return not (native or file.startswith("<") or is_library_file(file))

@@ -16,7 +16,7 @@ _GIVE_AN_ITEM = ("get", "setdefault", "pop", "next")
 _GIVE_THE_ITEMS = ("values", "copy", "list", "tuple", "dict", "sorted", "reversed", "iter")
 _GIVE_ROWS = ("items", "enumerate", "zip")
 
-_blanks: dict[int, object] = {}  # kept, so that no __del__ meets one
+_bare_instances: dict[int, object] = {}  # kept, so that no __del__ meets one
 
 
 class Aliases:
@@ -99,9 +99,9 @@ def _instance_of(kind: Any) -> Objects:
     if not (issubclass(type(kind), type) and holders.is_users(kind)):
         return []
     with suppress(TypeError):  # abstract, or derived from a built-in type
-        if id(kind) not in _blanks:
-            _blanks[id(kind)] = object.__new__(kind)
-        return [_blanks[id(kind)]]
+        if id(kind) not in _bare_instances:
+            _bare_instances[id(kind)] = object.__new__(kind)
+        return [_bare_instances[id(kind)]]
     return []
 
 

@@ -11,7 +11,7 @@ from ..capsule import sources
 from ..capsule.libraries import is_users_file
 from ..support.errors import BuildError
 from ..translation import unknown
-from ..translation.unknown import Doubt, UnknownValue
+from ..translation.unknown import Reason, UnknownValue
 from . import holders
 from .aliases import Aliases, Objects, items_in, notable
 
@@ -44,16 +44,16 @@ def bound_names(statement: ast.stmt) -> Iterator[str]:
                 yield alias or name.partition(".")[0]
 
 
-def doubt_among_inputs(statement: ast.stmt, scope: dict[str, Any]) -> Doubt | None:
+def reason_among_inputs(statement: ast.stmt, scope: dict[str, Any]) -> Reason | None:
     names = (node.id for node in _executed([statement]) if isinstance(node, ast.Name))
-    return next(filter(None, (unknown.doubt_about(scope.get(name)) for name in names)), None)
+    return next(filter(None, (unknown.why_unknown(scope.get(name)) for name in names)), None)
 
 
-class Spoiler:
+class Invalidator:
     """Makes unknown the objects that a statement might change in place, and its callees' `global`s."""
 
-    def __init__(self, doubt: Doubt) -> None:
-        self._doubt = doubt
+    def __init__(self, reason: Reason) -> None:
+        self._reason = reason
         self._objects: Objects = []
         self._names: list[tuple[dict[str, Any], str]] = []
         self._cells: list[CellType] = []
@@ -62,7 +62,7 @@ class Spoiler:
         self._pending: list[tuple[FunctionType, dict[str, Objects]]] = []
         self._readings: dict[FunctionType, dict[object, object]] = {}
 
-    def spoil(self, statement: ast.stmt, scope: dict[str, Any]) -> None:
+    def invalidate(self, statement: ast.stmt, scope: dict[str, Any]) -> None:
         nodes = list(_executed([statement]))
         aliases = Aliases(nodes, scope, {})
         given = aliases.of(*(part for node in nodes if isinstance(node, ast.Call) for part in _arguments(node)))
@@ -71,11 +71,11 @@ class Spoiler:
         while self._pending:
             self._read_function(*self._pending.pop())
         if self._objects:
-            holders.make_unknown(self._objects, [*module_scopes, *self._scopes], self._doubt)
+            holders.make_unknown(self._objects, [*module_scopes, *self._scopes], self._reason)
         for home, name in self._names:
-            home[name] = UnknownValue(self._doubt)
+            home[name] = UnknownValue(self._reason)
         for cell in self._cells:
-            cell.cell_contents = UnknownValue(self._doubt)
+            cell.cell_contents = UnknownValue(self._reason)
 
     def _read_function(self, function: FunctionType, arguments: dict[str, Objects]) -> None:
         code = function.__code__

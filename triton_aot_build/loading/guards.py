@@ -8,12 +8,12 @@ from collections.abc import Callable
 
 from ..translation import unknown
 from ..translation.terms import torch_type
-from ..translation.unknown import Doubt, UnknownValue
+from ..translation.unknown import Reason, UnknownValue
 from .mocks import MockedName
 
 _INSPECTORS = ("hasattr", "isinstance", "issubclass", "callable", "type")
 
-_MISUSED = Doubt(
+_WRONG_TYPE = Reason(
     "a value that the build cannot know, such as a mocked module's",
     "Install that module and take it out of MOCK_IMPORTS, or write the value out.",
 )
@@ -21,7 +21,7 @@ _MISUSED = Doubt(
 
 def _aot_inspected(value: object) -> object:
     if isinstance(value, UnknownValue):
-        unknown.give_up(value._doubt)
+        unknown.give_up(value._unknown_reason)
     return value
 
 
@@ -38,34 +38,34 @@ def _aot_key(value: object) -> object:
 def _aot_caught() -> None:
     """A handler must not supply a default because an unknown value was of the wrong type."""
     error = sys.exc_info()[1]
-    if error and not isinstance(error, ImportError) and (doubt := doubt_behind(error)):
-        unknown.give_up(doubt)
+    if error and not isinstance(error, ImportError) and (reason := reason_behind(error)):
+        unknown.give_up(reason)
 
 
 def _aot_configs(make: Callable[[], object]) -> object:
     """The kernel outlives a config list that cannot be known, since CONFIGS may replace it."""
-    earlier = len(unknown.doubts)
+    earlier = len(unknown.pending_reasons)
     try:
         configs = _aot_inspected(make())
     except unknown.Undecidable:
         configs = None
-    if len(unknown.doubts) == earlier:
+    if len(unknown.pending_reasons) == earlier:
         return configs
     caller = sys._getframe(1)
-    doubt = unknown.doubts[earlier].at(f"{caller.f_code.co_filename}:{caller.f_lineno}")
-    del unknown.doubts[earlier:]
-    return [UnknownValue(doubt)]
+    reason = unknown.pending_reasons[earlier].at(f"{caller.f_code.co_filename}:{caller.f_lineno}")
+    del unknown.pending_reasons[earlier:]
+    return [UnknownValue(reason)]
 
 
-def doubt_behind(error: BaseException) -> Doubt | None:
+def reason_behind(error: BaseException) -> Reason | None:
     """The unknown value that an ordinary exception came of, judging by its frames and its message."""
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][1:]  # less the one that caught it
     held = [value for f in frames if f.f_code.co_name != "<module>" for value in f.f_locals.values()]
     for value in (*error.args, *held):
         if isinstance(value, UnknownValue):
-            return value._doubt
+            return value._unknown_reason
     words = " ".join(part for part in error.args if isinstance(part, str))
-    return _MISUSED if UnknownValue.__name__ in words or MockedName.__name__ in words else None
+    return _WRONG_TYPE if UnknownValue.__name__ in words or MockedName.__name__ in words else None
 
 
 def install() -> None:

@@ -10,9 +10,9 @@ from typing import Any
 
 import triton
 
-from ..capsule.libraries import LAST_RESORT, is_library, top_level
+from ..capsule.libraries import NATIVE_PACKAGES, is_library, top_level
 from ..translation import unknown
-from ..translation.unknown import Doubt, UnknownValue
+from ..translation.unknown import Reason, UnknownValue
 
 CONTAINERS = (list, dict, set, deque)
 
@@ -23,7 +23,7 @@ def is_users(value: object) -> bool:
         return False
     kind = value if issubclass(type(value), ModuleType | type) else type(value)
     module = inspect.getmodule(kind)
-    return module is not None and not is_library(module) and top_level(module) not in LAST_RESORT
+    return module is not None and not is_library(module) and top_level(module) not in NATIVE_PACKAGES
 
 
 def is_changeable(value: object) -> bool:
@@ -45,17 +45,17 @@ def items_of(value: Any) -> list[tuple[Any, Any]]:
     return list(enumerate(kind.__iter__(value))) if kind else []
 
 
-def make_unknown(values: Iterable[object], scopes: Iterable[dict[str, Any]], doubt: Doubt) -> None:
+def make_unknown(values: Iterable[object], scopes: Iterable[dict[str, Any]], reason: Reason) -> None:
     """Marks `values`, and takes them out of all that `scopes` lead to, so that no later statement reads them."""
     places = _places(scopes)
     pending = list(values)
     while pending:
-        unknown.spoil(value := pending.pop(), doubt)
+        unknown.invalidate(value := pending.pop(), reason)
         for holder, key in places.pop(id(value), ()):
             if type(holder) in (dict, list):
-                holder[key] = UnknownValue(doubt)
+                holder[key] = UnknownValue(reason)
             elif issubclass(type(holder), type):
-                type.__setattr__(holder, key, UnknownValue(doubt))
+                type.__setattr__(holder, key, UnknownValue(reason))
             else:
                 pending.append(holder)
 

@@ -18,18 +18,18 @@ import triton
 import triton.testing
 
 from ..capsule import sources
-from ..capsule.libraries import LAST_RESORT, is_installed, is_library, is_library_file, top_level
+from ..capsule.libraries import NATIVE_PACKAGES, is_installed, is_library, is_library_file, top_level
 from ..spec.archs import Arch
 from ..translation import unknown
 from ..triton_api import standin, versions
 from . import child, effects, guards, torch_answers, variables
-from .location import Location, Surroundings, pinned_files
+from .location import ImportContext, Location, pinned_files
 from .mocks import MockLoader
 from .statements import ModuleRun
 
 # Each takes a second or more to import, so the parent imports it once for all its children.
 SLOW_IMPORTS = ("torch", "torch._dynamo", "torch._inductor.compile_fx", "torch.distributed.tensor")
-_CARE = "care with installed packages"
+_RUN_BY_STATEMENT = "installed packages run a statement at a time"
 # The system's own files. Projects do live in /usr/src and /dev/shm.
 _NOT_INPUTS = re.compile(r"/(proc|sys|etc|dev(?!/shm/)|usr/(lib\w*|share))/")
 
@@ -37,16 +37,16 @@ _NOT_INPUTS = re.compile(r"/(proc|sys|etc|dev(?!/shm/)|usr/(lib\w*|share))/")
 class _StatementLoader(SourceFileLoader):
     """Reads the source every time: a .pyc can miss an edit, and would have to be written."""
 
-    forgiving = False
+    ignore_errors = False
 
     def exec_module(self, module: ModuleType) -> None:
-        ModuleRun(module, self.path, forgiving=self.forgiving).run(self.get_data(self.path))
+        ModuleRun(module, self.path, ignore_errors=self.ignore_errors).run(self.get_data(self.path))
 
 
 class _PackageAboveLoader(_StatementLoader):
     """A package above the kernel's file may import, say, the extension that this build is to make."""
 
-    forgiving = True
+    ignore_errors = True
 
 
 class _TorchLoader(SourceFileLoader):
@@ -61,29 +61,29 @@ class _InstalledLoader(SourceFileLoader):
     """Python's own, with its .pyc files, for as long as a package meets nothing unknown."""
 
     def exec_module(self, module: ModuleType) -> None:
-        earlier = len(unknown.doubts)
+        earlier = len(unknown.pending_reasons)
         try:
             super().exec_module(module)
         except ImportError:
             raise
         except Exception:
-            child.retry(_CARE)
+            child.retry(_RUN_BY_STATEMENT)
         finally:
-            if len(unknown.doubts) > earlier:
-                child.retry(_CARE)
+            if len(unknown.pending_reasons) > earlier:
+                child.retry(_RUN_BY_STATEMENT)
 
 
 class Importer:
-    def __init__(self, surroundings: Surroundings, arch: Arch, needs: set[str]) -> None:
+    def __init__(self, context: ImportContext, arch: Arch, needs: set[str]) -> None:
         self._wanted = ""
         self.fusion_before = versions.chosen_fp_fusion()
-        self._mocked = surroundings.mock_imports
+        self._mocked = context.mock_imports
         self._needs = needs
         self._pinned: dict[str, Path] = {}
         self._opened: set[str] = set()
         self._created: set[str] = set()
         self.variables = variables.Watch()
-        self._folders = [folder for folder in (surroundings.root, *surroundings.python_path) if folder]
+        self._folders = [folder for folder in (context.root, *context.python_path) if folder]
         self._stand_in_for_the_gpu(arch)
         self._prepare_imports()
         self._modules_before = set(sys.modules)
@@ -164,7 +164,7 @@ class Importer:
         return spec
 
     def _loader(self, name: str, file: str) -> SourceFileLoader:
-        if name.partition(".")[0] in LAST_RESORT:
+        if name.partition(".")[0] in NATIVE_PACKAGES:
             if name in SLOW_IMPORTS and name not in self._needs:
                 child.retry(name)
             return _TorchLoader(name, file) if name == "torch" else SourceFileLoader(name, file)
@@ -172,7 +172,7 @@ class Importer:
             return _PackageAboveLoader(name, file)
         if is_installed(file) and not self._may_meet_unknowns(file):
             return SourceFileLoader(name, file)
-        if is_installed(file) and not self._mocked and _CARE not in self._needs:
+        if is_installed(file) and not self._mocked and _RUN_BY_STATEMENT not in self._needs:
             return _InstalledLoader(name, file)
         return _StatementLoader(name, file)
 
@@ -200,8 +200,8 @@ class Importer:
         finders = (finder for finder in sys.meta_path if finder is not self)
         return next(filter(None, (finder.find_spec(name, path) for finder in finders)), None)
 
-    def vet(self, value: object, where: str) -> None:
-        unknown.vet(value, where)
+    def require_known(self, value: object, where: str) -> None:
+        unknown.require_known(value, where)
 
     def is_patched(self, module: ModuleType, name: str) -> bool:
         before, value = self._unpatched.get(module.__name__), vars(module).get(name)
@@ -213,15 +213,15 @@ class Importer:
 
     def files_read(self) -> set[str]:
         """The modules and data files that the user's code has read so far."""
-        files, huge = set(), set()
+        files, native = set(), set()
         for name in sys.modules.keys() - self._modules_before:
             module = sys.modules[name]
-            is_listed = isinstance(module, ModuleType) and name.partition(".")[0] not in LAST_RESORT
+            is_listed = isinstance(module, ModuleType) and name.partition(".")[0] not in NATIVE_PACKAGES
             if is_listed and not is_library(module):
                 files.add(vars(module).get("__file__"))
                 imported = (value for value in vars(module).values() if type(value) is ModuleType)
-                huge |= {top_level(value) for value in imported}.intersection(LAST_RESORT)
-        files |= {getattr(sys.modules.get(package), "__file__", None) for package in huge}
+                native |= {top_level(value) for value in imported}.intersection(NATIVE_PACKAGES)
+        files |= {getattr(sys.modules.get(package), "__file__", None) for package in native}
         files |= set(map(input_behind, self._opened))
         return {file for file in files if isinstance(file, str) and os.path.isfile(file)}
 

@@ -14,7 +14,7 @@ _RELATIVE_IMPORT = re.compile(rb"^[ \t]*from[ \t]+(\.+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class ImportContext:
     """All that decides what an import gives."""
 
     root: str  # the folder that holds the top-level module or package; empty for MODULE
@@ -26,7 +26,7 @@ class Surroundings:
 class Location:
     module: str
     file: str  # empty for MODULE
-    surroundings: Surroundings
+    context: ImportContext
 
     @property
     def shared_package(self) -> str:
@@ -44,7 +44,7 @@ def locate(request: LoadRequest) -> Location:
         root, module = "", request.module
     else:
         raise BuildError(f"MODULE '{request.module}' is not a module's name.", "Write it like package.kernels.")
-    return Location(module, request.source, Surroundings(root, request.python_path, request.mock_imports))
+    return Location(module, request.source, ImportContext(root, request.python_path, request.mock_imports))
 
 
 def _name_of(file: Path, python_path: tuple[str, ...]) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from types import ModuleType
 
-from ..translation.unknown import Doubt, UnknownValue
+from ..translation.unknown import Reason, UnknownValue
 from . import torch_answers
 
 imported: set[str] = set()
@@ -18,7 +18,7 @@ class MockedName(UnknownValue, ModuleType):
     def __init__(self, name: str) -> None:
         ModuleType.__init__(self, name)
         fix = f"Install {name.partition('.')[0]} and take it out of MOCK_IMPORTS, or write the value out."
-        UnknownValue.__init__(self, Doubt(f"{name}, which MOCK_IMPORTS leaves unknown", fix))
+        UnknownValue.__init__(self, Reason(f"{name}, which MOCK_IMPORTS leaves unknown", fix))
         vars(self).update(torch_answers.for_module(name))
 
     def _attribute(self, name: str) -> object:
@@ -42,8 +42,8 @@ class MockLoader(Loader):
         imported.add(module.__name__)
 
 
-def doubt_about_package(distribution: str) -> Doubt | None:
+def reason_if_mocked(distribution: str) -> Reason | None:
     """For a question about an installed package, such as its version."""
     name = distribution.replace("-", "_")
     spec = sys.modules[name].__spec__ if name in sys.modules else find_spec(name.partition(".")[0])
-    return MockedName(name)._doubt if spec and isinstance(spec.loader, MockLoader) else None
+    return MockedName(name)._unknown_reason if spec and isinstance(spec.loader, MockLoader) else None

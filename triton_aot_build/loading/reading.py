@@ -50,7 +50,7 @@ def kernels_in(owner: object) -> list[str]:
 
 
 def _known_configs(autotuner: Any) -> list[Any]:
-    if unknown.doubt_about(autotuner.configs):
+    if unknown.why_unknown(autotuner.configs):
         return []
     return [each for each in autotuner.configs if isinstance(each, triton.Config) and type(each.kwargs) is dict]
 
@@ -61,7 +61,7 @@ def _holds_constexpr(value: object) -> bool:
 
 class _Reading:
     def __init__(self, module: ModuleType, request: LoadRequest) -> None:
-        unknown.vet(module, f"'{request.python_name}'")
+        unknown.require_known(module, f"'{request.python_name}'")
         self._module = module
         self._file = getattr(module, "__file__", None) or module.__name__
         self._request = request
@@ -76,7 +76,7 @@ class _Reading:
         value: object = self._module
         for name in dotted.split("."):
             owner, value = value, getattr(value, name, _ABSENT)
-            unknown.vet(value, f"{subject} in {self._file}")
+            unknown.require_known(value, f"{subject} in {self._file}")
             if value is _ABSENT:
                 break
         return value, owner if hasattr(owner, "__dict__") else self._module
@@ -86,7 +86,7 @@ class _Reading:
         value, owner = self._look_up(name, f"'{name}'")
         if layers := wrappers.layers_of(value):
             for layer in layers:
-                unknown.vet(layer, f"'{name}' in {self._file}")
+                unknown.require_known(layer, f"'{name}' in {self._file}")
             return layers
         fix = choose_from(name.rpartition(".")[2], kernels_in(owner), "Kernels there")
         if value is _ABSENT:
@@ -107,7 +107,7 @@ class _Reading:
         if self._request.own_configs:
             config_hooks = list(hooks.of_replaced_configs(own_configs))
         heuristics, heuristic_files = self._heuristics()
-        unknown.vet(triton.knobs, "one of Triton's settings")
+        unknown.require_known(triton.knobs, "one of Triton's settings")
         capsule, files = capture(function, self._speller.named | self._named(), importer)
         files |= heuristic_files | {getattr(self._module, "__file__", None) or function.fn.__code__.co_filename}
         own_hooks = [hook for autotuner in autotuners for hook in hooks.of_autotuner(autotuner)]
@@ -162,17 +162,17 @@ class _Reading:
         where = f"the config list of @triton.autotune ({self._place})"
         lists, found_hooks = [], []
         for autotuner in autotuners:
-            unknown.vet(autotuner.configs, where)
+            unknown.require_known(autotuner.configs, where)
             lists.append([self._config(config, where) for config in autotuner.configs])
             found_hooks += [hooks.of_config(c.pre_hook) for c in autotuner.configs if c.pre_hook is not None]
         combined = [{k: v for part in parts for k, v in part.items()} for parts in itertools.product(*lists)]
         return tuple(combined) if autotuners else (), found_hooks
 
     def _config(self, config: Any, where: str) -> dict[str, str]:
-        unknown.vet(config, where)
+        unknown.require_known(config, where)
         if not hasattr(config, "all_kwargs"):
             raise BuildError(f"{where} holds a {type(config).__name__}.", "Make each entry a triton.Config.")
-        unknown.vet(config.kwargs, where)
+        unknown.require_known(config.kwargs, where)
         is_parameter = set(self._function.arg_names)
         return {
             name: self._speller.spell(name, value, f"'{name}' in {where}")
@@ -192,7 +192,7 @@ class _Reading:
         for depth, layer in enumerate(self._layers):
             if not isinstance(layer, Heuristics):
                 continue
-            unknown.vet(layer.values, f"@triton.heuristics ({self._place})")
+            unknown.require_known(layer.values, f"@triton.heuristics ({self._place})")
             above = [name for names in supplied_by[:depth] for name in names]
             for position, (name, rule) in enumerate(layer.values.items()):
                 earlier = {*above, *supplied_by[depth][:position]}

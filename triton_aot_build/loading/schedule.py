@@ -72,7 +72,7 @@ def load_each(requests: Sequence[LoadRequest]) -> Iterator[tuple[int, str, Outco
         except BuildError as error:
             yield from ((index, arch, error) for arch in request.archs)
             continue
-        family = families.setdefault((location.surroundings, location.shared_package or location), _Family())
+        family = families.setdefault((location.context, location.shared_package or location), _Family())
         family.files.setdefault(location, {})[index] = request
     for family in families.values():
         yield from _load_family(family)
@@ -106,10 +106,10 @@ def _naming_all_missing(
     location: Location, requests: dict[int, LoadRequest], failed: _Loaded, arch: Arch, needs: set[str]
 ) -> dict[int, Outcome]:
     """Tries the mocks that it will advise in a fresh process, as the user's next attempt would."""
-    given, names, latest = location.surroundings.mock_imports, list[str](), failed
+    given, names, latest = location.context.mock_imports, list[str](), failed
     while new := [name for name in latest.missing if name not in names]:
         names += new
-        mocked = replace(location, surroundings=replace(location.surroundings, mock_imports=(*given, *names)))
+        mocked = replace(location, context=replace(location.context, mock_imports=(*given, *names)))
         (latest,) = _load_with_retries({mocked: requests}, arch, needs)
     first = next(iter(failed.outcomes.values()))  # a failed import is every kernel's outcome
     assert isinstance(first, failures.MissingModule)
@@ -151,7 +151,7 @@ def _load_files(files: Files, arch: Arch, needs: set[str]) -> list[_Loaded]:
 
     os.environ.update(_ENVIRONMENT)
     first = next(iter(files))
-    importer = Importer(first.surroundings, arch, needs)
+    importer = Importer(first.context, arch, needs)
     if len(files) == 1:
         return load(first)
     importer.import_package_above(first)

@@ -18,7 +18,7 @@ import triton
 from ..capsule.libraries import is_users_file
 from ..support.errors import shorten
 from ..translation import unknown
-from ..translation.unknown import Doubt, UnknownValue
+from ..translation.unknown import Reason, UnknownValue
 from ..triton_api import settings
 from . import effects, guards, mocks
 
@@ -33,13 +33,13 @@ class _DeadEnd(Exception):
 
 
 class ModuleRun:
-    def __init__(self, module: ModuleType, file: str, *, forgiving: bool) -> None:
+    def __init__(self, module: ModuleType, file: str, *, ignore_errors: bool) -> None:
         self._scope = vars(module)
         effects.module_scopes.append(self._scope)
         self._file = file
         self._flags = 0
-        self._forgiving = forgiving  # whether to carry on past any error
-        self._guessing: Doubt | None = None  # set inside a branch that may not be the one taken
+        self._ignore_errors = ignore_errors  # whether to carry on past any error
+        self._speculating: Reason | None = None  # set inside a branch that may not be the one taken
 
     def run(self, source: bytes) -> None:
         tree = ast.parse(source, self._file)
@@ -53,13 +53,13 @@ class ModuleRun:
                     pass
                 case ast.If(test, body, orelse):
                     taken = self._attempt(statement, self._compile(ast.Expression(test), "eval"))
-                    if isinstance(taken, Doubt):
+                    if isinstance(taken, Reason):
                         self._both_branches(statement, taken)
                     else:
                         self._block(body if taken else orelse)
                 case _:
                     outcome = self._attempt(statement, self._compile(ast.Module([statement], []), "exec"))
-                    if isinstance(outcome, Doubt):
+                    if isinstance(outcome, Reason):
                         self._leave_out(statement, outcome)
 
     def _compile(self, tree: Any, mode: str) -> CodeType:
@@ -67,50 +67,50 @@ class ModuleRun:
         self._flags |= code.co_flags & __future__.annotations.compiler_flag
         return code
 
-    def _attempt(self, statement: ast.stmt, code: CodeType) -> bool | Doubt:
+    def _attempt(self, statement: ast.stmt, code: CodeType) -> bool | Reason:
         """The truth of what `code` gives, or why the build cannot run it."""
-        earlier = len(unknown.doubts)
+        earlier = len(unknown.pending_reasons)
         try:
             truth = bool(eval(code, self._scope))
         except (Exception, SystemExit, unknown.Undecidable) as error:
-            if len(unknown.doubts) == earlier:
-                if self._guessing and (isinstance(statement, ast.Raise | ast.Assert) or type(error) is SystemExit):
+            if len(unknown.pending_reasons) == earlier:
+                if self._speculating and (isinstance(statement, ast.Raise | ast.Assert) or type(error) is SystemExit):
                     raise _DeadEnd from None
-                if not (excuse := self._excuse(statement, error)):
+                if not (reason := self._reason_for(statement, error)):
                     raise
-                unknown.doubts.append(excuse)
-        if len(unknown.doubts) == earlier:
+                unknown.pending_reasons.append(reason)
+        if len(unknown.pending_reasons) == earlier:
             return truth
         left_out.setdefault(self._file, set()).add(statement.lineno)
-        doubt = unknown.doubts[earlier]  # even if a bare `except` swallowed it
-        del unknown.doubts[earlier:]
+        reason = unknown.pending_reasons[earlier]  # even if a bare `except` swallowed it
+        del unknown.pending_reasons[earlier:]
         # After GPU work the rest is a script, which may fail in any way for want of its results.
-        self._forgiving |= doubt.what == unknown.GPU_WORK.what
-        return doubt.at(f"{self._file}:{statement.lineno}")
+        self._ignore_errors |= reason.what == unknown.GPU_WORK.what
+        return reason.at(f"{self._file}:{statement.lineno}")
 
-    def _excuse(self, statement: ast.stmt, error: BaseException) -> Doubt | None:
+    def _reason_for(self, statement: ast.stmt, error: BaseException) -> Reason | None:
         """Why an error is not the user's fault, if it is not."""
-        if isinstance(error, PackageNotFoundError) and (doubt := mocks.doubt_about_package(error.name)):
-            return doubt
+        if isinstance(error, PackageNotFoundError) and (reason := mocks.reason_if_mocked(error.name)):
+            return reason
         if not isinstance(error, ImportError | SyntaxError):
-            if doubt := effects.doubt_among_inputs(statement, self._scope) or guards.doubt_behind(error):
-                return doubt
+            if reason := effects.reason_among_inputs(statement, self._scope) or guards.reason_behind(error):
+                return reason
             if _GPU_WORDS.search(str(error)) and _is_from_a_library(error):
                 return unknown.GPU_WORK
-        if self._guessing or not self._forgiving:
-            return self._guessing
+        if self._speculating or not self._ignore_errors:
+            return self._speculating
         what = f"a statement that raised {type(error).__name__}: {shorten(str(error))}"
-        return Doubt(what, "Mend that statement. If it imports what the build lacks, use MOCK_IMPORTS.")
+        return Reason(what, "Mend that statement. If it imports what the build lacks, use MOCK_IMPORTS.")
 
-    def _leave_out(self, statement: ast.stmt, doubt: Doubt) -> None:
-        effects.Spoiler(doubt).spoil(statement, self._scope)
+    def _leave_out(self, statement: ast.stmt, reason: Reason) -> None:
+        effects.Invalidator(reason).invalidate(statement, self._scope)
         for name in effects.bound_names(statement):
-            self._scope[name] = UnknownValue(doubt)
+            self._scope[name] = UnknownValue(reason)
 
-    def _both_branches(self, statement: ast.If, doubt: Doubt) -> None:
+    def _both_branches(self, statement: ast.If, reason: Reason) -> None:
         """Keeps the names that end up the same whichever branch runs."""
         before, settings_before, ends = dict(self._scope), settings.changed(), []
-        outer, self._guessing = self._guessing, doubt
+        outer, self._speculating = self._speculating, reason
         for branch in (statement.body, statement.orelse):
             try:
                 self._block(branch)
@@ -120,15 +120,15 @@ class ModuleRun:
             for name in self._scope.keys() - before.keys():
                 del self._scope[name]
             self._scope.update(before)
-        self._guessing = outer
+        self._speculating = outer
         if not ends:
-            return self._leave_out(statement, doubt)
+            return self._leave_out(statement, reason)
         for name in {**ends[0], **ends[-1]}:
             first, last = ends[0].get(name, _ABSENT), ends[-1].get(name, _ABSENT)
-            self._scope[name] = first if _same(first, last) else UnknownValue(doubt)
-        effects.Spoiler(doubt).spoil(statement, self._scope)
+            self._scope[name] = first if _same(first, last) else UnknownValue(reason)
+        effects.Invalidator(reason).invalidate(statement, self._scope)
         if settings.changed() != settings_before:
-            unknown.spoil(triton.knobs, doubt)
+            unknown.invalidate(triton.knobs, reason)
 
 
 def _same(first: Any, second: Any) -> bool:

@@ -15,8 +15,8 @@ from ..support.errors import BuildError
 from ..support.files import write_if_changed
 from ..support.programs import run_program
 from .declarations import declarations_of
+from .launch_record import FOLDER_VARIABLE, LaunchRecord
 from .merging import identity, merged
-from .sighting import FOLDER_VARIABLE, Sighting
 
 _STARTUP = Path(__file__).resolve().with_name("startup")
 
@@ -41,22 +41,22 @@ def run(arguments: argparse.Namespace) -> int:
         if status := run_program(program, {**os.environ, "PYTHONPATH": search_path, FOLDER_VARIABLE: folder}):
             _say(f"the command failed with status {status}, so '{arguments.output}' is left as it was.")
             return status
-        sightings = [records.loads(Sighting, line) for line in _lines(Path(folder), "sightings")]
+        launch_records = [records.loads(LaunchRecord, line) for line in _lines(Path(folder), "launches")]
         for problem in _lines(Path(folder), "problems"):
             _say(f"a launch could not be recorded: {problem}")
-    launches = [each.kernel for each in sightings if not each.trial]
+    launches = [each.kernel for each in launch_records if not each.trial]
     if not launches:
         raise BuildError(
             f"no Triton kernel was seen to run, so '{arguments.output}' is left as it was.",
             "Recording needs the real JIT: no TRITON_INTERPRET, and a Python that reads PYTHONPATH (no -I, -E or -S).",
         )
     with _locked(output.parent):
-        following = {(identity(each.kernel), name) for each in sightings for name in each.origin.follow_config}
+        following = {(identity(each.kernel), name) for each in launch_records for name in each.origin.follow_config}
         profile = merged(_existing(output), launches, _say, following)
         text = profile_text(profile)
         parse_profile(text.encode())  # never write what a build would refuse
         write_if_changed(output, text)
-    _print_declarations(profile, sightings, arguments.output)
+    _print_declarations(profile, launch_records, arguments.output)
     count = len(set(map(identity, launches)))
     _say(f"recorded {count} kernel{'s' * (count != 1)} in '{arguments.output}'.")
     return 0
@@ -88,10 +88,10 @@ def _locked(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _print_declarations(profile: Profile, sightings: list[Sighting], path: Path) -> None:
+def _print_declarations(profile: Profile, launch_records: list[LaunchRecord], path: Path) -> None:
     print("\n# For a CMakeLists.txt in the current folder:")
     taken: set[str] = set()
     for kernel in profile.kernels:
-        if own := [each for each in sightings if identity(each.kernel) == identity(kernel)]:
+        if own := [each for each in launch_records if identity(each.kernel) == identity(kernel)]:
             for declaration in declarations_of(kernel, own, path, taken):
                 print(f"\n{declaration}", flush=True)

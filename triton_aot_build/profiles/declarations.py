@@ -18,17 +18,19 @@ from ..spec.hints import NO_HINT
 from ..spec.profile import Call, KernelRecord, read_settings
 from ..spec.signature import Fixed, map_runtime, runtime_arguments
 from .columns import Columns, Row, distinct, group_rows
-from .sighting import UNNAMED, Sighting
+from .launch_record import UNNAMED, LaunchRecord
 
 _MOST_BRANCHES = 32  # in an option's expression
 _WIDTH = 100
 
 
-def declarations_of(kernel: KernelRecord, sightings: Sequence[Sighting], profile: Path, taken: set[str]) -> list[str]:
+def declarations_of(
+    kernel: KernelRecord, launch_records: Sequence[LaunchRecord], profile: Path, taken: set[str]
+) -> list[str]:
     """`kernel` holds earlier runs' calls too. Adds the names that it uses to `taken`."""
     calls = [call for record in kernel.archs for call in record.calls]
-    trials = [each.kernel.archs[0].calls[0] for each in sightings if each.trial]
-    main = max(sightings, key=lambda each: (len(each.kernel.archs[0].configs), len(each.origin.heuristics)))
+    trials = [each.kernel.archs[0].calls[0] for each in launch_records if each.trial]
+    main = max(launch_records, key=lambda each: (len(each.kernel.archs[0].configs), len(each.origin.heuristics)))
     options = sorted({name for call in (*calls, *trials) for name in read_settings(call.options)})
 
     def rows(some: Iterable[Call]) -> list[Row]:
@@ -42,7 +44,7 @@ def declarations_of(kernel: KernelRecord, sightings: Sequence[Sighting], profile
 
     computed = main.kernel.archs[0].config_names().union(main.kernel.heuristics)
     return [
-        _Writer(kernel, main, sightings, columns).text(_free_name(kernel.name, taken), profile)
+        _Writer(kernel, main, launch_records, columns).text(_free_name(kernel.name, taken), profile)
         for columns in group_rows(rows(calls), rows(trials), computed)
     ]
 
@@ -59,8 +61,10 @@ def _free_name(python_name: str, taken: set[str]) -> str:
 
 
 class _Writer:
-    def __init__(self, kernel: KernelRecord, main: Sighting, sightings: Sequence[Sighting], columns: Columns) -> None:
-        self._kernel, self._origin, self._sightings, self._columns = kernel, main.origin, sightings, columns
+    def __init__(
+        self, kernel: KernelRecord, main: LaunchRecord, launch_records: Sequence[LaunchRecord], columns: Columns
+    ) -> None:
+        self._kernel, self._origin, self._launch_records, self._columns = kernel, main.origin, launch_records, columns
         self._is_tuned = len(main.kernel.archs[0].configs) > 1
         self._arguments = runtime_arguments(columns.entries)
         self._choices = dict(columns.choices)
@@ -103,8 +107,8 @@ class _Writer:
             self._notes.append(f"To do: replace {UNNAMED} with @ and the name of a global in the kernel's file.")
 
     def _add_grid(self) -> None:
-        grids = sorted({each.grid for each in self._sightings if each.grid})
-        problems = sorted({each.grid_problem for each in self._sightings if each.grid_problem})
+        grids = sorted({each.grid for each in self._launch_records if each.grid})
+        problems = sorted({each.grid_problem for each in self._launch_records if each.grid_problem})
         if len(grids) == 1 and not problems:
             self._values["GRID"] = grids
             return

@@ -26,7 +26,7 @@ from ..support.errors import BuildError
 from ..translation.heuristics import translate
 from ..translation.literals import NoLiteral, literal
 from .grids import grid_of
-from .sighting import UNNAMED, Origin, Sighting
+from .launch_record import UNNAMED, LaunchRecord, Origin
 
 _origins: dict[tuple[object, ...], Origin] = {}
 
@@ -67,7 +67,7 @@ class Launch:
         )
         unknown = self._trial or self._grid is None
         grid = ("", "") if unknown else grid_of(function, self._grid, self._values, self._frame)
-        return records.dumps(Sighting(kernel, origin, self._trial, *grid))
+        return records.dumps(LaunchRecord(kernel, origin, self._trial, *grid))
 
     def _entry(self, kind: Any, hint: Any, value: Any, constexpr: bool = False) -> Entry:
         if isinstance(kind, tuple):

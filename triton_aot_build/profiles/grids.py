@@ -21,7 +21,7 @@ from ..spec import expressions
 from ..spec.constants import Constant
 from ..spec.text import split_list
 from ..support.errors import BuildError, shorten
-from ..translation.symbolic import Interpreter, Scope
+from ..translation.symbolic import Scope, Translator
 from ..translation.terms import Arguments, Term, Untranslatable, is_known, syntax
 
 _MOST_WRAPPERS = 4
@@ -108,7 +108,7 @@ def _launches_in(file: str) -> list[tuple[range, list[ast.AST]]]:
     return found
 
 
-class _GridReader(Interpreter):
+class _GridReader(Translator):
     def __init__(self, function: Any, caller: FrameType, path: list[ast.AST]) -> None:
         super().__init__(set())
         call = path[-1]

@@ -11,7 +11,7 @@ from typing import Any
 
 from triton.runtime import Autotuner, JITFunction
 
-from .sighting import FOLDER_VARIABLE
+from .launch_record import FOLDER_VARIABLE
 
 
 class _Thread(threading.local):
@@ -64,7 +64,7 @@ def install() -> None:
                 if variant is None:
                     variants[identity] = _Variant(self, [] if trial else seen.key_names())
                     variants[identity].is_new(args, kwargs)
-                _append(folder, "sightings", seen.as_json())
+                _append(folder, "launches", seen.as_json())
             except Exception as error:  # the user's run matters more than its record
                 variants[identity] = _Variant(self, [])
                 _append(folder, "problems", " ".join(f"{self.__name__}: {type(error).__name__}: {error}".split()))

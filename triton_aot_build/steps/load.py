@@ -54,8 +54,8 @@ def load(library: Library, folder: Folder, in_this_environment: bool = False) ->
             worker.assign_variables(variables.kept if variables else {})
             loaded = _load_steadily(lambda: _load_afresh(library, declarations, worker, toolchain), folder)
             read = worker.variables_read()
-            variables, doubtful = variables.after_a_build(read) if variables else (Variables.at_configure(read), [])
-            loaded = _noting_variables(loaded, doubtful) if doubtful else loaded
+            variables, unverified = variables.after_a_build(read) if variables else (Variables.at_configure(read), [])
+            loaded = _noting_variables(loaded, unverified) if unverified else loaded
             if folder.loaded.exists() and file_digest(folder.loaded) != digest(records.dumps(loaded)):
                 folder.loaded.unlink()  # a kill must not leave it beside another load's variables
             variables.write(folder)

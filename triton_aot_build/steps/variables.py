@@ -39,14 +39,14 @@ class Variables:
 
     def after_a_build(self, read: dict[str, str | None]) -> tuple["Variables", list[str]]:
         """With what an edit made the files read, and the names whose values may not be what configuring saw."""
-        doubtful = []
+        unverified = []
         for name, value in read.items():
             if name not in self.kept and not is_set_by_us(name):
                 is_a_secret_as_before = value is not None and _is_secret(name, value) and name in self.others
                 if (value is not None or name in self.others) and not is_a_secret_as_before:
-                    doubtful.append(name)
-        new = {name: value for name, value in _worth_keeping(read).items() if name not in doubtful}
-        return replace(self, kept=self.kept | new, environment=""), doubtful
+                    unverified.append(name)
+        new = {name: value for name, value in _worth_keeping(read).items() if name not in unverified}
+        return replace(self, kept=self.kept | new, environment=""), unverified
 
 
 def environment_digest() -> str:

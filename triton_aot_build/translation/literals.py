@@ -14,7 +14,7 @@ class NoLiteral(Exception):
 
 
 def literal(value: Any, where: str) -> Constant:
-    unknown.vet(value, where)
+    unknown.require_known(value, where)
     kind = type(value)
     if value is None or kind in (bool, float, str) or (kind is int and value.bit_length() <= 128):
         result: Constant = value

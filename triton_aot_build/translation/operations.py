@@ -96,12 +96,12 @@ def compare(left: Any, op: ast.cmpop, right: Any) -> object:
         return right.has(left) == isinstance(op, ast.In)
     if is_known(left) and is_known(right):
         for side in (left, right):
-            unknown.vet(side, "it")
+            unknown.require_known(side, "it")
         return run(_OPERATORS[type(op)], left, right)
     _refuse_mixed_types(left, right)
     _refuse_mixed_types(right, left)
     if isinstance(op, ast.In | ast.NotIn) and isinstance(right, _COLLECTIONS):
-        unknown.vet(right, "it")
+        unknown.require_known(right, "it")
         if left is None:  # C has no value to compare with None
             found = joined(ast.Or(), (compare(item, ast.Is(), None) for item in right))
             return found if isinstance(op, ast.In) else unary(ast.Not(), found)
@@ -127,7 +127,7 @@ def _refuse_mixed_types(one: object, other: object) -> None:
 def truth(value: object) -> Term | bool:
     if isinstance(value, Term | Real | Arguments):
         return Term(syntax(value))
-    unknown.vet(value, "it")
+    unknown.require_known(value, "it")
     return bool(run(bool, value))
 
 

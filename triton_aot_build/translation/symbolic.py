@@ -27,8 +27,8 @@ Scope = ChainMap[str, Any]
 
 _MOST_STEPS = 5000
 _MOST_NODES = 2000
-_BLIND_TO_VALUES = ("get", "keys", "values", "items")
-_OURS = {triton.cdiv.fn: "cdiv", triton.next_power_of_2.fn: "next_power_of_2"}
+_IGNORE_VALUES = ("get", "keys", "values", "items")
+_EXPRESSION_FUNCTIONS = {triton.cdiv.fn: "cdiv", triton.next_power_of_2.fn: "next_power_of_2"}
 
 
 @dataclass
@@ -39,7 +39,7 @@ class _Bind:
     value: object
 
 
-class Interpreter:
+class Translator:
     def __init__(self, files: set[str]) -> None:
         self.place = ""  # the file and line being read
         self._files = files
@@ -47,17 +47,17 @@ class Interpreter:
         self._steps = 0
 
     def call(self, function: Any, positional: list[Any], named: dict[str, Any]) -> Any:
-        unknown.vet(function, "it")
+        unknown.require_known(function, "it")
         if isinstance(function, functools.partial):
             return self.call(function.func, [*function.args, *positional], function.keywords | named)
         if isinstance(function, MethodType) and isinstance(function.__self__, Arguments):
             return run(function, *positional)
         owner = function.__self__ if isinstance(function, BuiltinMethodType) else None
-        if not is_known(owner) and not (isinstance(owner, dict) and function.__name__ in _BLIND_TO_VALUES):
+        if not is_known(owner) and not (isinstance(owner, dict) and function.__name__ in _IGNORE_VALUES):
             raise Untranslatable(f"it calls {function.__name__}() on a run-time value")
         if is_known(function) and is_known(positional) and is_known(named):
             for argument in (*positional, *named.values()):
-                unknown.vet(argument, "it")
+                unknown.require_known(argument, "it")
             return run(function, *positional, **named)
         if isinstance(function, MethodType):
             return self.call(function.__func__, [function.__self__, *positional], named)
@@ -76,8 +76,8 @@ class Interpreter:
     def _inline(self, function: FunctionType, positional: list[Any], named: dict[str, Any]) -> object:
         bound = run(inspect.signature(function, follow_wrapped=False).bind, *positional, **named)
         bound.apply_defaults()
-        if function in _OURS:
-            return terms.called(_OURS[function], *bound.args)
+        if function in _EXPRESSION_FUNCTIONS:
+            return terms.called(_EXPRESSION_FUNCTIONS[function], *bound.args)
         code = function.__code__
         if not is_users_file(code.co_filename) and not sources.is_generated(code.co_filename):
             raise Untranslatable(f"it calls {function.__name__}()")
@@ -151,7 +151,7 @@ class Interpreter:
         items = self._value(node, scope)
         if isinstance(items, Term | Real | Arguments):
             raise Untranslatable(f"it loops over '{shorten(ast.unparse(node), 50)}'")
-        unknown.vet(items, "it")
+        unknown.require_known(items, "it")
         taken: list[Any] = run(list, run(itertools.islice, items, _MOST_STEPS + 1))
         _check_steps(len(taken))
         return taken
@@ -233,7 +233,7 @@ class Interpreter:
         if isinstance(owner, Term | Real | Arguments):
             raise Untranslatable(f"it reads '.{name}' of an argument, which C does not receive")
         if not isinstance(owner, unknown.UnknownValue):
-            unknown.vet(owner, "it")
+            unknown.require_known(owner, "it")
         if isinstance(file := inspect.getattr_static(owner, "__file__", None), str) and is_users_file(file):
             self._files.add(file)
         return run(getattr, owner, name)
@@ -245,7 +245,7 @@ class Interpreter:
             raise Untranslatable("it looks a run-time value up in a table")
         if isinstance(owner, Term | Real):
             return Term(ast.Subscript(syntax(owner), syntax(index)))
-        unknown.vet(owner, "it")
+        unknown.require_known(owner, "it")
         return run(operator.getitem, owner, index)
 
 

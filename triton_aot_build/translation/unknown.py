@@ -16,16 +16,16 @@ MAIN_GUARD = 'if __name__ == "__main__":'
 
 
 @dataclass(frozen=True)
-class Doubt:
+class Reason:
     what: str  # completes "depends on ..."
     fix: str
     place: str = ""  # the first statement that could not run because of it
 
-    def at(self, place: str) -> "Doubt":
+    def at(self, place: str) -> "Reason":
         return self if self.place else replace(self, place=place)
 
 
-GPU_WORK = Doubt(
+GPU_WORK = Reason(
     "GPU work, which the build does not run",
     f"Keep that work apart from what the kernel needs, best under `{MAIN_GUARD}`.",
 )
@@ -35,11 +35,11 @@ class Undecidable(BaseException):
     """Not an Exception, so that `except Exception: use_a_default()` does not turn it into a guess."""
 
 
-doubts: list[Doubt] = []  # each one raised, until the statement that raised it is dealt with
-_spoiled: dict[int, tuple[object, Doubt]] = {}
+pending_reasons: list[Reason] = []  # each one raised, until the statement that raised it is dealt with
+_invalidated: dict[int, tuple[object, Reason]] = {}
 
 # These compare and test the objects in annotations and attributes, and decide nothing for the user.
-_BOOKKEEPERS = (
+_INTROSPECTING_MODULES = (
     "typing",
     "typing_extensions",
     "dataclasses",
@@ -50,43 +50,45 @@ _BOOKKEEPERS = (
 )
 
 
-def give_up(doubt: Doubt) -> NoReturn:
-    doubts.append(doubt)
-    raise Undecidable(doubt)
+def give_up(reason: Reason) -> NoReturn:
+    pending_reasons.append(reason)
+    raise Undecidable(reason)
 
 
-def spoil(value: object, doubt: Doubt) -> None:
+def invalidate(value: object, reason: Reason) -> None:
     """Marks a real object that an abandoned statement might have changed."""
-    _spoiled.setdefault(id(value), (value, doubt))
+    _invalidated.setdefault(id(value), (value, reason))
 
 
-def doubt_about(value: object) -> Doubt | None:
+def why_unknown(value: object) -> Reason | None:
     if isinstance(value, UnknownValue):
-        return value._doubt
-    return _spoiled[id(value)][1] if id(value) in _spoiled else None
+        return value._unknown_reason
+    return _invalidated[id(value)][1] if id(value) in _invalidated else None
 
 
-def vet(value: object, where: str) -> None:
-    if doubt := doubt_about(value):
-        raise refusal(where, doubt)
+def require_known(value: object, where: str) -> None:
+    if reason := why_unknown(value):
+        raise refusal(where, reason)
 
 
-def refusal(where: str, doubt: Doubt) -> BuildError:
-    return BuildError(f"{where} depends on {doubt.what}{f' (see {doubt.place})' if doubt.place else ''}.", doubt.fix)
+def refusal(where: str, reason: Reason) -> BuildError:
+    return BuildError(
+        f"{where} depends on {reason.what}{f' (see {reason.place})' if reason.place else ''}.", reason.fix
+    )
 
 
 def card_property(name: str) -> "UnknownValue":
     what = "the SM count" if "processor_count" in name else f"the card's {name}"
     return UnknownValue(
-        Doubt(
+        Reason(
             f"{what}, which differs between cards of one architecture",
             "Pass it as an argument, or give the values with CONFIGS or HEURISTICS. GRID can use num_sms.",
         )
     )
 
 
-def _for_bookkeeping() -> bool:
-    return sys._getframe(2).f_globals.get("__name__") in _BOOKKEEPERS
+def _for_introspection() -> bool:
+    return sys._getframe(2).f_globals.get("__name__") in _INTROSPECTING_MODULES
 
 
 class _UnknownBaseType(abc.ABCMeta):
@@ -100,10 +102,10 @@ class _UnknownBaseType(abc.ABCMeta):
 
 
 class UnknownValue:
-    _doubt: Doubt
+    _unknown_reason: Reason
 
-    def __init__(self, doubt: Doubt) -> None:
-        self._doubt = doubt
+    def __init__(self, reason: Reason) -> None:
+        self._unknown_reason = reason
 
     def __repr__(self) -> str:
         return self._give_up() if is_users_file(sys._getframe(1).f_code.co_filename) else "<UnknownValue>"
@@ -117,23 +119,23 @@ class UnknownValue:
         return self._derive()
 
     def _derive(self, *arguments: object, **keywords: object) -> "UnknownValue":
-        return UnknownValue(self._doubt)
+        return UnknownValue(self._unknown_reason)
 
     def _give_up(self, *arguments: object) -> NoReturn:
-        give_up(self._doubt)
+        give_up(self._unknown_reason)
 
     def __bool__(self) -> bool:
-        return _for_bookkeeping() or self._give_up()
+        return _for_introspection() or self._give_up()
 
     def __hash__(self) -> int:
-        return id(self) if _for_bookkeeping() else self._give_up()
+        return id(self) if _for_introspection() else self._give_up()
 
     def __eq__(self, other: object) -> Any:
-        return self is other if _for_bookkeeping() else self._derive()
+        return self is other if _for_introspection() else self._derive()
 
     def __str__(self) -> str:
         name: str = vars(self).get("__name__", "")
-        return name.rpartition(".")[2] if _for_bookkeeping() else self._give_up()
+        return name.rpartition(".")[2] if _for_introspection() else self._give_up()
 
     def __deepcopy__(self, memo: object) -> "UnknownValue":
         return self
@@ -146,7 +148,7 @@ class UnknownValue:
             "__new__": lambda cls, *arguments, **keywords: self._derive(),
         }
         base = _UnknownBaseType("UnknownValue", (), members)
-        spoil(base, self._doubt)
+        invalidate(base, self._unknown_reason)
         return (base,)
 
 

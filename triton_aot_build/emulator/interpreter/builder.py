@@ -52,7 +52,7 @@ class Builder(Arithmetic):
 
     memory: Memory
     programs: Programs
-    is_rehearsal = False
+    is_dry_run = False
 
     def create_get_program_id(self, axis: int) -> Handle:
         return self.get_int32(self.programs.index[axis])

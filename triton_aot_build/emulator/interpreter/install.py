@@ -1,4 +1,4 @@
-"""Puts our mends into Triton, once, for the life of the process."""
+"""Puts our patches into Triton, once, for the life of the process."""
 
 import builtins
 from collections.abc import Callable

@@ -1,7 +1,7 @@
 """Calls a jit function, and gives what it returns the compiler's type.
 
 From Triton 3.7, a returned constant stays one only if every `return` that is compiled gives the same. Otherwise it
-becomes a tensor, which divides and promotes differently. To learn which, the function is rehearsed as the compiler
+becomes a tensor, which divides and promotes differently. To learn which, the function is dry-run as the compiler
 reads it: through both branches of each run-time `if`, and with no effects.
 """
 
@@ -13,7 +13,7 @@ import triton.language as tl
 
 from ..status import DriverError, unsupported
 from .builder import builder
-from .rehearsal import rehearsing
+from .dry_run import dry_running
 from .rewriting import count_returns, rewrite
 from .semantics import assigned, plain
 
@@ -23,11 +23,11 @@ _ALWAYS_TENSORS = triton.__version__.startswith("3.6.")
 def call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
     arguments, keywords = tuple(map(plain, arguments)), {name: plain(value) for name, value in keywords.items()}
 
-    def rehearsed() -> list[Any]:
-        return list(rewrite(function.fn, rehearsal=True)(*arguments, **keywords))
+    def compiled_returns() -> list[Any]:
+        return list(rewrite(function.fn, dry_run=True)(*arguments, **keywords))
 
-    if builder.is_rehearsal:
-        values = rehearsed()
+    if builder.is_dry_run:
+        values = compiled_returns()
         return _merged(values[0], values) if values else None
     value = function.rewrite()(*arguments, **keywords)
     if _ALWAYS_TENSORS:
@@ -35,8 +35,8 @@ def call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
     if not _holds_a_constant(value) or count_returns(function.fn) == 1:
         return value
     try:
-        with rehearsing():
-            return _merged(value, rehearsed())
+        with dry_running():
+            return _merged(value, compiled_returns())
     except DriverError:
         raise
     except Exception as error:

@@ -12,10 +12,10 @@ _DECLARED = "__declared__"  # a local: the annotation of each name that awaits i
 
 
 @cache
-def rewrite(function: FunctionType, rehearsal: bool = False) -> FunctionType:
-    """As a `rehearsal`, it yields the value of each `return` that the compiler would read."""
+def rewrite(function: FunctionType, dry_run: bool = False) -> FunctionType:
+    """As a `dry_run`, it yields the value of each `return` that the compiler would read."""
     definition = _parse(function)
-    (_Rehearser() if rehearsal else _Rewriter()).rewrite_body(definition)
+    (_DryRunRewriter() if dry_run else _Rewriter()).rewrite_body(definition)
     definition.decorator_list = []
     # Inside another function, the names that it closes over stay closure cells.
     free = function.__code__.co_freevars
@@ -101,7 +101,7 @@ def _targets(target: ast.expr) -> ast.expr:
 
 class _Rewriter(ast.NodeTransformer):
     def __init__(self) -> None:
-        self._doubtful: set[str] = set()  # names that may have lost their value by now
+        self._maybe_unset: set[str] = set()  # names that may have lost their value by now
         self._declares = False  # by `name: tl.constexpr` with no value
 
     def rewrite_body(self, definition: ast.FunctionDef) -> None:
@@ -119,7 +119,7 @@ class _Rewriter(ast.NodeTransformer):
         return [super().visit(node), *self._lose("after_comprehension", leaked, node)]
 
     def _lose(self, rule: str, names: set[str], place: ast.AST, *arguments: ast.expr) -> list[ast.stmt]:
-        self._doubtful |= names
+        self._maybe_unset |= names
         return [_rebind(name, _call(rule, place, *arguments, ast.Constant(name))) for name in sorted(names)]
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
@@ -147,12 +147,12 @@ class _Rewriter(ast.NodeTransformer):
         return self.visit_Assign(ast.copy_location(ast.Assign([node.target], value), node))
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
-        return _call("usable", node, node) if isinstance(node.ctx, ast.Load) and node.id in self._doubtful else node
+        return _call("usable", node, node) if isinstance(node.ctx, ast.Load) and node.id in self._maybe_unset else node
 
     def visit_If(self, node: ast.If) -> Any:
         names = sorted(_maybe_assigned(node) - _surely_assigned([node]))
         self.generic_visit(node)
-        self._doubtful.update(names)
+        self._maybe_unset.update(names)
         condition = f"__condition_{node.lineno}__"
         before, after = [_assign(condition, node.test)], []
         for name in names:
@@ -230,7 +230,7 @@ class _Rewriter(ast.NodeTransformer):
         return _call("refuse", node, ast.Constant("an assignment with ':='"))
 
 
-class _Rehearser(_Rewriter):
+class _DryRunRewriter(_Rewriter):
     def rewrite_body(self, definition: ast.FunctionDef) -> None:
         super().rewrite_body(definition)
         definition.body.append(ast.Expr(ast.YieldFrom(ast.Tuple([], ast.Load()))))  # a generator, even with no return

@@ -158,7 +158,7 @@ def list_as_tuple(value: Any) -> Any:
 
 def count(arg1: Any, arg2: Any = None, step: Any = None, *hints: object, **named_hints: object) -> Iterator[Any]:
     """`range` and `tl.range`, whose counter is a tensor."""
-    if builder.is_rehearsal:  # a loop can neither return nor change a type
+    if builder.is_dry_run:  # a loop can neither return nor change a type
         return
     start, end = (0, arg1) if plain(arg2) is None else (arg1, arg2)
     bounds = [semantic.to_tensor(bound) for bound in (start, end, 1 if plain(step) is None else step)]
@@ -183,7 +183,7 @@ def _bound(bound: Any, counter: Any) -> int:
 def repeat(condition: Thunk) -> Iterator[None]:
     """`while`. A round that polls the same addresses as an earlier one may be waiting for another program."""
     memory, seen = builder.memory, Counter[int]()
-    while not builder.is_rehearsal:
+    while not builder.is_dry_run:
         polls, changes, trail = memory.polls, memory.changes, memory.trail
         if not truth(condition()):
             return

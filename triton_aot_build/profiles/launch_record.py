@@ -25,7 +25,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class LaunchRecord:
     kernel: KernelRecord  # with one architecture and one call
     origin: Origin
     trial: bool  # the autotuner was only timing it

@@ -17,8 +17,8 @@ def _zeros(like: Handle, dtype: Any) -> Handle:
     return TensorHandle(np.zeros(like.data.shape, storage_type(dtype)), dtype)
 
 
-class _Rehearsal(Builder):
-    is_rehearsal = True
+class _DryRunBuilder(Builder):
+    is_dry_run = True
 
     def create_masked_load(self, pointers: Handle, *rest: object) -> Handle:
         return _zeros(pointers, pointers.dtype.element_ty)
@@ -42,8 +42,8 @@ class _Rehearsal(Builder):
 
 
 @contextmanager
-def rehearsing() -> Iterator[None]:
-    builder.__class__ = _Rehearsal
+def dry_running() -> Iterator[None]:
+    builder.__class__ = _DryRunBuilder
     try:
         yield
     finally:
