@@ -34,7 +34,10 @@ class CArgument:
 
 
 def c_arguments(interface: Interface) -> tuple[list[CArgument], int]:
-    """The arguments, and the length of the array, whose tail holds values that the kernel is not given."""
+    """A kernel's C arguments, and the length of the runtime's array.
+
+    The array's tail holds values that the kernel is not given.
+    """
     arguments = []
     length = len(interface.arguments)
     names = parameter_names(argument.name for argument in interface.arguments)
@@ -61,7 +64,8 @@ def _type_and_field(entry: Runtime) -> tuple[str, str]:
     if entry.kind == "descriptor":
         return "const triton_aot_tensor *", "p"
     if entry.kind == "pointer":
-        return f"{'const ' * entry.const}{(entry.dtype and entry.dtype.c_type) or 'void'} *", "p"
+        qualifier = "const " if entry.const else ""
+        return f"{qualifier}{(entry.dtype and entry.dtype.c_type) or 'void'} *", "p"
     dtype = dtypes.BY_NAME[entry.element]
     field = {"fp64": "d", "u64": "u"}.get(dtype.name, "f" if dtype.is_float else "i")
     return f"{dtype.c_type or 'float'} ", field

@@ -79,7 +79,10 @@ class ExpressionWriter:
         return f"({self._value(node)} != 0)"
 
     def _compared(self, node: ast.expr, other: ast.expr) -> str:
-        """The caller's 0.1f must equal the kernel file's 0.1."""
+        """One side of a comparison, as C.
+
+        A literal beside a float argument is cast, so that the caller's 0.1f equals the kernel file's 0.1.
+        """
         text = self._value(node)
         is_literal = isinstance(node, ast.Constant) and isinstance(node.value, float)
         return (

@@ -43,7 +43,7 @@ def double(value: float) -> str:
 
 
 def initializer(value: object) -> str:
-    """Strings are C already."""
+    """A value, or nested sequences of them, as a C initializer. A string is taken to be C already."""
     if isinstance(value, tuple | list):
         return "{" + ", ".join(map(initializer, value)) + "}"
     return str(value).lower() if isinstance(value, bool) else str(value)

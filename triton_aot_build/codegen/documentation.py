@@ -46,7 +46,8 @@ def _describe(argument: CArgument) -> str:
         else declared.type
     ]
     if argument.entry and argument.entry.kind == "pointer":
-        notes = [f"device pointer to {'const ' * argument.entry.const}{argument.entry.element}"]
+        qualifier = "const " if argument.entry.const else ""
+        notes = [f"device pointer to {qualifier}{argument.entry.element}"]
     if declared.promise == ONE:
         notes.append("must be 1")
     elif declared.promise:

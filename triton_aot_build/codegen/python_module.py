@@ -35,7 +35,7 @@ class _Function:
 
     @property
     def c_doc(self) -> str:
-        """CPython reads the signature from the docstring, if it is ASCII."""
+        """The function's docstring, headed by its signature. CPython reads the signature from there, if it is ASCII."""
         signature = self.signature(annotated=False)
         return signature + ("\n--\n\n" if signature.isascii() else "\n\n") + self.doc
 
@@ -48,7 +48,8 @@ class _Kernel:
             node for top in (*parameters.positional, parameters.algo, *parameters.keywords) for node in top.walk()
         ]
         self.num_values = len(interface.arguments)
-        self.passed = ["stream", *["grid"] * (not interface.grid), *map(_passed, c_arguments(interface)[0]), "algo"]
+        leading = ["stream"] if interface.grid else ["stream", "grid"]
+        self.passed = [*leading, *map(_passed, c_arguments(interface)[0]), "algo"]
         described = "\n".join(f"{node.name}: {node.note}" for node in (*parameters.positional, *parameters.keywords))
         grid = f" Grid: {interface.grid}." if interface.grid else ""
         refusal = "" if interface.interchangeable else f"Its algos are not interchangeable: call {name}_algo."
@@ -86,7 +87,7 @@ def check_names(module: str, kernels: Sequence[str]) -> None:
 
 
 def kernels_source(manifest: Manifest, images_path: str, images_digest: str) -> str:
-    """The library's own, with the module's tables and entry points after it."""
+    """The C of a Python module: the library's kernels.c, followed by the module's tables and entry points."""
     interfaces = [kernel.interface for kernel in manifest.kernels]
     names = {each.name for interface in interfaces for each in c_arguments(interface)[0]}
     return render(
@@ -138,4 +139,5 @@ def _passed(argument: CArgument) -> str:
 
 def _docstring(text: str) -> str:
     lines = [line.encode("unicode_escape").decode().replace('"', '\\"') for line in text.splitlines()]
-    return '"""' + "\n".join(line and f"    {line}" for line in lines).lstrip() + "\n    " * (len(lines) > 1) + '"""'
+    body = "\n".join(f"    {line}" if line else "" for line in lines).lstrip()
+    return f'"""{body}\n    """' if len(lines) > 1 else f'"""{body}"""'

@@ -68,7 +68,7 @@ def parameters_of(interface: Interface) -> Parameters:
     keywords.append(Node(free("stream"), "stream", "object", "default: the current stream of the arrays' library"))
 
     def legal(nodes: Sequence[Node]) -> tuple[Node, ...]:
-        """An extra argument or a type variable may be named as a Python keyword."""
+        """Renames parameters that are Python keywords, as an extra argument or a type variable may be."""
         return tuple(replace(n, name=free(n.name)) if keyword.iskeyword(n.name) else n for n in nodes)
 
     return Parameters(legal(grid + positional), Node(free("algo_id"), "algo", "int"), legal(keywords))
@@ -106,11 +106,12 @@ def _argument(argument: CArgument, choices: dict[str, CArgument]) -> Node:
         annotation, note = f"_{entry.kind.title()}", f"{_ARRAY_NOTES[entry.kind]} {entry.element}"
     if declared.promise:
         note += "; must be 1" if declared.promise == ONE else f"; must be a multiple of {declared.promise}"
-        note += " in address" * (entry.kind == "pointer")
+        if entry.kind == "pointer":
+            note += " in address"
     return Node(
         declared.name,
         entry.kind,
-        annotation + " | None" * declared.optional,
+        f"{annotation} | None" if declared.optional else annotation,
         note,
         argument.index,
         argument.rank,

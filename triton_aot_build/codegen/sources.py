@@ -37,7 +37,7 @@ def header(prefix: str, interfaces: Sequence[Interface]) -> str:
 
 
 def kernels_source(manifest: Manifest, exported: bool, images_path: str, images_digest: str) -> str:
-    """`images_path` is as the assembler will look for it."""
+    """The text of kernels.c: tables and entry points. `images_path` is as the assembler will look for it."""
     return render("kernels.c.j2", **kernels_values(manifest, exported, images_path, images_digest))
 
 
@@ -58,12 +58,12 @@ def kernels_values(manifest: Manifest, exported: bool, images_path: str, images_
 
 
 def runtime_source(prefix: str, vendor: str, python_module: bool = False, inlined: str = "") -> str:
-    """`inlined` is the runtime's text, for a file that must stand alone."""
+    """The text of runtime.c. `inlined` is the runtime's text, for a file that must stand alone."""
     return render("runtime.c.j2", prefix=prefix, vendor=vendor, python_module=python_module, inlined=inlined)
 
 
 def runtime_files() -> dict[str, bytes]:
-    """By their path under runtime/."""
+    """The content of each of the runtime's C files, by its path under runtime/."""
     paths = sorted(RUNTIME_DIR.rglob("*.[ch]"))
     return {str(path.relative_to(RUNTIME_DIR)): path.read_bytes() for path in paths}
 

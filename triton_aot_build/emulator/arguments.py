@@ -36,7 +36,7 @@ class Arguments:
 
 
 def decode(variant: Variant, sizes: Sequence[int], raw: bytes) -> Arguments:
-    """`sizes` comes from the image's own table."""
+    """Decodes and checks a launch's parameter bytes. `sizes` comes from the image's own table."""
     slots = variant.binary.slots
     if [slot.size for slot in slots] != list(sizes):
         raise _invalid(

@@ -61,7 +61,7 @@ def default_card(catalog: Catalog) -> Arch:
 
 
 def least_driver(origin: Origin) -> int:
-    """In the numbering of cuDriverGetVersion."""
+    """The oldest driver that can load a variant, in the numbering of cuDriverGetVersion."""
     major, minor = (origin.variant.binary.least_driver or "0.0").split(".")
     return 1000 * int(major) + 10 * int(minor)
 

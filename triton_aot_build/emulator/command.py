@@ -78,7 +78,10 @@ def _driver_version(chosen: int | None, card: Arch, catalog: Catalog) -> int:
 
 @contextmanager
 def _tracer(path: Path | None, file: TextIO | None) -> Iterator[Callable[[dict[str, object]], None]]:
-    """Writes to `path`, or else to `file`. A failed write is reported once the program has ended."""
+    """Yields a function that writes a trace record to `path`, or else to `file`.
+
+    A failed write is reported once the program has ended.
+    """
     lock, failures = threading.Lock(), list[OSError]()
 
     def trace(record: dict[str, object]) -> None:

@@ -121,7 +121,7 @@ def _compiler() -> list[str]:
 
 
 def _backends_dir() -> Path:
-    """Found without importing Triton, which is slow."""
+    """Triton's folder of backends, found without importing Triton, which is slow."""
     spec = importlib.util.find_spec("triton")
     if spec is None or spec.origin is None:
         raise BuildError("the emulator needs Triton, which is not installed.", "Run: pip install triton")

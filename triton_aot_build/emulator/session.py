@@ -180,7 +180,10 @@ class Session:
         }
 
     def _check_overlap(self, request: _Request, origin: Origin, scratch: int) -> None:
-        """On a GPU, a dependent launch may run beside all the launches since its stream's last plain one."""
+        """Refuses a launch that shares scratch memory with one that may still be running.
+
+        On a GPU, a dependent launch may run beside all the launches since its stream's last plain one.
+        """
         if request["waits"] != self._waits:
             self._running_scratch, self._waits = {}, request["waits"]
         running = self._running_scratch.setdefault((request["device"], request["stream"]), [])
@@ -225,7 +228,7 @@ def _describe(origin: Origin) -> dict[str, Any]:
 
 
 def _matching_variants(loaded: _Loaded, request: _Request) -> list[tuple[Origin, Arguments]]:
-    """Those that the launch is valid for, the closest first."""
+    """The variants that a launch is valid for, the closest first."""
     matches, errors = [], []
     attributes = request["attributes"]
     for origin in loaded.origins:

@@ -39,7 +39,7 @@ def parse_size(text: str) -> int:
 
 
 class Cache:
-    """With no `root`, it holds nothing. Keys are SHA-256 digests."""
+    """A folder of entries of limited total size, keyed by SHA-256 digests. With no `root`, it holds nothing."""
 
     def __init__(self, root: Path | None, limit: int) -> None:
         self._entries = root / "entries" if root else None

@@ -89,7 +89,7 @@ class Cluster:
             ) from None
 
     def _check(self) -> None:
-        """So that a wrong installation shows before any work, and whichever worker would have got the jobs."""
+        """Checks each machine's installation, so that a wrong one shows before any work is sent."""
         self._wait_for_a_worker(_SECONDS_TO_CONNECT)
         package = __name__.partition(".")[0]
         if self._ask("run_on_scheduler", importlib.util.find_spec, package) is None:
@@ -128,7 +128,10 @@ class Cluster:
         return [first, *(finished.get() for _ in range(finished.qsize()))]
 
     def _fetch(self, futures: list[Any]) -> dict[Any, bytes]:
-        """Gives up in time for us to notice if no worker is left to make a lost result again."""
+        """Gathers finished results.
+
+        Gives up in time for us to notice if no worker is left to make a lost result again.
+        """
 
         async def gather() -> list[bytes]:
             replies: list[bytes] = await asyncio.wait_for(

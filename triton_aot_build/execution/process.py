@@ -33,7 +33,7 @@ class WorkerDied(BuildError):
 
 
 class Worker:
-    """Starts on first use, and again after it has died."""
+    """A child process that holds Triton. It starts on first use, and again after it has died."""
 
     def __init__(self, settings: Settings, scratch_parent: Path | None = None) -> None:
         self._settings = settings

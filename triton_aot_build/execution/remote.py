@@ -22,7 +22,7 @@ _SECONDS_BETWEEN_CHECKS = 1
 
 @dataclass(frozen=True)
 class Compiler:
-    """The one that the build would have used on its own machine."""
+    """Describes the compiler that the build would have used on its own machine, which a worker must match."""
 
     toolchain: str
     triton_version: str
@@ -43,7 +43,7 @@ _hashing = threading.Lock()  # the first thread does it, and the others find its
 
 
 def request(key: str, job: Job, compiler: Compiler) -> str:
-    """As text, which Dask passes on without looking inside."""
+    """Packs a job as text, which Dask passes on without looking inside."""
     return records.dumps(_Request(key, job, compiler))
 
 
@@ -67,7 +67,10 @@ def check(compiler: Compiler, dask_worker: Any) -> None:
 
 
 def compile_variant(text: str, libraries: dict[str, bytes]) -> bytes:
-    """The result, as the store keeps it. `libraries` holds the content of each of the job's `extern_libs`."""
+    """Runs a job, and returns its result as the store keeps it.
+
+    `libraries` holds the content of each of the job's `extern_libs`.
+    """
     from distributed import get_worker
 
     asked, dask_worker = records.loads(_Request, text), get_worker()

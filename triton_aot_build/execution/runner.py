@@ -31,7 +31,10 @@ class Baseline:
 
 
 class Runner:
-    """`keep_going` is for a process that only helps: it does the other jobs after a transient failure."""
+    """Gives each job's result: from the store, the cluster or a worker.
+
+    `keep_going` is for a process that only helps: it does the other jobs after a transient failure.
+    """
 
     def __init__(
         self,
@@ -47,16 +50,16 @@ class Runner:
         self._baseline = baseline
         self._report = report
         self._cluster = cluster
-        self._patient = keep_going
+        self._keep_going = keep_going
         self._keys_used: set[str] = set()
         self._transient_failures: dict[str, Result] = {}
 
     def expect(self, jobs: Sequence[Job]) -> None:
-        """Returns once every job is done or in another process's hands."""
+        """Works through the jobs, and returns once each is done or in another process's hands."""
         by_key = {self._key(job): job for job in jobs}
         next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
         for count in self._send(by_key, self._cluster) if self._cluster else self._take_turns(by_key):
-            if self._transient_failures and not self._patient:
+            if self._transient_failures and not self._keep_going:
                 return
             if self._report and time.monotonic() > next_report:
                 self._report(count, len(by_key))
@@ -74,7 +77,7 @@ class Runner:
             return self._store.get(key) or self._keep(key, job, self._worker.run(job))
 
     def discard_unused(self) -> None:
-        """Keeps the build folder from growing with every edit."""
+        """Removes the results that nobody asked for, so that the build folder does not grow with every edit."""
         self._store.keep_only(self._keys_used)
 
     def explain(self, job: Job) -> Outcome:

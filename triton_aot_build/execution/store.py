@@ -19,14 +19,14 @@ _HEADER_SIZE = len(_FORMAT) + 64
 
 
 def encode(key: str, result: Result) -> bytes:
-    """A header, then each part behind its length."""
+    """A result as it is stored: a header, then each part behind its length."""
     parts = [records.dumps(result.outcome).encode(), *result.packed_images]
     body = b"".join(struct.pack("<I", len(part)) + part for part in parts)
     return _header(key, body) + body
 
 
 def decode(key: str, data: bytes | None) -> Result | None:
-    """None if the entry is missing, damaged or in another format."""
+    """Reads a stored result. Returns None if the entry is missing, damaged or in another format."""
     if data is None or _header(key, data[_HEADER_SIZE:]) != data[:_HEADER_SIZE]:
         return None
     parts, position = [], _HEADER_SIZE
@@ -38,17 +38,20 @@ def decode(key: str, data: bytes | None) -> Result | None:
 
 
 def _header(key: str, body: bytes) -> bytes:
-    """The checksum covers the key, to catch a misplaced file."""
+    """An entry's format and checksum. The checksum covers the key, to catch a misplaced file."""
     return _FORMAT + digest(key.encode() + body).encode()
 
 
 def is_transient_failure(result: Result) -> bool:
-    """A crash, a full disk or the like, which says nothing about the job."""
+    """Whether a job failed from a crash, a full disk or the like, which says nothing about the job."""
     return result.outcome.failure is not None and not result.outcome.failure.lasting
 
 
 class Store:
-    """Transient failures are kept apart, only to spare the processes that are running now from repeating them."""
+    """The results of one build folder.
+
+    Transient failures are kept apart, only to spare the processes that are running now from repeating them.
+    """
 
     def __init__(self, folder: Path, cache: Cache) -> None:
         self._folder = folder
@@ -58,7 +61,7 @@ class Store:
         shutil.rmtree(self._transient_failures, ignore_errors=True)
 
     def has(self, key: str) -> bool:
-        """Quick: a damaged entry counts, and is found out by `get`."""
+        """Whether there is an entry, without reading it. A damaged one counts, and is found out by `get`."""
         return os.path.exists(f"{self._folder}/{key}")
 
     def get(self, key: str) -> Result | None:
@@ -90,7 +93,7 @@ class Store:
 
     @contextmanager
     def claim(self, key: str, wait: bool) -> Iterator[bool]:
-        """Whether this process holds the job. A claim ends with its process, however that dies."""
+        """Locks a job, and yields whether this process holds it. A claim ends with its process, however that dies."""
         with open(self._folder.with_suffix(".lock"), "ab") as locks:
             ours = True
             try:

@@ -78,7 +78,7 @@ def _files_under(root: Path, wanted: Callable[[str], object]) -> Iterator[tuple[
 
 
 def _content_digest(named: dict[str, str], memos: Cache) -> str:
-    """The large files apart from the Python, which developers edit."""
+    """Hashes the files in two groups, so that an edit to Python does not have the large binaries hashed again."""
     groups: dict[bool, dict[str, str]] = {True: {}, False: {}}
     for name, path in named.items():
         groups[name.endswith(".py")][name] = path
@@ -86,7 +86,7 @@ def _content_digest(named: dict[str, str], memos: Cache) -> str:
 
 
 def _group_digest(named: dict[str, str], memos: Cache) -> str:
-    """Hashing is slow, so the answer is kept for as long as no file is touched."""
+    """Hashes the files' content. That is slow, so the answer is kept for as long as no file is touched."""
     stats = [(name, path, os.stat(path)) for name, path in named.items()]
     stamp = digest(repr([(*place, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for *place, stat in stats]))
     known = (memos.read(stamp) or b"").decode(errors="replace")
@@ -98,7 +98,7 @@ def _group_digest(named: dict[str, str], memos: Cache) -> str:
 
 
 def _digest_of(path: str) -> str | None:
-    """Of a shared library, only what is ever loaded: two thirds of Triton's are symbols for debuggers."""
+    """Hashes a file, or only the loaded segments of a shared library: two thirds of Triton's is debug symbols."""
     if not path.endswith(".so"):
         return file_digest(path)
     with open(path, "rb") as file:
@@ -117,5 +117,5 @@ def _digest_of(path: str) -> str | None:
 
 
 def _compressor_digest() -> str:
-    """Pythons differ in their zlib, and its version number does not tell which compress alike."""
+    """Identifies zlib by what it makes of a sample. Its version number does not tell which builds compress alike."""
     return digest(zlib.compress((PACKAGE_DIR / "model" / "manifest.py").read_bytes(), 9))

@@ -15,7 +15,7 @@ from ..support.errors import BuildError, reporting_bugs
 
 
 def die_with_parent(lifeline: int) -> None:
-    """The kernel signals our whole process group, ptxas included, when the parent's end closes."""
+    """Has the kernel kill our whole process group, ptxas included, when the parent's end of the pipe closes."""
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
     fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
@@ -26,7 +26,7 @@ def die_with_parent(lifeline: int) -> None:
 
 
 def imported(name: str) -> ModuleType:
-    """What imports make lives for good, so the garbage collector need never look at it."""
+    """Imports a module with the garbage collector paused, since what imports make lives for good."""
     if name not in sys.modules:
         gc.disable()
         importlib.import_module(name)

@@ -85,7 +85,7 @@ class Report:
 
 
 def variants_of(build: Build) -> Iterator[tuple[Case, Instance, Variant]]:
-    """In the order of their numbers."""
+    """A build's variants, in the order of their numbers."""
     return ((case, each, variant) for case in build.cases for each in case.instances for variant in each.variants)
 
 

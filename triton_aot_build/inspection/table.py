@@ -13,11 +13,13 @@ _MOST_KEYS = 3
 
 def lines_of(report: Report) -> Iterator[str]:
     for index, library in enumerate(report.libraries):
-        yield from [""] * bool(index)
+        if index:
+            yield ""
         yield f"{library.target}: Triton {library.triton_version}, {_size(library.packed_size)} of packed images"
         for kernel in library.kernels:
             title = f"{library.prefix}_{kernel.name} ({kernel.file}:{kernel.line})"
-            yield from ["", f"{title}: built for no architecture"] * (not kernel.builds)
+            if not kernel.builds:
+                yield from ["", f"{title}: built for no architecture"]
             for build in kernel.builds:
                 yield from ["", title, f"  {_summary(library, build)}"]
                 yield from (f"  {line}" for line in _build(build))
@@ -25,10 +27,14 @@ def lines_of(report: Report) -> Iterator[str]:
 
 def _summary(library: LibraryReport, build: BuildReport) -> str:
     platform, count = "ROCm" if library.vendor == "hip" else "CUDA", len(build.variants)
-    needs = [f"{platform} {build.least_driver}"] * bool(build.least_driver)
-    needs += [f"CUDA {build.least_driver_for_ptx} for its PTX"] * bool(build.least_driver_for_ptx)
+    needs = []
+    if build.least_driver:
+        needs.append(f"{platform} {build.least_driver}")
+    if build.least_driver_for_ptx:
+        needs.append(f"CUDA {build.least_driver_for_ptx} for its PTX")
+    variants = "1 variant" if count == 1 else f"{count} variants"
     label = parse_arch(build.arch).label
-    return f"{label}: {count} variant{'s' * (count != 1)}, {_size(build.packed_size)} packed; needs {', '.join(needs)}"
+    return f"{label}: {variants}, {_size(build.packed_size)} packed; needs {', '.join(needs)}"
 
 
 def _build(build: BuildReport) -> Iterator[str]:
@@ -39,7 +45,7 @@ def _build(build: BuildReport) -> Iterator[str]:
             size = sum(image.size for image in variant.images)
             figures = (variant.number, variant.registers, variant.spill_bytes, variant.shared_bytes, size)
             assumed = " ".join(f"{name}:{hint}" for name, hint in variant.assumes.items()) or "nothing"
-            yield _row(figures, assumed + " (fallback)" * variant.fallback)
+            yield _row(figures, f"{assumed} (fallback)" if variant.fallback else assumed)
     for algo in build.algos:
         if not algo.built and not any(notice.startswith(f"algo {algo.number} ") for notice in build.notices):
             yield f"algo {algo.number} ({algo.description}) is left out by WHERE or a profile."
@@ -51,17 +57,17 @@ def _row(figures: tuple[object, ...], assumed: str) -> str:
 
 
 def _heading(variant: VariantReport) -> str:
-    """The same for all the variants of one instance."""
+    """The line above the variants of one instance, which is the same for each of them."""
     settings = settings_text(variant.selection | variant.constants | variant.options)
     keys = "; ".join(", ".join(f"{name}={size}" for name, size in key.items()) for key in variant.won_at[:_MOST_KEYS])
     more = len(variant.won_at) - _MOST_KEYS
-    return (
-        f"algo {variant.algo}"
-        + f": {settings}" * bool(settings)
-        + "".join(f"; if {condition}" for condition in variant.conditions)
-        + f"; won{f' at {keys}' if keys else ''}" * bool(variant.won_at)
-        + f" and {more} more" * (more > 0)
-    )
+    heading = f"algo {variant.algo}: {settings}" if settings else f"algo {variant.algo}"
+    heading += "".join(f"; if {condition}" for condition in variant.conditions)
+    if variant.won_at:
+        heading += f"; won at {keys}" if keys else "; won"
+    if more > 0:
+        heading += f" and {more} more"
+    return heading
 
 
 def _size(count: int) -> str:

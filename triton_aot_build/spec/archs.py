@@ -58,7 +58,7 @@ class Arch(StoredAsText):
 
     @property
     def value(self) -> int | str:
-        """As Triton's GPUTarget has it, and as `arch` reads in an expression."""
+        """The architecture as Triton's GPUTarget has it, and as `arch` reads in an expression."""
         return self.name if self.vendor == "hip" else int(self.name)
 
     @property
@@ -86,7 +86,7 @@ class Arch(StoredAsText):
 
 
 def parse_arch(word: str) -> Arch:
-    """One architecture."""
+    """Reads one architecture, in any of its spellings."""
     lower = word.lower()
     arch = Arch(lower)
     if match := _CUDA.fullmatch(lower):

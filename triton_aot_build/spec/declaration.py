@@ -42,7 +42,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Declaration:
-    """Expressions are text that is known to parse. Paths are absolute."""
+    """A kernel's declaration after parsing. Expressions are text that is known to parse. Paths are absolute."""
 
     name: str
     python_name: str

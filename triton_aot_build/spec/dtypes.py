@@ -60,6 +60,6 @@ BY_TRITON_NAME = {dtype.triton_name: dtype for dtype in ALL}
 
 
 def find(name: str) -> DType | None:
-    """By its signature name, in any letter case. Triton calls a boolean both i1 and u1."""
+    """Looks up a type by its signature name, in any letter case. Triton calls a boolean both i1 and u1."""
     lower = name.lower()
     return BY_NAME.get("i1" if lower == "u1" else lower)

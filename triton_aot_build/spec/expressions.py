@@ -91,7 +91,7 @@ def names_in(node: ast.expr) -> Iterator[str]:
 
 @lru_cache(maxsize=4096)
 def parse(text: str) -> ast.expr:
-    """The tree is shared between callers: do not change it."""
+    """Parses an expression of our language. The tree is shared between callers: do not change it."""
     return _narrow(parse_python(text))
 
 
@@ -217,7 +217,7 @@ def fold_condition(node: ast.expr, known: Mapping[str, Constant]) -> ast.expr:
 
 
 def _unfold_sign(node: ast.expr) -> ast.expr:
-    """`ast.unparse` would write a folded -2 raised to n as `-2 ** n`."""
+    """Makes a negative constant a negation, or `ast.unparse` would write a folded -2 raised to n as `-2 ** n`."""
     if isinstance(node, ast.Constant) and type(node.value) is int and INT64.start < node.value < 0:
         return ast.UnaryOp(ast.USub(), constant(-node.value))
     return node
@@ -251,7 +251,7 @@ def _fold_comparison(left: ast.expr, op: ast.cmpop, right: ast.expr, known: Mapp
 
 
 def _as_type_beside(node: ast.expr, other: ast.expr) -> ast.expr:
-    """So that T == 'fp16' is not silently false."""
+    """Reads a string that is compared with a type as a type, so that T == 'fp16' is not silently false."""
     other_value: object = getattr(other, "value", None)
     if isinstance(node, ast.Constant) and isinstance(node.value, str) and isinstance(other_value, DType):
         dtype = dtypes.find(node.value) or dtypes.BY_TRITON_NAME.get(node.value)

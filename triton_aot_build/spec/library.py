@@ -79,7 +79,10 @@ def choose_archs(
 
 
 def _without_old_cards(origin: str, text: str, warn: Callable[[str], None]) -> str:
-    """A list written for nvcc may rightly name cards that Triton cannot compile for."""
+    """Drops, with a warning, the cards that Triton cannot compile for.
+
+    A list written for nvcc may rightly name them.
+    """
     too_old = re.compile(r"(?<![^\s,;])([3-6]\.?\d|7\.?[02])(?!\d)[^\s,;]*")
     if old := [match[0] for match in too_old.finditer(text)]:
         warn(f"{origin} has {', '.join(old)}, which Triton does not support: no kernels are built for them.")

@@ -34,7 +34,10 @@ def variable_of(field: str) -> str:
 
 
 def read_settings(variables: Mapping[str, str], pyproject: Path | None) -> Settings:
-    """`variables` is what the build system was told; it outranks this process's environment."""
+    """Gathers a project's settings.
+
+    `variables` is what the build system was told; it outranks this process's environment.
+    """
     table = read_table(pyproject) if pyproject else {}
     values: dict[str, object] = {}
     for field in fields(Settings):

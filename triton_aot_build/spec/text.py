@@ -59,7 +59,7 @@ def split_assignment(text: str, example: str) -> tuple[str, str]:
 
 
 def as_python_stores(name: str) -> str:
-    """Python keeps one spelling of a name that Unicode can write in several ways."""
+    """Normalises a name as Python does, since Unicode can write one name in several ways."""
     return unicodedata.normalize("NFKC", name)
 
 

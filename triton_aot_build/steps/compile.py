@@ -19,7 +19,10 @@ from .load import Loaded, checked_kernels, read_loaded
 def compiled(
     library: Library, loaded: Loaded, folder: Folder, say: Callable[[str], None] | None, keep_going: bool = False
 ) -> Iterator[tuple[list[Plan], Runner]]:
-    """When the block starts, every job is done or in another process's hands, or one has had a transient failure."""
+    """Plans a library and runs its compile jobs.
+
+    When the block starts, every job is done or in another process's hands, or one has had a transient failure.
+    """
     settings = library.settings
 
     def report(position: int, total: int) -> None:
@@ -43,7 +46,11 @@ def compiled(
 
 
 def compile_share(folder: Folder, say: Callable[[str], None] | None) -> None:
-    """One process of a build has a `say`. With a cluster, that one sends every job and the others have none."""
+    """Does one process's share of a library's jobs.
+
+    One process of a build has a `say`, to report progress. With a cluster, that one sends every job and the others have
+    none.
+    """
     if say or not _scheduler():
         with compiled(folder.read_library(), read_loaded(folder), folder, say, keep_going=True):
             folder.all_claimed.touch()

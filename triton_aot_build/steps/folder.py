@@ -26,12 +26,12 @@ class Folder:
 
     @property
     def variables(self) -> Path:
-        """No rule names it, so it outlives cleaning."""
+        """The environment variables that configuring read. No rule names it, so it outlives cleaning."""
         return self.path / "variables.json"
 
     @property
     def started(self) -> Path:
-        """Its time is when the last load began."""
+        """A stamp file, whose time is when the last load began."""
         return self.path / "started"
 
     @property

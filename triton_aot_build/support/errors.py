@@ -34,7 +34,10 @@ def about(subject: str) -> Iterator[None]:
 
 @contextmanager
 def reporting_bugs() -> Iterator[None]:
-    """For the outermost block of a process or a front end. Only a BuildError or an OSError gets out."""
+    """Turns an unexpected exception into a bug report, so that only a BuildError or an OSError gets out.
+
+    It is for the outermost block of a process or a front end.
+    """
     try:
         yield
     except (BuildError, OSError):

@@ -22,7 +22,10 @@ def file_digest(path: str | Path) -> str | None:
 
 
 def write_whole(path: Path, data: bytes | str) -> None:
-    """Readers see the old content or the new, even if this process is killed or the disk fills."""
+    """Writes a file atomically.
+
+    Readers see the old content or the new, even if this process is killed or the disk fills.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{os.urandom(8).hex()}.partial")
     try:
@@ -33,7 +36,7 @@ def write_whole(path: Path, data: bytes | str) -> None:
 
 
 def write_if_changed(path: Path, data: bytes | str) -> None:
-    """Leaves an equal file, and so its time stamp, alone."""
+    """Writes a file unless it already has that content, so that an equal file keeps its time stamp."""
     if file_digest(path) != digest(data):
         write_whole(path, data)
 

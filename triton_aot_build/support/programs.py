@@ -9,7 +9,7 @@ from .errors import BuildError
 
 
 def run_program(program: Sequence[str], environment: dict[str, str]) -> int:
-    """Its exit status, or as in a shell 128 plus the signal that ended it."""
+    """Runs a command, and returns its exit status or, as a shell does, 128 plus the signal that ended it."""
     try:
         process = subprocess.Popen(program, env=environment, close_fds=False)
     except OSError as error:

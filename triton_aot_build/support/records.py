@@ -43,7 +43,7 @@ def dumps(record: object, indent: int | None = None) -> str:
 
 
 def loads(kind: type[T], text: str | bytes) -> T:
-    """Raises ValueError if `text` is not JSON of that shape."""
+    """Reads JSON as a value of the given type. Raises ValueError if `text` is not JSON of that shape."""
     return from_json(kind, json.loads(text))
 
 

@@ -63,7 +63,10 @@ def _generate(folder_path: str, generator: str) -> None:
 
 
 def _refresh_for_make(generator: str, *outputs: Path) -> None:
-    """Ninja notices an unchanged output and skips what follows. Make would run the rule on every build."""
+    """Touches the outputs, or Make would run the rule on every build.
+
+    Ninja notices an unchanged output and skips what follows.
+    """
     for output in outputs if generator != "ninja" else ():
         output.touch()
 

@@ -37,7 +37,7 @@ def write_depfile(library: Library, folder: Folder) -> None:
 
 
 def _point(link: Path, target: str) -> str:
-    """The link, or on a file system that has none, the target."""
+    """Points a symbolic link at `target`. Returns the link, or the target on a file system that has no links."""
     with suppress(OSError):
         if os.readlink(link) == target:
             return str(link)

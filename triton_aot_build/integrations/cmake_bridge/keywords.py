@@ -23,7 +23,7 @@ def parse_keywords(
     lists: Collection[str],
     names: Collection[str] = (),
 ) -> dict[str, list[str]]:
-    """`names` are known to be values, however like a keyword they look."""
+    """Groups a command's words by keyword. `names` are known to be values, however like a keyword they look."""
     known = [*flags, *single, *lists]
     values: dict[str, list[str]] = {}
     keyword = ""
@@ -32,7 +32,7 @@ def parse_keywords(
             if word in values:
                 raise BuildError(
                     f"{word} is given twice.",
-                    "Give it once" + ", with all its values" * (word in lists) + ".",
+                    "Give it once, with all its values." if word in lists else "Give it once.",
                 )
             keyword, values[word] = word, []
         elif not keyword or keyword in flags or (keyword in single and values[keyword]):
@@ -57,7 +57,7 @@ def parse_keywords(
 
 
 def _looks_like_keyword(word: str, known: Collection[str], after: str, following: str) -> bool:
-    """CMake would take a mistyped keyword for one more item of the list before it."""
+    """Whether a word is probably a mistyped keyword, which CMake would take for one more item of a list."""
     if not re.fullmatch(r"[A-Z]+(_[A-Z]+)*", word):
         return word.upper() in known and after not in _NAME_LISTS
     if after not in (*_NAME_LISTS, "ARCHS"):

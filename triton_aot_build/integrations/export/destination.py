@@ -28,11 +28,16 @@ def differences(folder: Path, contents: dict[str, bytes]) -> list[str]:
         if file_digest(folder / name) != wanted[name]
     ]
     lines += [f"{name} is no longer needed" for name in recorded if name not in wanted]
-    return lines or [f"{RECORD_FILE} is missing or differs"] * (recorded != wanted)
+    if not lines and recorded != wanted:
+        return [f"{RECORD_FILE} is missing or differs"]
+    return lines
 
 
 def update(folder: Path, contents: dict[str, bytes]) -> None:
-    """Changes nothing unless every file in the way is ours. A run that is cut short can be repeated."""
+    """Brings the folder up to date with `contents`.
+
+    Changes nothing unless every file in the way is ours. A run that is cut short can be repeated.
+    """
     recorded, wanted = read_record(folder), _digests(contents)
     foreign = [
         f"{name} {'has been edited' if name in recorded else 'was not written by an export'}"

@@ -24,7 +24,10 @@ _C_FLAGS = ("-O2", "-g0", "-fPIC", "-fno-lto", "-fno-exceptions", "-fno-fast-mat
 
 
 def cores_for(settings: Settings, parallel: int | bool | None) -> int:
-    """`parallel` is build_ext's option, where True means all. MAX_JOBS is PyTorch's variable."""
+    """How many cores a build may use.
+
+    `parallel` is build_ext's option, where True means all. MAX_JOBS is PyTorch's variable.
+    """
     if parallel and parallel is not True:
         return parallel
     limit = os.environ.get("MAX_JOBS", "")

@@ -46,12 +46,15 @@ class _BuildsKernels:
         return files
 
     def _is_built_here(self, file: str) -> bool:
-        """After a build in place, a kernel's package may import the project's own extensions."""
+        """Whether a file is one of the project's extensions, which a kernel's package may import."""
         module = Path(file).name.partition(".")[0]
         return file.endswith(".so") and any(each.name.rpartition(".")[2] == module for each in self.extensions)
 
     def _with_kernels_built(self, original: Any) -> Any:
-        """A copy, so that build folders never show in the project's metadata."""
+        """Builds an extension's kernels, and returns a copy of it that links them.
+
+        It is a copy so that build folders never show in the project's metadata.
+        """
         from ...codegen.sources import header_name
         from .building import build_objects, cores_for
         from .libraries import libraries_of
@@ -72,13 +75,13 @@ class _BuildsKernels:
 
 @cache
 def with_kernels(command: type) -> type:
-    """Another plug-in may subclass our class and hand it back."""
+    """Extends a build_ext class to build kernels, once: another plug-in may subclass ours and hand it back."""
     return command if issubclass(command, _BuildsKernels) else type(command.__name__, (_BuildsKernels, command), {})
 
 
 @contextmanager
 def _plain_errors() -> Iterator[None]:
-    """setuptools shows its own kinds of error without a traceback."""
+    """Raises our errors as setuptools' own kind, which it shows without a traceback."""
     try:
         with reporting_bugs():
             yield

@@ -69,7 +69,7 @@ def _library(name: str, link: Link, warn: Callable[[str], None]) -> Library:
 
 
 def _check_types(kernel: Kernel) -> None:
-    """CMake can pass only text. A setup.py can pass anything."""
+    """Refuses values of the wrong Python type. CMake can pass only text. A setup.py can pass anything."""
     if not isinstance(kernel.name, str):
         raise BuildError(f"a Kernel's name is {shorten(repr(kernel.name))}.", "Give a string, and the file as source=.")
     for field, value in vars(kernel).items():

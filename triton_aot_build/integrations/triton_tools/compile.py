@@ -142,7 +142,7 @@ def _archs(target: str | None, settings: Settings) -> tuple[Arch, ...]:
 
 
 def _check_bare_strings(signature: str, facts: Facts) -> None:
-    """Anywhere but at a constexpr, a bare word is a mistyped type, and gets that error."""
+    """Refuses a bare word anywhere but at a constexpr, as the mistyped type that it is."""
     for position, word in bare_strings(signature).items():
         if position < len(facts.parameters) and not facts.parameters[position].constexpr:
             with about("--signature"):
@@ -150,7 +150,10 @@ def _check_bare_strings(signature: str, facts: Facts) -> None:
 
 
 def _constants_and_hints(kernel: KernelManifest) -> tuple[dict[str, str], list[str]]:
-    """A constant that a heuristic varies is left out. There is a hint, or none, for each parameter."""
+    """The constants and hints that name a variant.
+
+    A constant that a heuristic varies is left out. There is a hint, or none, for each parameter.
+    """
     first, *others = (variant.entries for build in kernel.builds for variant in build.variants())
     promises = {argument.name: argument.promise for argument in kernel.interface.arguments}
     constants = {

@@ -22,7 +22,7 @@ def bare_strings(signature: str) -> dict[int, str]:
 
 
 def exact_signature(signature: str) -> str:
-    """With `:any` wherever there is no hint, so that the build adds no variants."""
+    """The signature with `:any` wherever there is no hint, so that the build adds no variants."""
 
     def unguessed(name: str, entry: Runtime) -> Entry:
         if entry.hint.kind == "likely":
@@ -40,7 +40,7 @@ def exact_signature(signature: str) -> str:
 
 
 def grid_axes(grid: str) -> list[str]:
-    """Three C expressions."""
+    """The grid as three C expressions."""
     axes = split(" ".join(grid.split()), ",")
     if not 1 <= len(axes) <= 3 or not all(axes):
         raise BuildError(f"'{shorten(grid)}' is not a grid.", 'Give three C expressions, as in "(n + 63) / 64, 1, 1".')

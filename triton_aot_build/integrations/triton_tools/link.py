@@ -78,7 +78,7 @@ def _algos(variants: Sequence[Variant]) -> list[Algo]:
 
 
 def _check_told_apart(first: Variant, second: Variant) -> None:
-    """Within an algo only the hints pick a variant, so nothing else may differ, and they must."""
+    """Checks that the variants of an algo differ in their hints and in nothing else, since only hints pick one."""
     pairs = list(zip(first.parameters, second.parameters, strict=True))
     if first.constants != second.constants or any(a.type != b.type for a, b in pairs):
         raise BuildError(f"{_pair(first, second)} differ in a way that a call's arguments cannot show.", _RENAME)

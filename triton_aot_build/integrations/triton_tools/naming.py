@@ -31,13 +31,19 @@ def signature_hash(signature: str, options: str) -> str:
 
 
 def hints_suffix(hints: Sequence[str], triton_version: str) -> str:
-    """`hints` has an item for each parameter, constants included. From 3.7 on, unhinted ones are left out."""
+    """The part of a variant's name that spells its hints.
+
+    `hints` has an item for each parameter, constants included. From 3.7 on, unhinted ones are left out.
+    """
     letters = [{"16": "d", "1": "c"}.get(hint, "") for hint in hints]
     return "".join(f"{index}{letter}" for index, letter in enumerate(letters) if letter or _is_3_6(triton_version))
 
 
 def algo_name(constants: Iterable[str], hints: Iterable[str], options: str) -> str:
-    """An argument that must be 1 counts as a constant, so it makes an algo of its own."""
+    """The part of a name that tells algos apart.
+
+    An argument that must be 1 counts as a constant, so it makes an algo of its own.
+    """
     return "x".join([*map(_identifier, constants), *(hint for hint in hints if hint == "1")]) + f"_{options}"
 
 
@@ -50,7 +56,10 @@ def _is_3_6(triton_version: str) -> bool:
 
 
 def _identifier(text: str) -> str:
-    """Triton's tools take only constants that are fine as they are. Others stay distinct."""
+    """A constant as part of a C name.
+
+    Triton's tools take only constants that need no change; the others are kept distinct.
+    """
     if re.fullmatch(r"[-\d.]+", text, re.ASCII):
         return text.replace("-", "m").replace(".", "p")
     plain = re.sub(r"\W", "", text, flags=re.ASCII)[:24]

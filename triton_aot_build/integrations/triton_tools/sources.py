@@ -28,13 +28,17 @@ class Algo:
 
 
 def parameter_of(argument: CArgument, vendor: str, under_2gb: bool) -> Parameter:
-    """Triton's tools declare every float as a double, and programs written for them pass one."""
+    """An argument as Triton's tools declare it: every float is a double, and programs written for them pass one."""
     assert argument.entry is not None
     c_type = {"float ": "double ", "bool ": "int8_t "}.get(argument.c_type, argument.c_type)
     if argument.entry.kind == "pointer":
         c_type = f"{VENDORS[vendor].pointer} "
     declared = argument.declared
-    whole_type = declared.type + ":2gb" * under_2gb + "|None" * declared.optional
+    whole_type = declared.type
+    if under_2gb:
+        whole_type += ":2gb"
+    if declared.optional:
+        whole_type += "|None"
     return Parameter(argument.name, c_type, whole_type, str(declared.promise or ""))
 
 
@@ -45,13 +49,13 @@ def variant_header(variant: Variant) -> str:
 def variant_source(
     variant: Variant, arguments: Sequence[CArgument], axes: Sequence[str], prefix: str, kernel: str, library: str
 ) -> str:
-    """`library` is the C of a library with that prefix and that one kernel."""
+    """The C file of one variant. `library` is the C of a library with that prefix and that one kernel."""
     mentioned = set(re.findall(r"\w+", " ".join(axes)))
     passed, grid_parameters = [], {}
     for argument, parameter in zip(arguments, variant.parameters, strict=True):
         value = "1" if parameter.hint == "1" else parameter.name
-        is_pointer = parameter.type.startswith("*")
-        passed.append(f"({argument.c_type.strip()}){'(uintptr_t)' * is_pointer}{value}")
+        as_integer = "(uintptr_t)" if parameter.type.startswith("*") else ""
+        passed.append(f"({argument.c_type.strip()}){as_integer}{value}")
         # Signed integers are widened, so that a product of two cannot wrap on its way to the check.
         for name in mentioned & {argument.declared.name, parameter.name}:
             grid_parameters[name] = re.sub(r"^int\d+_t", "int64_t", parameter.c_type), value
@@ -69,7 +73,7 @@ def variant_source(
 
 
 def linked_files(kernels: dict[str, list[Algo]], prefix: str) -> tuple[str, str]:
-    """The header and the source."""
+    """The header and the source that `link` writes."""
     variants = [variant for algos in kernels.values() for algo in algos for variant in algo.variants]
     header = _fill("linked.h.j2", variants, kernels=kernels, prefix=prefix)
     return header, _fill("linked.c.j2", variants, kernels=kernels, prefix=prefix, header=header)

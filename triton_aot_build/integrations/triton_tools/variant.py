@@ -32,7 +32,7 @@ class Variant:
 
     @property
     def passed(self) -> list[Parameter]:
-        """Its own entry point does not take those that must be 1."""
+        """The parameters of the variant's own entry point, which leaves out those that must be 1."""
         return [parameter for parameter in self.parameters if parameter.hint != "1"]
 
     @property
@@ -44,7 +44,7 @@ class Variant:
 
 
 def read_variants(header: Path) -> list[Variant]:
-    """A header that describes no kernel, such as the last link's output, has none."""
+    """Reads the variants that a header describes. One with no kernel, such as the last link's output, has none."""
     text = header.read_text(errors="replace")
     lines = [line.removeprefix(_MARK) for line in text.splitlines() if line.startswith(_MARK)]
     fix = "Make it again with `triton-aot compile`."

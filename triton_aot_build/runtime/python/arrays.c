@@ -147,6 +147,8 @@ static bool py_read_interface(py_call *call, py_array *array, PyObject *interfac
 
 /* ---- DLPack ---- */
 
+/* These two mirror DLTensor and DLManagedTensorVersioned, whose layout is fixed for all of DLPack 1. We do not include
+ * dlpack.h: no dependency of ours installs it, and it would have to travel with every export. */
 typedef struct {
     void *data;
     int32_t device_type, device, rank;
