@@ -10,29 +10,42 @@
 # Declares a kernel. Nothing is built until triton_link_kernels puts it in a library.
 function(triton_add_kernel name)
   # gersemi: ignore
+  _triton_aot_json_arguments(arguments ${ARGC})
+  _triton_aot_declare(kernel "${name}" "${arguments}")
+endfunction()
+
+# Notes a call of triton_add_<kind>. All kinds share one set of names. `members` starts as its arguments.
+function(_triton_aot_declare kind name members)
+  # gersemi: ignore
+  string(TOUPPER "${kind}" keyword)
+  set(fix "Rename it.")
+  if(kind MATCHES "^(kernel|function)$")
+    set(fix "Rename it, and give the Python name with ${keyword}.")
+  endif()
   if(NOT name MATCHES "^[A-Za-z0-9_]+$")
     message(
       FATAL_ERROR
-      " triton_add_kernel(${name}): the name becomes part of a C identifier, so it may have only "
-      "ASCII letters, digits and '_'.\n   Rename it, and give the Python name with KERNEL."
+      " triton_add_${kind}(${name}): the name becomes part of a C identifier, so it may have only "
+      "ASCII letters, digits and '_'.\n   ${fix}"
     )
   endif()
   set(key "${PROJECT_NAME}::${name}")
   get_property(names GLOBAL PROPERTY _TRITON_AOT_KERNELS)
   if(key IN_LIST names)
+    get_property(earlier GLOBAL PROPERTY "_TRITON_AOT_KIND_${key}")
     message(
       FATAL_ERROR
-      " triton_add_kernel(${name}): project ${PROJECT_NAME} has a kernel of that name already.\n"
-      "   Rename one, and give the Python name with KERNEL."
+      " triton_add_${kind}(${name}): project ${PROJECT_NAME} has a ${earlier} of that name already.\n   ${fix}"
     )
   elseif(NOT names)
     cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _triton_aot_check_unlinked_kernels)
   endif()
 
-  _triton_aot_json_arguments(members ${ARGC})
+  _triton_aot_json_member(members kind "${kind}")
   _triton_aot_json_member(members project "${PROJECT_NAME}")
   _triton_aot_json_member(members source_dir "${CMAKE_CURRENT_SOURCE_DIR}")
   set_property(GLOBAL PROPERTY "_TRITON_AOT_KERNEL_${key}" "{${members}}")
+  set_property(GLOBAL PROPERTY "_TRITON_AOT_KIND_${key}" "${kind}")
   set_property(GLOBAL APPEND PROPERTY _TRITON_AOT_KERNELS "${key}")
 endfunction()
 

@@ -1,5 +1,6 @@
-# find_package(TritonAOT CONFIG) gives triton_add_kernel, triton_link_kernels, triton_add_emulated_test and
-# the target TritonAOT::driver. State lives in global properties, so it reaches every directory.
+# find_package(TritonAOT CONFIG) gives triton_add_kernel, triton_add_function, triton_link_kernels,
+# triton_add_emulated_test and the target TritonAOT::driver. State lives in global properties, so it reaches
+# every directory.
 
 if(CMAKE_VERSION VERSION_LESS 3.23)
   set(TritonAOT_FOUND FALSE)
@@ -16,6 +17,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/Sources.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/Wheel.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/PythonModule.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/AddKernel.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/AddFunction.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/LinkKernels.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/AddEmulatedTest.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/Driver.cmake")

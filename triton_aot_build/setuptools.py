@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from .spec.function import Function
 from .spec.kernel import Kernel, Strings
 from .spec.links import Link, add_link, links_of
 
@@ -16,13 +17,17 @@ E = TypeVar("E")
 
 
 def link_kernels(
-    extension: E, kernels: Kernel | Iterable[Kernel], *, prefix: str | None = None, archs: Strings = ()
+    extension: E,
+    kernels: Kernel | Function | Iterable[Kernel | Function],
+    *,
+    prefix: str | None = None,
+    archs: Strings = (),
 ) -> E:
     """Has `kernels` built into `extension`, which is returned. Its sources can include `<prefix>.triton.h`.
 
     `prefix` defaults to the last part of the extension's name. Relative paths start at the folder of setup.py.
     """
-    listed = (kernels,) if isinstance(kernels, Kernel | str) else tuple(kernels)
+    listed = (kernels,) if isinstance(kernels, Kernel | Function | str) else tuple(kernels)
     add_link(extension, Link(listed, prefix, archs, Path.cwd()))
     return extension
 

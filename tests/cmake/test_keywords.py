@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from triton_aot_build.integrations.cmake_bridge.keywords import kernel_from, parse_keywords
+from triton_aot_build.integrations.cmake_bridge.keywords import declared_from, parse_keywords
 from triton_aot_build.support.errors import BuildError
 
 
@@ -20,7 +20,7 @@ from triton_aot_build.support.errors import BuildError
     ],
 )
 def test_values_in_upper_case(keyword, values):
-    kernel = kernel_from(["add", keyword, *values.split(), "GRID", "N"])
+    kernel = declared_from("kernel", ["add", keyword, *values.split(), "GRID", "N"])
     assert (list(getattr(kernel, keyword.lower())), kernel.grid) == (values.split(), "N")
 
 
@@ -37,7 +37,7 @@ def test_values_in_upper_case(keyword, values):
 )
 def test_mistyped_keywords(arguments, word, meant):
     with pytest.raises(BuildError, match=f"(?s)unknown keyword '{word}'.*Did you mean '{meant}'"):
-        kernel_from(["add", *shlex.split(arguments)])
+        declared_from("kernel", ["add", *shlex.split(arguments)])
 
 
 def test_a_declared_kernel_may_be_named_like_a_keyword():

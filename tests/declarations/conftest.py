@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from triton_aot_build.execution.process import Worker
-from triton_aot_build.integrations.cmake_bridge.keywords import kernel_from
+from triton_aot_build.integrations.cmake_bridge.keywords import declared_from
 from triton_aot_build.model.facts import LoadRequest
 from triton_aot_build.planning.checking import check_kernel
 from triton_aot_build.spec.archs import parse_archs
@@ -25,7 +25,7 @@ def checked():
 
         def plan(arguments):
             name, *rest = shlex.split(arguments)
-            declaration = declare(kernel_from([name, "SOURCE", "kernels.py", *rest]), KERNELS)
+            declaration = declare(declared_from("kernel", [name, "SOURCE", "kernels.py", *rest]), KERNELS)
             if name not in facts:
                 request = LoadRequest(name, name, declaration.source, "", ("80", "90"))
                 (facts[name],) = worker.load_kernels([request])

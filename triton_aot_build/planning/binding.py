@@ -75,7 +75,10 @@ def bind(declaration: Declaration, facts: Facts, backend_options: Mapping[str, O
         )
     supplied = set_later.union(*configs)
     with about("SIGNATURE"):
-        written = [written_entries(signature, facts.parameters, place_of(facts), supplied) for signature in declaration.signatures]
+        written = [
+            written_entries(signature, facts.parameters, place_of(facts), supplied)
+            for signature in declaration.signatures
+        ]
     _check_no_conflict(declaration, facts, written)
 
     families: dict[str, list[dict[str, Entry]]] = {}
@@ -101,7 +104,9 @@ def bind(declaration: Declaration, facts: Facts, backend_options: Mapping[str, O
     return list(algos.values())
 
 
-def written_entries(signature: Signature, parameters: Sequence[Parameter], place: str, supplied: Collection[str]) -> dict[str, Entry]:
+def written_entries(
+    signature: Signature, parameters: Sequence[Parameter], place: str, supplied: Collection[str]
+) -> dict[str, Entry]:
     names = [parameter.name for parameter in parameters]
     if len(signature.positional) > len(names):
         raise BuildError(

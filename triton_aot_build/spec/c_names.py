@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from ..support.errors import BuildError
 
 KERNEL_SUFFIXES = ("", "_algo", "_num_algos", "_tune")
+FUNCTION_SUFFIXES = ("", "_tune")
 LIBRARY_FUNCTIONS = ("load", "unload", "last_error")
 
 _KEYWORDS = """
@@ -32,21 +33,24 @@ def is_reserved(name: str) -> bool:
     return name in _RESERVED or _RESERVED_PATTERN.fullmatch(name) is not None
 
 
-def check_library_names(prefix: str, kernels: Iterable[str]) -> None:
+def check_library_names(prefix: str, kernels: Iterable[str], functions: Iterable[str] = ()) -> None:
     if not re.fullmatch(r"[A-Za-z_]\w*", prefix, re.ASCII):
         suggestion = re.sub(r"\W|^(?=\d)", "_", prefix, flags=re.ASCII)
         raise BuildError(f"the prefix '{prefix}' is not a C identifier.", f"Add PREFIX {suggestion}.")
     owners = {f"{prefix}_{name}": "the library itself" for name in LIBRARY_FUNCTIONS}
     if any(map(is_reserved, owners)):
         raise BuildError(f"names that start with '{prefix}_' are reserved in C.", "Choose another PREFIX.")
-    for kernel in kernels:
-        fix = f"Declare the kernel under another name, as in triton_add_kernel(my_{kernel} KERNEL {kernel} ...)."
-        for symbol in (f"{prefix}_{kernel}{suffix}" for suffix in KERNEL_SUFFIXES):
-            if symbol.startswith(f"{prefix}_aot_") or is_reserved(symbol):
-                raise BuildError(f"kernel '{kernel}' needs the C name '{symbol}', which is reserved.", fix)
-            if symbol in owners:
-                raise BuildError(f"kernel '{kernel}' and {owners[symbol]} both need the C name '{symbol}'.", fix)
-            owners[symbol] = f"kernel '{kernel}'"
+    for kind, names, suffixes in (("kernel", kernels, KERNEL_SUFFIXES), ("function", functions, FUNCTION_SUFFIXES)):
+        for name in names:
+            fix = (
+                f"Declare the {kind} under another name, as in triton_add_{kind}(my_{name} {kind.upper()} {name} ...)."
+            )
+            for symbol in (f"{prefix}_{name}{suffix}" for suffix in suffixes):
+                if symbol.startswith(f"{prefix}_aot_") or is_reserved(symbol):
+                    raise BuildError(f"{kind} '{name}' needs the C name '{symbol}', which is reserved.", fix)
+                if symbol in owners:
+                    raise BuildError(f"{kind} '{name}' and {owners[symbol]} both need the C name '{symbol}'.", fix)
+                owners[symbol] = f"{kind} '{name}'"
 
 
 def parameter_names(arguments: Iterable[str]) -> list[str]:

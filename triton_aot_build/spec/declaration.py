@@ -68,6 +68,10 @@ class Declaration:
 
 
 def about_kernel(name: str) -> AbstractContextManager[None]:
+    """A kernel that a function launches is named `function/kernel`."""
+    function, _, kernel = name.rpartition("/")
+    if function.isidentifier():
+        return about(f"triton_add_function({function}): {kernel}")
     return about(f"triton_add_kernel({name})")
 
 
@@ -118,9 +122,7 @@ def parse_keywords(kernel: Kernel, folder: Path, name_keyword: str) -> Declarati
         profile="".join(_each("PROFILE", kernel.profile, lambda path: existing_file(folder, path))),
         ignore_hooks=kernel.ignore_hooks,
         max_variants=(*_each("MAX_VARIANTS", kernel.max_variants, _count), DEFAULT_MAX_VARIANTS)[0],
-        archs=_one("ARCHS", archs, lambda text: parse_archs(text, installed_cards=installed_cards))
-        if archs
-        else (),
+        archs=_one("ARCHS", archs, lambda text: parse_archs(text, installed_cards=installed_cards)) if archs else (),
         python_path=_each("PYTHON_PATH", kernel.python_path, lambda path: _existing_folder(folder, path)),
         mock_imports=_each("MOCK_IMPORTS", kernel.mock_imports, _dotted_name),
         depends=tuple(os.path.abspath(folder / path) for path in strings(kernel.depends)),

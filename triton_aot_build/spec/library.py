@@ -6,13 +6,17 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from ..support.errors import BuildError, about
 from . import archs as architectures
 from .archs import Arch, Vendor, parse_archs
 from .c_names import check_library_names
 from .declaration import Declaration, declare
+from .function import Function
+from .function_declaration import FunctionDeclaration, declare_function
 from .kernel import Kernel
+from .kinds import KINDS, Declared
 from .settings import Settings
 
 
@@ -25,16 +29,32 @@ class Library:
     settings: Settings
     exported: bool  # the API is visible outside the binary that holds it
     python_module: bool = False  # it is also a Python extension, named as the target
+    functions: tuple[tuple[Function, Path], ...] = ()
+
+    @staticmethod
+    def holding(declared: Sequence[tuple[Declared, Path]], **fields: Any) -> "Library":
+        """Sorts declarations of any kind into their fields."""
+        for kind in KINDS.values():
+            fields[kind.field] = tuple(pair for pair in declared if isinstance(pair[0], kind.written))
+        return Library(**fields)
 
     @property
     def vendor(self) -> Vendor:
         return self.archs[0].vendor
 
     def declarations(self) -> list[Declaration]:
+        """Of the kernels."""
         declarations = [declare(kernel, folder) for kernel, folder in self.kernels]
+        functions = [function.name for function, _ in self.functions]
         with about(f"triton_link_kernels({self.target})"):
-            check_library_names(self.prefix, [declaration.name for declaration in declarations])
+            check_library_names(self.prefix, [declaration.name for declaration in declarations], functions)
         return declarations
+
+    def function_declarations(self) -> list[FunctionDeclaration]:
+        return [declare_function(function, folder) for function, folder in self.functions]
+
+    def depends(self) -> list[str]:
+        return [path for each in (*self.declarations(), *self.function_declarations()) for path in each.depends]
 
     def archs_of(self, declaration: Declaration) -> tuple[Arch, ...]:
         wanted = {arch.name for arch in declaration.archs}
@@ -46,7 +66,8 @@ class Library:
     @staticmethod
     def from_json(text: bytes) -> "Library":
         data = json.loads(text)
-        data["kernels"] = tuple((Kernel(**kernel), Path(folder)) for kernel, folder in data["kernels"])
+        for kind in KINDS.values():
+            data[kind.field] = tuple((kind.written(**each), Path(folder)) for each, folder in data.get(kind.field, ()))
         data["archs"] = tuple(Arch(**arch) for arch in data["archs"])
         data["settings"] = Settings(**data["settings"])
         return Library(**data)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from .function import Function
 from .kernel import Kernel, Strings
 
 # Kept on the instance, since PyTorch's extension classes are functions that return a plain Extension.
@@ -13,7 +14,7 @@ _ATTRIBUTE = "_triton_aot_links"
 class Link:
     """One call of link_kernels. It is checked when it is built, where setuptools shows errors plainly."""
 
-    kernels: tuple[Kernel, ...]
+    kernels: tuple[Kernel | Function, ...]
     prefix: str | None
     archs: Strings
     root: Path

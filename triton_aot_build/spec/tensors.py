@@ -55,7 +55,7 @@ def sizes_in(entries: dict[str, Entry], choices: Mapping[str, Choice]) -> tuple[
             elif name not in alone:
                 raise BuildError(
                     f"'{shorten(text)}', of '{argument}', uses '{name}', which is no whole extent or stride anywhere.",
-                    f"Give the whole a name of its own, or list the values, as in CHOICES \"{name}=4|8\".",
+                    f'Give the whole a name of its own, or list the values, as in CHOICES "{name}=4|8".',
                 )
             else:
                 sizes[name] = None

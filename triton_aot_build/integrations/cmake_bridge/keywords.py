@@ -6,14 +6,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import fields
 from typing import Any
 
-from ...spec.declaration import about_kernel
-from ...spec.kernel import Kernel
+from ...spec.kinds import KINDS, Declared
 from ...spec.text import split
-from ...support.errors import BuildError, choose_from, shorten
+from ...support.errors import BuildError, about, choose_from, shorten
 
-_KERNEL_KEYWORDS = {field.name.upper(): field for field in fields(Kernel) if field.name != "name"}
 _PATH_LISTS = ("PYTHON_PATH", "DEPENDS")
-_NAME_LISTS = ("KERNELS", "WHERE", "MOCK_IMPORTS", *_PATH_LISTS)  # a value may be any bare word, such as PIL
+# A value may be any bare word, such as PIL.
+_NAME_LISTS = ("KERNELS", "WHERE", "MOCK_IMPORTS", "RETURNS", "WRITES", *_PATH_LISTS)
 
 
 def parse_keywords(
@@ -69,13 +68,16 @@ def _looks_like_keyword(word: str, known: Collection[str], after: str, following
     return bool(difflib.get_close_matches(word, known, cutoff=0.85))
 
 
-def kernel_from(words: Sequence[str]) -> Kernel:
+def declared_from(kind: str, words: Sequence[str]) -> Declared:
+    """Reads the arguments of triton_add_<kind>."""
+    written = KINDS[kind].written
+    keywords = {field.name.upper(): field for field in fields(written) if field.name != "name"}
     name, *rest = words
-    with about_kernel(name):
-        if name in _KERNEL_KEYWORDS:
-            raise BuildError("the kernel's name is missing.", "Write triton_add_kernel(<name> SOURCE ...).")
-        kinds = {keyword: type(field.default) for keyword, field in _KERNEL_KEYWORDS.items()}
-        flags, single, lists = ([k for k in kinds if kinds[k] is kind] for kind in (bool, type(None), tuple))
+    with about(f"triton_add_{kind}({name})"):
+        if name in keywords:
+            raise BuildError(f"the {kind}'s name is missing.", f"Write triton_add_{kind}(<name> {name} ...).")
+        forms = {keyword: type(field.default) for keyword, field in keywords.items()}
+        flags, single, lists = ([k for k in forms if forms[k] is form] for form in (bool, type(None), tuple))
         given: dict[str, Any] = {}
         for keyword, values in parse_keywords(rest, flags, single, lists).items():
             if keyword in lists:  # a quoted CMake list is one argument
@@ -85,4 +87,4 @@ def kernel_from(words: Sequence[str]) -> Kernel:
                 given[keyword.lower()] = values[0] if values else True
         if any(text.endswith(",") and len(split(text, ",")) == 2 for text in given.get("signature", [])[:-1]):
             raise BuildError("CMake has split SIGNATURE at its spaces.", "Put each signature in quotes.")
-        return Kernel(name, **given)
+        return written(name, **given)

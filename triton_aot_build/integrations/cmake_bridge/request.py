@@ -8,8 +8,7 @@ from typing import Any
 from ...model.manifest import library_folder
 from ...spec.c_names import check_library_names
 from ...spec.cards import installed_cards
-from ...spec.declaration import declare
-from ...spec.kernel import Kernel
+from ...spec.kinds import KINDS, Declared
 from ...spec.library import Library, choose_archs
 from ...spec.settings import read_settings
 from ...steps.configure import configure
@@ -17,17 +16,17 @@ from ...steps.folder import Folder
 from ...support.errors import BuildError, about, choose_from
 from ...support.files import file_digest
 from .depfile import write_depfile
-from .keywords import kernel_from, parse_keywords
+from .keywords import declared_from, parse_keywords
 
-_KINDS = ("SHARED", "STATIC", "PYTHON_MODULE")
+_LIBRARY_KINDS = ("SHARED", "STATIC", "PYTHON_MODULE")
 
 
 def configure_library(request: dict[str, Any], warn: Callable[[str], None]) -> dict[str, object]:
     target, *words = request["arguments"]
     with about(f"triton_link_kernels({target})"):
         names = [kernel["arguments"][0] for kernel in request["kernels"]]
-        keywords = parse_keywords(words, _KINDS, ["PREFIX"], ["KERNELS", "ARCHS"], names)
-        kind = _kind([kind for kind in _KINDS if kind in keywords], request["existing_type"])
+        keywords = parse_keywords(words, _LIBRARY_KINDS, ["PREFIX"], ["KERNELS", "ARCHS"], names)
+        kind = _kind([kind for kind in _LIBRARY_KINDS if kind in keywords], request["existing_type"])
         if "KERNELS" not in keywords:
             raise BuildError("KERNELS is missing.", "List the kernels that triton_add_kernel declared.")
         declared = [_find(name, request) for names in keywords["KERNELS"] for name in names.split(";") if name]
@@ -43,9 +42,14 @@ def configure_library(request: dict[str, Any], warn: Callable[[str], None]) -> d
             installed_cards,
             request["torch_architectures"],
         )
-    kernels = tuple(map(_kernel_and_folder, declared))
-    library = Library(
-        target, prefix, kernels, archs, settings, exported=kind == "SHARED", python_module=kind == "PYTHON_MODULE"
+    library = Library.holding(
+        list(map(_declared_and_folder, declared)),
+        target=target,
+        prefix=prefix,
+        archs=archs,
+        settings=settings,
+        exported=kind == "SHARED",
+        python_module=kind == "PYTHON_MODULE",
     )
     folder = Folder(library_folder(Path(request["binary_dir"]), target, prefix))
     configure(library, folder, warn)
@@ -60,14 +64,14 @@ def configure_library(request: dict[str, Any], warn: Callable[[str], None]) -> d
         "archs": " ".join(map(str, archs)),
         "folder": str(folder.path),
         "jobs": settings.jobs,
-        "depends": ";".join(path for declaration in library.declarations() for path in declaration.depends),
+        "depends": ";".join(library.depends()),
         "linked": ";".join(f"{each['project']}::{each['arguments'][0]}" for each in declared),
     }
 
 
 def check_unlinked(kernels: list[dict[str, Any]]) -> None:
     for declared in kernels:
-        declare(*_kernel_and_folder(declared))
+        KINDS[declared["kind"]].declare(*_declared_and_folder(declared))
 
 
 def read_json(path: str) -> Any:
@@ -75,8 +79,8 @@ def read_json(path: str) -> Any:
     return json.loads(Path(path).read_text(encoding="utf-8", errors="surrogateescape"), strict=False)
 
 
-def _kernel_and_folder(declared: dict[str, Any]) -> tuple[Kernel, Path]:
-    return kernel_from(declared["arguments"]), Path(declared["source_dir"])
+def _declared_and_folder(declared: dict[str, Any]) -> tuple[Declared, Path]:
+    return declared_from(declared["kind"], declared["arguments"]), Path(declared["source_dir"])
 
 
 def _kind(written: list[str], existing_type: str) -> str:
@@ -105,6 +109,6 @@ def _find(name: str, request: dict[str, Any]) -> dict[str, Any]:
             if elsewhere
             else choose_from(name, known, "Kernels")
         )
-        keyword = choose_from(name, [*_KINDS, "PREFIX", "ARCHS"], "Keywords") + "\n" if name.isupper() else ""
+        keyword = choose_from(name, [*_LIBRARY_KINDS, "PREFIX", "ARCHS"], "Keywords") + "\n" if name.isupper() else ""
         raise BuildError(f"no kernel '{name}' has been declared.", f"{keyword}{fix}\nCall triton_add_kernel first.")
     return known[name]

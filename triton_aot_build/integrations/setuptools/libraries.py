@@ -10,7 +10,7 @@ from ...capsule.libraries import is_installed
 from ...spec.c_names import check_library_names
 from ...spec.cards import installed_cards
 from ...spec.declaration import strings
-from ...spec.kernel import Kernel
+from ...spec.kinds import Declared
 from ...spec.library import Library, choose_archs
 from ...spec.links import Link, links_of
 from ...spec.settings import read_settings
@@ -53,11 +53,11 @@ def project_files(library: Library, folder: Folder, root: Path, warn: Callable[[
 
 
 def _library(name: str, link: Link, warn: Callable[[str], None]) -> Library:
-    fix = "Pass a list of triton_aot_build.Kernel."
+    fix = "Pass a list of triton_aot_build.Kernel or Function."
     if not link.kernels:
         raise BuildError("there are no kernels.", fix)
     for kernel in link.kernels:
-        if not isinstance(kernel, Kernel):
+        if not isinstance(kernel, Declared):
             raise BuildError(f"{shorten(repr(kernel))} is not a Kernel.", fix)
         _check_types(kernel)
     prefix = name.rpartition(".")[2] if link.prefix is None else str(link.prefix)
@@ -65,15 +65,17 @@ def _library(name: str, link: Link, warn: Callable[[str], None]) -> Library:
     pyproject = link.root / "pyproject.toml"
     settings = read_settings({}, pyproject if pyproject.exists() else None)
     archs = choose_archs(strings(link.archs), settings, "", warn, installed_cards)
-    return Library(name, prefix, tuple((kernel, link.root) for kernel in link.kernels), archs, settings, exported=False)
+    declared = [(kernel, link.root) for kernel in link.kernels]
+    return Library.holding(declared, target=name, prefix=prefix, archs=archs, settings=settings, exported=False)
 
 
-def _check_types(kernel: Kernel) -> None:
+def _check_types(kernel: Declared) -> None:
     """Refuses values of the wrong Python type. CMake can pass only text. A setup.py can pass anything."""
+    kind = type(kernel).__name__
     if not isinstance(kernel.name, str):
-        raise BuildError(f"a Kernel's name is {shorten(repr(kernel.name))}.", "Give a string, and the file as source=.")
+        raise BuildError(f"a {kind}'s name is {shorten(repr(kernel.name))}.", "Give a string, and the file as source=.")
     for field, value in vars(kernel).items():
         for item in value if isinstance(value, list | tuple) and field != "grid" else [value]:
             if not isinstance(item, str | int | os.PathLike | None):
                 fix = 'one string, such as "cdiv(n, BLOCK), 1"' if field == "grid" else "a string, or a list of them"
-                raise BuildError(f"Kernel({kernel.name}): {field} cannot be a {type(item).__name__}.", f"Give {fix}.")
+                raise BuildError(f"{kind}({kernel.name}): {field} cannot be a {type(item).__name__}.", f"Give {fix}.")
