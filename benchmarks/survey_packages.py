@@ -72,7 +72,7 @@ def survey(requests: list[LoadRequest], title: str) -> dict[LoadRequest, Facts]:
     for request, outcomes in found.items():
         if errors := [outcome for outcome in outcomes.values() if isinstance(outcome, BuildError)]:
             failures[kind_of(errors[0].cause)] += 1
-        elif isinstance(last := outcomes[request.archs[-1]], Facts):
+        elif isinstance(last := outcomes[request.archs[-1].name], Facts):
             loaded[request] = last
     heuristics = [heuristic for facts in loaded.values() for heuristic in facts.heuristics]
     problems = Counter(kind_of(heuristic.problem) for heuristic in heuristics if heuristic.expression is None)
@@ -157,7 +157,7 @@ def main() -> None:
     for package in options.packages:
         kernels = list(launchable_kernels(package))
         requests = [
-            LoadRequest(name, name, "", module, tuple(options.archs), mock_imports=tuple(options.mock))
+            LoadRequest(name, name, "", module, tuple(map(Arch, options.archs)), mock_imports=tuple(options.mock))
             for module, name in kernels
             if not OTHER_HARDWARE.search(module)
         ]

@@ -9,7 +9,7 @@ from triton_aot_build.execution.process import Worker
 from triton_aot_build.integrations.cmake_bridge.keywords import declared_from
 from triton_aot_build.model.facts import LoadRequest
 from triton_aot_build.planning.checking import check_kernel
-from triton_aot_build.spec.archs import parse_archs
+from triton_aot_build.spec.archs import Arch, parse_archs
 from triton_aot_build.spec.declaration import declare
 from triton_aot_build.spec.settings import Settings
 
@@ -27,7 +27,7 @@ def checked():
             name, *rest = shlex.split(arguments)
             declaration = declare(declared_from("kernel", [name, "SOURCE", "kernels.py", *rest]), KERNELS)
             if name not in facts:
-                request = LoadRequest(name, name, declaration.source, "", ("80", "90"))
+                request = LoadRequest(name, name, declaration.source, "", (Arch("80"), Arch("90")))
                 (facts[name],) = worker.load_kernels([request])
             return check_kernel(declaration, archs, facts[name], options)
 

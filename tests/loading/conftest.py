@@ -5,6 +5,7 @@ import pytest
 
 from triton_aot_build.loading import load_kernels
 from triton_aot_build.model.facts import LoadRequest
+from triton_aot_build.spec.archs import Arch
 from triton_aot_build.support.errors import BuildError
 
 PRELUDE = "import triton, triton.language as tl\n"
@@ -27,7 +28,7 @@ class Project:
         if text is not None:
             self.write(self.file.name, text)
         fields = {"source": str(self.file), "module": "", **fields}
-        return load_kernels([LoadRequest("demo", kernel, archs=archs, **fields)])[0]
+        return load_kernels([LoadRequest("demo", kernel, archs=tuple(map(Arch, archs)), **fields)])[0]
 
     def load(self, text=None, **fields):
         return self.load_archs(text, ("90",), **fields)["90"]

@@ -33,7 +33,7 @@ STORE = "@triton.jit\ndef kernel(out, BLOCK: tl.constexpr):\n    tl.store(out, {
 
 def load_library(folder=SAMPLES):
     source = str(folder / "library" / "kernels.py")
-    found = load_kernels([LoadRequest(name, name, source, "", ("90",)) for name in KERNELS])
+    found = load_kernels([LoadRequest(name, name, source, "", (Arch("90"),)) for name in KERNELS])
     return {name: by_arch["90"].capsule for name, by_arch in zip(KERNELS, found, strict=True)}
 
 
@@ -113,8 +113,8 @@ def test_code_does_not_depend_on_the_hash_seed(project):
         """,
     )
     script = (
-        "from triton_aot_build.compiler import facts, loading\n"
-        f"request = facts.LoadRequest('k', 'kernel', {str(project.file)!r}, '', ('90',))\n"
+        "from triton_aot_build import loading\nfrom triton_aot_build.model import facts\n"
+        f"request = facts.LoadRequest('k', 'kernel', {str(project.file)!r}, '', (facts.Arch('90'),))\n"
         "print(loading.load_kernels([request])[0]['90'].capsule.code)"
     )
     env = {**os.environ, "PYTHONHASHSEED": "1"}
@@ -125,8 +125,10 @@ def test_code_does_not_depend_on_the_hash_seed(project):
 INTERPRET = """
 import sys, numpy, triton.language as tl
 from triton.runtime.interpreter import TensorHandle
-from triton_aot_build import records
-from triton_aot_build.compiler import capsule, facts, standin
+from triton_aot_build import capsule
+from triton_aot_build.model import facts
+from triton_aot_build.support import records
+from triton_aot_build.triton_api import standin
 from triton_aot_build.spec.archs import Arch
 
 standin.set_target(Arch("90"))
@@ -227,7 +229,7 @@ def test_objects_behave_as_their_originals():
         "block": (lambda v: v.numel, 4),
         "nan_rule": (lambda v: v == tl.PropagateNan.ALL, True),
     }
-    request = LoadRequest("k", "kernel", str(SAMPLES / "objects.py"), "", ("90",), named=tuple(questions))
+    request = LoadRequest("k", "kernel", str(SAMPLES / "objects.py"), "", (Arch("90"),), named=tuple(questions))
     restored = restore(load_kernels([request])[0]["90"].capsule)
     for name, (ask, expected) in questions.items():
         assert ask(restored.constant(f"@{name}")) == expected, name

@@ -9,6 +9,7 @@ from triton_aot_build.capsule import restore
 from triton_aot_build.loading import load_kernels
 from triton_aot_build.loading.importer import input_behind
 from triton_aot_build.model.facts import LoadRequest, Parameter
+from triton_aot_build.spec.archs import Arch
 
 KERNEL = "@triton.jit\ndef kernel(out, N: tl.constexpr = 1):\n    tl.store(out, N)\n"
 
@@ -84,7 +85,7 @@ def test_files_of_one_name_and_files_of_one_package_are_kept_apart(project):
     count = "from . import seen\nseen.append(1)\n" + with_default("len(seen)")
     files = [project.write(f"{n}/kernels.py", with_default(n)) for n in (5, 6)]
     files += [project.write(f"package/{name}.py", count) for name in "ab"]
-    found = load_kernels([LoadRequest("k", "kernel", str(file), "", ("90",)) for file in files])
+    found = load_kernels([LoadRequest("k", "kernel", str(file), "", (Arch("90"),)) for file in files])
     assert [default_of(by_arch["90"]) for by_arch in found] == ["5", "6", "1", "1"]
 
 

@@ -12,6 +12,7 @@ import pytest
 
 from triton_aot_build.loading import load_kernels
 from triton_aot_build.model.facts import LoadRequest
+from triton_aot_build.spec.archs import Arch
 from triton_aot_build.spec.expressions import fold, parse
 
 SAMPLE = str(Path(__file__).parent / "kernels" / "rules.py")
@@ -24,7 +25,7 @@ def translated(project, rule, before="", **fields):
 
 def test_translations_agree_with_python_on_random_arguments():
     rules = runpy.run_path(SAMPLE)["RULES"]
-    heuristics = load_kernels([LoadRequest("k", "kernel", SAMPLE, "", ("90",))])[0]["90"].heuristics
+    heuristics = load_kernels([LoadRequest("k", "kernel", SAMPLE, "", (Arch("90"),))])[0]["90"].heuristics
     assert [(h.name, h.problem) for h in heuristics] == [(name, "") for name in rules]
     generator = random.Random(0)
     for _ in range(300):

@@ -66,9 +66,6 @@ def test_ordinary_uses_of_a_mock(project, use):
 @pytest.mark.parametrize(
     "use",
     [
-        "N = {'fast': 64}.get(absent.MODE, 32)",
-        "N = 64 if absent.MODE in {'fast', 'faster'} else 32",
-        "N = 64 if True is absent.FLAG else 32",
         "class A(absent.Base): ...\nN = A[int].SIZE",
         "from absent import *\nN = SIZE",
     ],
@@ -76,6 +73,34 @@ def test_ordinary_uses_of_a_mock(project, use):
 def test_a_mocks_value_never_reaches_a_kernel(project, use):
     message = project.error(f"{IMPORTS}{use}\n{KERNEL}", **MOCKED)
     assert "MOCK_IMPORTS leaves unknown" in message or "one of these mocks: absent" in message
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "N = {'fast': 64}.get(absent.MODE, 32)",
+        "N = 64 if absent.MODE in {'fast', 'faster'} else 32",
+        "N = 64 if True is absent.FLAG else 32",
+    ],
+)
+def test_a_guess_about_a_mock_builds_with_a_warning(project, use):
+    facts = project.load(f"import absent\n{use}\n{KERNEL}", **MOCKED)
+    assert facts.parameters[1].default == "32"
+    (warning,) = facts.warnings
+    assert warning.startswith(f"{project.file}:3 looks up or compares absent.")
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "N = {torch.float16: 64}.get(torch.float16, 32)",
+        "N = 64 if None is not absent else 32",
+        "N = 64\nfast = absent.MODE in ['fast']",
+    ],
+)
+def test_no_warning_where_nothing_is_guessed(project, use):
+    facts = project.load(f"import absent, torch\n{use}\n{KERNEL}", mock_imports=("absent", "torch"))
+    assert (facts.parameters[1].default, facts.warnings) == ("64", ())
 
 
 def test_one_notice_lists_the_statements_that_did_not_run(project):

@@ -4,6 +4,7 @@ import pytest
 
 from triton_aot_build.loading import load_kernels
 from triton_aot_build.model.facts import LoadRequest
+from triton_aot_build.spec.archs import Arch
 
 KERNEL = "@triton.jit\ndef kernel(out, B: tl.constexpr = 1):\n    tl.store(out, N)\n"
 SM_COUNT = "SMS = triton.runtime.driver.active.utils.get_device_properties(0)['multiprocessor_count']\n"
@@ -252,7 +253,7 @@ def test_a_launch_at_top_level_is_left_out(project):
 def test_an_installed_package_loads_alike_with_real_and_mocked_torch():
     pytest.importorskip("liger_kernel")
     pytest.importorskip("torch")
-    request = ("k", "_rms_norm_forward_kernel", "", "liger_kernel.ops.rms_norm", ("90",))
+    request = ("k", "_rms_norm_forward_kernel", "", "liger_kernel.ops.rms_norm", (Arch("90"),))
     real, mocked = load_kernels([LoadRequest(*request), LoadRequest(*request, **MOCKED)])
     assert real["90"].capsule == mocked["90"].capsule
     assert '"import","torch' not in real["90"].capsule.code

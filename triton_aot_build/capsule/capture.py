@@ -8,18 +8,29 @@ import types
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol, cast, overload
 
 import triton.language as tl
-from triton.runtime.jit import BoundConstexprFunction, JITCallable
 
 from ..model.facts import Capsule
 from ..support.errors import BuildError, shorten
 from ..triton_api import settings
+from ..triton_api.internals import BoundConstexprFunction, JITCallable
 from . import classes, functions, libraries
+from .schema import (
+    ClassEntry,
+    Code,
+    Entry,
+    FunctionEntry,
+    InstanceEntry,
+    Kind,
+    ModuleEntry,
+    Names,
+    Place,
+    ScopeEntry,
+    Value,
+)
 from .uses import Chain
-
-Entry = dict[str, Any]
 
 _ABSENT = object()
 _TYPES_WITHOUT_A_NAME = {getattr(types, name): name for name in ("NoneType", "FunctionType", "ModuleType")}
@@ -38,11 +49,11 @@ class Importer(Protocol):
         """The user's modules in which `name` is this very object."""
 
 
-def capture(kernel: object, named: Mapping[str, object], importer: Importer) -> tuple[Capsule, set[str]]:
+def capture(kernel: Any, named: Mapping[str, object], importer: Importer) -> tuple[Capsule, set[str]]:
     """The capsule, and the files that its contents came from."""
     walk = Capture(importer)
     try:
-        code = {"kernel": walk.value(kernel), "named": {}, "settings": settings.changed()}
+        code = Code(kernel=walk.value(kernel), named={}, settings=settings.changed(), objects=walk.objects)
         for name in sorted(named):
             with walk.reading(f"'@{name}'"):
                 code["named"][name] = walk.value(named[name])
@@ -51,16 +62,18 @@ def capture(kernel: object, named: Mapping[str, object], importer: Importer) -> 
         raise BuildError(
             f"{walk.where} contains itself, or is nested too deeply.", "Give the kernel plain constants."
         ) from None
-    text = json.dumps({**code, "objects": walk.objects}, separators=(",", ":"))
+    text = json.dumps(code, separators=(",", ":"))
     files = {file for file in walk.files if not libraries.is_library_file(file)}
-    return Capsule(text, json.dumps(walk.locations)), files
+    return Capsule(text, json.dumps(walk.locations), kernel.is_gluon()), files
 
 
 class Capture:
+    """Collects the entries of one capsule."""
+
     def __init__(self, importer: Importer) -> None:
         self.importer = importer
         self.objects: list[Entry] = []
-        self.locations: dict[int, tuple[str, int, int]] = {}  # file, line, indent
+        self.locations: dict[int, Place] = {}
         self.files: set[str] = set()
         self.where = "the kernel"
         self._indices: dict[tuple[str, int], tuple[int, object]] = {}  # holds each object, so ids stay unique
@@ -94,22 +107,32 @@ class Capture:
         yield
         self.where = outer
 
-    def entry(self, kind: str, owner: object) -> tuple[int, Entry, bool]:
+    @overload
+    def entry(self, kind: Literal["scope"], owner: object) -> tuple[int, ScopeEntry, bool]: ...
+    @overload
+    def entry(self, kind: Literal["module"], owner: object) -> tuple[int, ModuleEntry, bool]: ...
+    @overload
+    def entry(self, kind: Literal["function", "jit"], owner: object) -> tuple[int, FunctionEntry, bool]: ...
+    @overload
+    def entry(self, kind: Literal["instance"], owner: object) -> tuple[int, InstanceEntry, bool]: ...
+    @overload
+    def entry(self, kind: Literal["class"], owner: object) -> tuple[int, ClassEntry, bool]: ...
+    def entry(self, kind: Kind, owner: object) -> tuple[int, Entry, bool]:
         """The index and entry of an object, and whether it is new and so is still to be filled."""
         new = (kind, id(owner)) not in self._indices
         if new:
             self._indices[kind, id(owner)] = len(self.objects), owner
-            self.objects.append({"kind": kind})
+            self.objects.append(cast(Entry, {"kind": kind}))
         index = self._indices[kind, id(owner)][0]
         return index, self.objects[index], new
 
-    def values(self, named: Mapping[str, object]) -> Entry:
+    def values(self, named: Mapping[str, object]) -> Names:
         return {name: self.value(value) for name, value in named.items()}
 
     def call(self, function: object, *arguments: object) -> list[Any]:
         return ["call", self.value(function), *map(self.value, arguments)]
 
-    def value(self, value: Any) -> Any:
+    def value(self, value: Any) -> Value:
         kind = type(value)
         if kind is str:
             self.mention(value)
@@ -189,7 +212,9 @@ class Capture:
             padded: list[Any] = [*recipe, None, None, None]
             make, arguments, state, items, pairs = padded[:5]
             entry["make"] = self.call(make, *arguments)
-            entry |= self.values({"state": state, "items": list(items or ()), "pairs": list(pairs or ())})
+            entry["state"] = self.value(state)
+            entry["items"] = self.value(list(items or ()))
+            entry["pairs"] = self.value(list(pairs or ()))
         return ["object", index]
 
     def cannot_copy(self, value: object, reason: str) -> BuildError:
@@ -198,7 +223,7 @@ class Capture:
             "Compute what the kernel needs from it at import, and keep that in a tl.constexpr.",
         )
 
-    def bind(self, names: Entry, chain: Chain, value: object) -> None:
+    def bind(self, names: Names, chain: Chain, value: object) -> None:
         """Puts `value` in `names` as `chain[0]`. Of a module, that takes only what the chain leads to."""
         name, rest = chain[0], chain[1:]
         if type(value) is tl.constexpr:
@@ -221,7 +246,7 @@ class Capture:
         inner = vars(module).get(chain[0])
         return self.importer.is_patched(module, chain[0]) or self._meets_patch(inner, chain[1:])
 
-    def _module(self, module: types.ModuleType) -> tuple[int, Entry]:
+    def _module(self, module: types.ModuleType) -> tuple[int, ModuleEntry]:
         index, entry, new = self.entry("module", module)
         if new:
             entry |= {"name": module.__name__, "library": libraries.is_library(module), "names": {}}

@@ -6,16 +6,20 @@ import functools
 import inspect
 import sys
 import types
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from ..triton_api import versions
 from . import libraries
+from .schema import (
+    ClassEntry,
+    DataclassParts,
+)
 
 if TYPE_CHECKING:
-    from .capture import Capture, Entry
+    from .capture import Capture
 
 _HEAP_TYPE = 1 << 9
-_DUNDER_DATA = ("__slots__", "__triton_builtin__", "__triton_aggregate__")
+_DUNDER_DATA = ("__slots__", *versions.CLASS_MARKERS)
 _MADE_BY_PYTHON = (types.MemberDescriptorType, types.GetSetDescriptorType, types.BuiltinFunctionType)
 _FIELD_OPTIONS = ("default", "default_factory", "init", "repr", "hash", "compare", "kw_only")
 _DATACLASS_OPTIONS = ("init", "repr", "eq", "order", "unsafe_hash", "frozen")
@@ -33,13 +37,15 @@ def capture_class(walk: "Capture", kind: Any) -> list[Any]:
     # Annotations of other classes are left out: they name types, such as torch's, that nothing reads.
     annotations: dict[str, object] = dict.fromkeys(inspect.get_annotations(kind), object)
     generated = {"_abc_impl", "_is_protocol"}
-    if vars(kind).get("__triton_aggregate__"):
+    if versions.is_aggregate(kind):
         aggregate = kind
         kind, annotations = versions.aggregate_parts(aggregate)
         added = {n: v for n, v in _own_members(aggregate).items() if v is not getattr(kind, n, None)}
         entry["aggregate"] = walk.values({n: v for n, v in added.items() if not n.endswith("__")})
-        entry["aggregate"].pop("hash_attrs", None)
-    entry |= walk.values({"metaclass": type(kind), "bases": kind.__bases__, "annotations": annotations})
+        entry["aggregate"].pop(versions.AGGREGATE_HASH_MEMBER, None)
+    entry["metaclass"] = walk.value(type(kind))
+    entry["bases"] = walk.value(kind.__bases__)
+    entry["annotations"] = walk.value(annotations)
     if issubclass(kind, enum.Enum):
         entry["enum"] = walk.values({name: member.value for name, member in kind.__members__.items()})
         entry["enum_state"] = {name: walk.values(_public(vars(m))) for name, m in kind.__members__.items()}
@@ -62,7 +68,7 @@ def _is_enum_internal(name: str) -> bool:
     return name == "__new__" or name == "__init__" or (name[0] == name[-1] == "_" and name[1] != "_")
 
 
-def _dataclass(walk: "Capture", kind: Any) -> "Entry":
+def _dataclass(walk: "Capture", kind: Any) -> DataclassParts:
     options = {name: getattr(kind.__dataclass_params__, name) for name in _DATACLASS_OPTIONS}
     fields = {}
     for field in dataclasses.fields(kind):
@@ -73,7 +79,7 @@ def _dataclass(walk: "Capture", kind: Any) -> "Entry":
 
 
 def _own_members(kind: type) -> dict[str, Any]:
-    """Without what Python, or a decorator that we apply again, puts in a class."""
+    """A class's members, without what Python or a decorator that we apply again puts there."""
     members = {}
     for name, member in vars(kind).items():
         function = _function_in(member)
@@ -102,12 +108,12 @@ def _function_in(member: object) -> types.FunctionType | None:
     return member if isinstance(member, types.FunctionType) else None
 
 
-def _members(walk: "Capture", entry: "Entry", kind: type, members: dict[str, Any]) -> None:
-    """Methods that no captured code names are for the host, and often need torch: they stay behind."""
+def _members(walk: "Capture", entry: ClassEntry, kind: type, members: dict[str, Any]) -> None:
+    """Captures a class's members, less the methods that no captured code names: those often need torch."""
     triton_calls_them = "aggregate" in entry or any(b.__module__.startswith("triton.") for b in kind.__mro__)
     entry |= {"methods": {}, "data": {}}
 
-    def take(group: str, name: str) -> None:
+    def take(group: Literal["methods", "data"], name: str) -> None:
         with walk.reading(f"'{kind.__name__}.{name}'"):
             entry[group][name] = walk.value(members[name])
 

@@ -7,15 +7,20 @@ import types
 from typing import TYPE_CHECKING, Any
 
 import triton.language as tl
-from triton.runtime.jit import JITCallable, JITFunction
+from triton import JITFunction
 
 from ..support.errors import BuildError
 from ..triton_api import versions
+from ..triton_api.internals import JITCallable
 from . import headers, libraries, sources
+from .schema import (
+    FunctionEntry,
+    Names,
+)
 from .uses import Uses
 
 if TYPE_CHECKING:
-    from .capture import Capture, Entry
+    from .capture import Capture
 
 
 def capture_jit(walk: "Capture", function: Any) -> list[Any]:
@@ -71,19 +76,19 @@ def capture_function(walk: "Capture", function: types.FunctionType) -> list[Any]
     return ["object", index]
 
 
-def _describe(walk: "Capture", entry: "Entry", function: types.FunctionType, source: str) -> None:
+def _describe(walk: "Capture", entry: FunctionEntry, function: types.FunctionType, source: str) -> None:
     walk.files.add(function.__code__.co_filename)
     entry |= {"module": function.__module__, "name": function.__name__, "qualname": function.__qualname__}
     entry["source"] = source
-    entry |= walk.values({"defaults": function.__defaults__, "keyword_defaults": function.__kwdefaults__})
+    entry["defaults"] = walk.value(function.__defaults__)
+    entry["keyword_defaults"] = walk.value(function.__kwdefaults__)
 
 
-def _scope(walk: "Capture", entry: "Entry", function: types.FunctionType, owner: object) -> "Entry":
+def _scope(walk: "Capture", entry: FunctionEntry, function: types.FunctionType, owner: object) -> Names:
     entry["scope"], scope, new = walk.entry("scope", owner)
     if new:
         scope |= {"name": function.__globals__.get("__name__"), "names": {}}
-    names: Entry = scope["names"]
-    return names
+    return scope["names"]
 
 
 def _cells(function: types.FunctionType) -> dict[str, object]:
@@ -94,7 +99,7 @@ def _cells(function: types.FunctionType) -> dict[str, object]:
     return filled
 
 
-def _bind_for_triton(walk: "Capture", scope: "Entry", visible: dict[str, Any], source: str, where: str) -> None:
+def _bind_for_triton(walk: "Capture", scope: Names, visible: dict[str, Any], source: str, where: str) -> None:
     uses = Uses(sources.parse_definition(source), with_header=True)
     for word in uses.words:
         walk.mention(word)
@@ -125,8 +130,8 @@ def _is_foreign(walk: "Capture", value: object) -> bool:
 
 def _bind_for_python(
     walk: "Capture",
-    cells: "Entry",
-    scope: "Entry | None",
+    cells: Names,
+    scope: Names | None,
     function: types.FunctionType,
     node: sources.Definition,
 ) -> None:

@@ -13,7 +13,7 @@ import textwrap
 import types
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from ..model.facts import Capsule
 from ..spec.constants import Constant, Layout, Named, parse_constant
@@ -21,8 +21,18 @@ from ..spec.dtypes import DType
 from ..support.errors import BuildError, choose_from
 from ..triton_api import settings, versions
 from . import layouts, sources
-
-Entry = dict[str, Any]
+from .schema import (
+    ClassEntry,
+    Code,
+    Entry,
+    FunctionEntry,
+    InstanceEntry,
+    ModuleEntry,
+    Names,
+    Place,
+    ScopeEntry,
+    Value,
+)
 
 _CONTAINERS = {"tuple": tuple, "list": list, "set": set, "frozenset": frozenset, "dict": dict}
 
@@ -35,7 +45,7 @@ class Restored:
 
     @property
     def kernel(self) -> Any:
-        """Read it anew for each compile or run: that also applies the Triton settings of its file."""
+        """The jit function. Read it anew for each compile or run: that also applies the Triton settings of its file."""
         settings.apply(self._settings)
         return self._kernel
 
@@ -62,8 +72,8 @@ class Restored:
 
 
 def restore(capsule: Capsule, *, interpret: bool = False) -> Restored:
-    """With `interpret`, for a process that has TRITON_INTERPRET=1, jit functions are interpreted."""
-    code = json.loads(capsule.code)
+    """Rebuilds a capsule's objects. `interpret` is for a process that has TRITON_INTERPRET=1."""
+    code: Code = json.loads(capsule.code)
     rebuilder = Rebuilder(code["objects"], json.loads(capsule.locations), interpret)
     kernel, named = rebuilder.value(code["kernel"]), rebuilder.values(code["named"])
     rebuilder.finish()
@@ -75,9 +85,9 @@ class _StillBeingMade(Exception):
 
 
 class Rebuilder:
-    """Functions are made first and their scopes filled afterwards, which lets them refer to each other."""
+    """Makes objects from entries. Scopes are filled after their functions are made, so these can name each other."""
 
-    def __init__(self, entries: list[Entry], locations: dict[str, Any], interpret: bool) -> None:
+    def __init__(self, entries: list[Entry], locations: dict[str, Place], interpret: bool) -> None:
         self._entries = entries
         self._locations = locations
         self._interpret = interpret
@@ -104,13 +114,13 @@ class Rebuilder:
                 blocked.append(item)
         self._unfilled.extend(blocked)
 
-    def _fill_later(self, store: Callable[[str, Any], None], names: Entry) -> None:
+    def _fill_later(self, store: Callable[[str, Any], None], names: Names) -> None:
         self._unfilled.extend((store, name, value) for name, value in names.items())
 
-    def values(self, named: Entry) -> Entry:
+    def values(self, named: Names) -> dict[str, Any]:
         return {name: self.value(value) for name, value in named.items()}
 
-    def value(self, value: Any) -> Any:
+    def value(self, value: Value) -> Any:
         match value:
             case ["object", index]:
                 return self._object(index)
@@ -142,14 +152,17 @@ class Rebuilder:
                 self._making.discard(index)
         return self._made[index]
 
-    def _make_scope(self, index: int, entry: Entry) -> Entry:
-        scope = {"__name__": entry["name"], "__builtins__": builtins}
+    def _function_entry(self, index: int) -> FunctionEntry:
+        return cast(FunctionEntry, self._entries[index])
+
+    def _make_scope(self, index: int, entry: ScopeEntry) -> dict[str, Any]:
+        scope: dict[str, Any] = {"__name__": entry["name"], "__builtins__": builtins}
         if self._interpret:  # the interpreter patches the language module that it finds among the globals
             scope["__language__"] = _imported("triton.language", "")
         self._fill_later(scope.__setitem__, entry["names"])
         return scope
 
-    def _make_module(self, index: int, entry: Entry) -> types.ModuleType:
+    def _make_module(self, index: int, entry: ModuleEntry) -> types.ModuleType:
         def missing(name: str) -> object:
             if entry["library"]:
                 return _imported(entry["name"], name)
@@ -163,7 +176,7 @@ class Rebuilder:
         self._fill_later(vars(module).__setitem__, entry["names"])
         return module
 
-    def _make_function(self, index: int, entry: Entry) -> types.FunctionType:
+    def _make_function(self, index: int, entry: FunctionEntry) -> types.FunctionType:
         file, line, _ = self._locations[str(index)]
         code = _compiled(entry, file, line)
         cells = {name: types.CellType() for name in (*entry.get("free", []), *code.co_freevars)}
@@ -177,21 +190,20 @@ class Rebuilder:
         self._fill_later(lambda name, v: setattr(cells[name], "cell_contents", v), entry.get("cells", {}))
         return function
 
-    def _make_jit(self, index: int, entry: Entry) -> Any:
+    def _make_jit(self, index: int, entry: FunctionEntry) -> Any:
+        assert entry["type"]
         kind = _imported(*entry["type"])
         if "python" in entry:
             python, written = self.value(entry["python"]), entry["python"][1]
-            while "__wrapped__" in self._entries[written].get("attributes", {}):  # as inspect follows it
-                written = self._entries[written]["attributes"]["__wrapped__"][1]
+            while "__wrapped__" in self._function_entry(written).get("attributes", {}):  # as inspect follows it
+                written = self._function_entry(written)["attributes"]["__wrapped__"][1]
             with self._source_visible(written):
                 return kind(python)
         python, flags = self._make_function(index, entry), self.values(entry["flags"])
         if not self._interpret:
             with self._source_visible(index):
                 return kind(python, **flags)
-        from triton.runtime.interpreter import InterpretedFunction
-
-        function = InterpretedFunction(python, **flags)
+        function = versions.make_interpreted(python, flags)
         self._interpreted.append((function, index))
         return function
 
@@ -199,7 +211,7 @@ class Rebuilder:
     def _source_visible(self, index: int) -> Iterator[None]:
         """Shows `inspect` the captured source at its real place, whatever is on this machine's disk."""
         file, line, indent = self._locations[str(index)]
-        text = textwrap.indent(self._entries[index]["source"], " " * indent)
+        text = textwrap.indent(self._function_entry(index)["source"], " " * indent)
         lines = ["\n"] * (line - 1) + [f"{row}\n" for row in text.removesuffix("\n").split("\n")]
         linecache.cache[file] = (len(text), None, lines, file)
         try:
@@ -207,10 +219,10 @@ class Rebuilder:
         finally:
             linecache.cache.pop(file, None)
 
-    def _make_instance(self, index: int, entry: Entry) -> Any:
+    def _make_instance(self, index: int, entry: InstanceEntry) -> Any:
         instance = self._made[index] = self._running_user_code(lambda: self.value(entry["make"]))
         try:
-            state, items, pairs = (self.value(entry[part]) for part in ("state", "items", "pairs"))
+            state, items, pairs = map(self.value, (entry["state"], entry["items"], entry["pairs"]))
         except _StillBeingMade:
             del self._made[index]
             raise
@@ -229,8 +241,8 @@ class Rebuilder:
             self._fill()
             return step()
 
-    def _make_class(self, index: int, entry: Entry) -> Any:
-        members = {"__module__": entry["module"], "__qualname__": entry["qualname"]}
+    def _make_class(self, index: int, entry: ClassEntry) -> Any:
+        members: dict[str, Any] = {"__module__": entry["module"], "__qualname__": entry["qualname"]}
         members |= self.values(entry["methods"])
         annotations = self.value(entry["annotations"])
         if "dataclass" in entry:
@@ -246,13 +258,13 @@ class Rebuilder:
         if "aggregate" in entry:
             kind = versions.make_aggregate(kind)
         self._made[index] = kind  # its data may be instances of it
-        for name, value in self.values(entry["aggregate" if "aggregate" in entry else "data"]).items():
+        for name, value in self.values(entry.get("aggregate", entry["data"])).items():
             setattr(kind, name, value)
         for name, state in entry.get("enum_state", {}).items():
             vars(kind[name]).update(self.values(state))
         return kind
 
-    def _new_class(self, entry: Entry, members: Entry) -> Any:
+    def _new_class(self, entry: ClassEntry, members: dict[str, Any]) -> Any:
         if "namedtuple" in entry:
             fields, defaults = self.value(entry["namedtuple"])
             kind = collections.namedtuple(entry["name"], fields, defaults=defaults, rename=True)  # type: ignore[misc]
@@ -260,7 +272,7 @@ class Rebuilder:
                 setattr(kind, name, member)
             return kind
 
-        def body(namespace: Entry) -> None:
+        def body(namespace: dict[str, Any]) -> None:
             for name, member in members.items():  # one at a time, for an Enum's namespace to see
                 namespace[name] = member
 
@@ -275,7 +287,7 @@ def _imported(module: str, path: str) -> Any:
     return found
 
 
-def _compiled(entry: Entry, file: str, line: int) -> types.CodeType:
+def _compiled(entry: FunctionEntry, file: str, line: int) -> types.CodeType:
     """The code of a definition. A function round it gives it closure cells, and a class mangles `__names`."""
     node = sources.parse_definition(entry["source"], line)
     node.args.defaults, node.args.kw_defaults = [], [None] * len(node.args.kwonlyargs)

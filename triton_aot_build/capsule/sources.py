@@ -88,7 +88,7 @@ def text_of(node: Definition, code: CodeType) -> str:
 def parse_definition(text: str, line: int = 1) -> Definition:
     """Reads back `text_of`, as if it began at `line`."""
     indented = text[0].isspace()
-    statement = _parse("if 1:\n" * indented + text).body[0]
+    statement = _parse(f"if 1:\n{text}" if indented else text).body[0]
     ast.increment_lineno(statement, line - 1 - indented)
     if isinstance(statement, ast.If):
         statement = statement.body[0]

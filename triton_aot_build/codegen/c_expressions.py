@@ -6,30 +6,9 @@ from collections.abc import Sequence
 from functools import reduce
 
 from ..spec import expressions
+from ..spec.operators import OPERATORS
 from . import c_text
 from .arguments import CArgument
-
-_CHECKED = {
-    ast.Add: "add",
-    ast.Sub: "subtract",
-    ast.Mult: "multiply",
-    ast.FloorDiv: "floor_divide",
-    ast.Mod: "modulo",
-    ast.Pow: "power",
-    ast.LShift: "shift_left",
-    ast.RShift: "shift_right",
-}
-_PLAIN = {
-    ast.BitAnd: "&",
-    ast.BitOr: "|",
-    ast.BitXor: "^",
-    ast.Eq: "==",
-    ast.NotEq: "!=",
-    ast.Lt: "<",
-    ast.LtE: "<=",
-    ast.Gt: ">",
-    ast.GtE: ">=",
-}
 
 
 class ExpressionWriter:
@@ -56,12 +35,13 @@ class ExpressionWriter:
                 return f"taot_int(!{self._truth(operand)})"
             case ast.UnaryOp(_, operand) | ast.Call(ast.Name("int"), [operand]):
                 return self._value(operand)
-            case ast.BinOp(left, op, right) if type(op) in _CHECKED:
-                return f"taot_{_CHECKED[type(op)]}(env, {self._value(left)}, {self._value(right)})"
+            case ast.BinOp(left, op, right) if function := OPERATORS[type(op)].c_function:
+                return f"taot_{function}(env, {self._value(left)}, {self._value(right)})"
             case ast.BinOp(left, op, right):
-                return f"taot_int({self._value(left)} {_PLAIN[type(op)]} {self._value(right)})"
+                return f"taot_int({self._value(left)} {OPERATORS[type(op)].c_symbol} {self._value(right)})"
             case ast.Compare(left, [op], [right]):
-                return f"taot_int({self._compared(left, right)} {_PLAIN[type(op)]} {self._compared(right, left)})"
+                symbol = OPERATORS[type(op)].c_symbol
+                return f"taot_int({self._compared(left, right)} {symbol} {self._compared(right, left)})"
             case ast.BoolOp(op, values):
                 macro = "TAOT_AND" if isinstance(op, ast.And) else "TAOT_OR"
                 return reduce(lambda left, right: f"{macro}({left}, {right})", map(self._value, values))

@@ -5,14 +5,10 @@ import os
 import re
 import shutil
 import tempfile
-import traceback
 from functools import lru_cache
 from typing import get_args
 
 import triton
-import triton.runtime.cache
-from triton.compiler import make_backend
-from triton.compiler.errors import CompilationError
 
 from .. import capsule
 from ..model.facts import Capsule
@@ -21,20 +17,19 @@ from ..spec.archs import Arch
 from ..spec.constants import spell
 from ..spec.signature import runtime_arguments
 from ..support.errors import BuildError, is_our_fault, our_fault
-from ..triton_api import settings, standin
+from ..triton_api import compilation, settings, standin
 from ..triton_api.front_end import FrontEnd
 from .analysis import analyse
 from .packaging import package
 
 _IR_STAGES = ("ttir", "ttgir", "llir", "ptx", "amdgcn")
 
-# Triton hashes its whole installation for a cache that we do not use.
-triton.runtime.cache.triton_key = lambda: ""
+compilation.skip_installation_hash()
 
 
 def backend_options(arch: Arch) -> dict[str, Option]:
     """Every option of the installed Triton's back end."""
-    defaults = make_backend(standin.gpu_target(arch)).parse_options({})
+    defaults = compilation.default_options(arch)
     options = {}
     for field in dataclasses.fields(defaults):
         value, annotation = getattr(defaults, field.name), str(field.type).lower()
@@ -85,27 +80,11 @@ def _explain(error: Exception) -> Failure:
     while chain[-1].__cause__ is not None:
         chain.append(chain[-1].__cause__)
     cause = chain[-1]
-    text = str(cause.error_message or "" if isinstance(cause, CompilationError) else cause)
-    text = text.strip() or type(cause).__name__
+    text = compilation.message_of(cause).strip() or type(cause).__name__
     if "`ptxas` stderr:" in text:
         lines = [line for line in text.splitlines() if re.match(r"ptxas\b.*\b(error|fatal)\b", line)]
         lines = [re.sub(r"\S+\.ptx, ", "PTX ", line) for line in lines]
         lasting = bool(lines) and not re.search(r"(?i)could not open|no space|memory allocation", text)
         return Failure((lines or text.splitlines())[0], lasting, "\n".join(lines[1:10]))
     lasting = not isinstance(cause, OSError | MemoryError)
-    return Failure(text.splitlines()[0], lasting, "\n".join([*_source_lines(chain), *text.splitlines()[1:]]))
-
-
-def _source_lines(chain: list[BaseException]) -> list[str]:
-    """The line that the code generator was at in each jit function, outermost first."""
-    places: dict[int, str] = {}
-    for error in chain:
-        for frame, _ in traceback.walk_tb(error.__traceback__):
-            generator, node = frame.f_locals.get("self"), frame.f_locals.get("node")
-            if type(generator).__name__ == "CodeGenerator" and generator and hasattr(node, "lineno"):
-                number = getattr(node, "lineno", 1)
-                text = generator.jit_fn.src.splitlines()[number - 1 : number]
-                places[id(generator)] = (
-                    f"{generator.file_name}:{generator.begin_line + number}: {''.join(text).strip()}"
-                )
-    return list(places.values())
+    return Failure(text.splitlines()[0], lasting, "\n".join([*compilation.source_lines(chain), *text.splitlines()[1:]]))

@@ -5,42 +5,20 @@ import zlib
 from functools import lru_cache
 from typing import Any
 
-import triton
-
 from ..model.jobs import Outcome, Result
 from ..model.manifest import Binary, Image, ImageFormat
 from ..spec.archs import FIRST_EXACT, Arch
 from ..spec.signature import Runtime
 from ..support.errors import BuildError
 from ..support.files import digest
-from ..triton_api import versions
+from ..triton_api import compilation, versions
 from . import images, layout
 
 _IN_ROCM_6_0 = ("gfx90a", "gfx942", "gfx1100", "gfx1101", "gfx1102")
 
 
-class _Metadata:
-    """What Triton says of a compiled kernel. A field that is missing must not pass for zero."""
-
-    def __init__(self, metadata: Any, arch: Arch) -> None:
-        not_on_this_vendor: dict[str, object] = {}
-        if arch.vendor == "hip":
-            not_on_this_vendor = {"tmem_size": 0, "launch_pdl": False}
-            if not versions.amd_has_global_scratch():
-                not_on_this_vendor |= {"global_scratch_size": 0, "global_scratch_align": 1}
-        self._fields = not_on_this_vendor | metadata._asdict()
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in self._fields:
-            raise BuildError(
-                f"Triton {triton.__version__} does not report its '{name}', which a launch depends on.",
-                "Use a Triton that this release of triton-aot-build supports, or upgrade triton-aot-build.",
-            )
-        return self._fields[name]
-
-
 def package(compiled: Any, arguments: dict[str, Runtime], arch: Arch) -> Result:
-    metadata = _Metadata(compiled.metadata, arch)
+    metadata = compilation.Metadata(compiled.metadata, arch)
     if metadata.profile_scratch_size:
         raise BuildError("it records a Proton profile, which needs Python.", "Remove the instrumentation.")
     formats: dict[ImageFormat, bytes] = {"cubin" if arch.vendor == "cuda" else "hsaco": compiled.kernel}
@@ -50,7 +28,7 @@ def package(compiled: Any, arguments: dict[str, Runtime], arch: Arch) -> Result:
     doubled = [each.argument for each in tensor_maps if each.fp4_padded and versions.doubles_padded_shape()]
     slots = layout.slots_of(arguments, bool(tensor_maps), versions.descriptors_have_rounding_flag(), doubled)
     for image in formats.values():
-        layout.check_slots(slots, image, metadata.name, triton.__version__)
+        layout.check_slots(slots, image, metadata.name, versions.installed())
     registers, spill_bytes = images.registers_and_spills(compiled.kernel, metadata.name)
     binary = Binary(
         symbol=metadata.name,
@@ -78,9 +56,7 @@ def _least_driver(arch: Arch) -> str:
     """For machine code. A cubin runs on any driver of its ptxas's major release that knows the card."""
     if arch.vendor == "hip":
         return "6.0" if arch.name in _IN_ROCM_6_0 else ""
-    from triton.backends.nvidia.compiler import get_ptxas
-
-    major = int(get_ptxas(arch.value).version.split(".")[0])
+    major = compilation.ptxas_major_version(arch)
     first_with_card = {"100": (12, 8), "103": (12, 9), "110": (13, 0), "120": (12, 8), "121": (12, 9)}
     return "{}.{}".format(*max((major, 0), first_with_card.get(arch.name, (12, 0))))
 

@@ -20,7 +20,10 @@ _bare_instances: dict[int, object] = {}  # kept, so that no __del__ meets one
 
 
 class Aliases:
-    """Of one statement or function. A tuple stands for a new container, which is harmless to change."""
+    """Finds the objects that the expressions of one statement or function may stand for.
+
+    A tuple stands for a new container, which is harmless to change.
+    """
 
     def __init__(self, nodes: list[ast.AST], scope: dict[str, Any], local: dict[str, Objects]) -> None:
         self.scope = scope
@@ -109,7 +112,7 @@ def _looked_up(owner: object, index: ast.expr) -> Objects:
     key = index.value if isinstance(index, ast.Constant) else None
     items = [item for at, item in holders.items_of(owner) if not (type(at) is type(key) is str and at != key)]
     makes_its_items = hasattr(type(owner), "__missing__") or holders.is_users(owner)
-    return items + [owner] * makes_its_items
+    return [*items, owner] if makes_its_items else items
 
 
 def items_in(containers: Objects) -> Objects:

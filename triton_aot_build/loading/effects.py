@@ -86,7 +86,8 @@ class Invalidator:
         local: dict[str, Objects] = {name: [] for name in code.co_varnames + code.co_cellvars + code.co_freevars}
         rebound = {name for node in nodes if isinstance(node, ast.Nonlocal) for name in node.names}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-            self._cells += [cell] * (name in rebound)
+            if name in rebound:
+                self._cells.append(cell)
             with suppress(ValueError):  # an empty cell
                 local[name] = [cell.cell_contents]
         self._read(nodes, Aliases(nodes, function.__globals__, local | arguments))
@@ -135,11 +136,12 @@ class Invalidator:
             return
         for owner in aliases.of(call.func.value):
             member = inspect.getattr_static(owner, call.func.attr, None)
-            self._change([owner] * (call.func.attr in _MUTATORS))
+            if call.func.attr in _MUTATORS:
+                self._change([owner])
             is_method = isinstance(member, FunctionType) and member is inspect.getattr_static(
                 type(owner), call.func.attr, None
             )
-            first = [[owner]] * (is_method or isinstance(member, classmethod))
+            first = [[owner]] if is_method or isinstance(member, classmethod) else []
             self._follow(member, first + positional, named, unpacked)
 
     def _follow(self, function: Any, positional: list[Objects], named: dict[str, Objects], anywhere: Objects) -> None:

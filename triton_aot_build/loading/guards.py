@@ -18,6 +18,9 @@ _WRONG_TYPE = Reason(
     "Install that module and take it out of MOCK_IMPORTS, or write the value out.",
 )
 
+# Each file and line that took an unknown value to match nothing. Projects build with that, so it only warns.
+guesses: dict[tuple[str, int, Reason], None] = {}
+
 
 def _aot_inspected(value: object) -> object:
     if isinstance(value, UnknownValue):
@@ -26,13 +29,31 @@ def _aot_inspected(value: object) -> object:
 
 
 def _aot_compared(value: object) -> object:
-    is_imported = isinstance(value, MockedName) and value.__spec__ is not None  # so it is not None
-    return value if is_imported else _aot_inspected(value)
+    return value if _is_imported(value) else _aot_inspected(value)
+
+
+def _is_imported(value: object) -> bool:
+    """Whether a mock is surely a module, and so not None."""
+    return isinstance(value, MockedName) and value.__spec__ is not None
 
 
 def _aot_key(value: object) -> object:
-    """A table that lacks a mock may well have the real value. Only torch's types stand for themselves."""
-    return _aot_inspected(value) if isinstance(value, MockedName) and not torch_type(value) else value
+    """Notes the guess that a table lacks a mock. Only torch's types stand for themselves."""
+    if isinstance(value, MockedName) and not torch_type(value):
+        _note_guess(value)
+    return value
+
+
+def _aot_right_of_is(value: object) -> object:
+    """Notes the guess that an unknown value is not the object on the left."""
+    if isinstance(value, UnknownValue) and not _is_imported(value) and not torch_type(value):
+        _note_guess(value)
+    return value
+
+
+def _note_guess(value: UnknownValue) -> None:
+    user = sys._getframe(2)
+    guesses[user.f_code.co_filename, user.f_lineno, value._unknown_reason] = None
 
 
 def _aot_caught() -> None:
@@ -69,7 +90,7 @@ def reason_behind(error: BaseException) -> Reason | None:
 
 
 def install() -> None:
-    for guard in (_aot_inspected, _aot_compared, _aot_key, _aot_caught, _aot_configs):
+    for guard in (_aot_inspected, _aot_compared, _aot_key, _aot_right_of_is, _aot_caught, _aot_configs):
         setattr(builtins, guard.__name__, guard)
 
 
@@ -86,7 +107,7 @@ class Guards(ast.NodeTransformer):
         self.generic_visit(node)
         if isinstance(node.ops[0], ast.Is | ast.IsNot):
             node.left = _call(_aot_compared, node.left, node.left)
-            node.comparators[0] = _call(_aot_compared, node.comparators[0], node.comparators[0])
+            node.comparators[0] = _call(_aot_right_of_is, node.comparators[0], node.comparators[0])
         elif isinstance(node.ops[0], ast.In | ast.NotIn):
             node.left = _call(_aot_key, node.left, node.left)
         return node

@@ -13,6 +13,7 @@ import triton
 from ..capsule.libraries import NATIVE_PACKAGES, is_library, top_level
 from ..translation import unknown
 from ..translation.unknown import Reason, UnknownValue
+from ..triton_api import internals
 
 CONTAINERS = (list, dict, set, deque)
 
@@ -28,7 +29,7 @@ def is_users(value: object) -> bool:
 
 def is_changeable(value: object) -> bool:
     kind = type(value)
-    is_kernel_or_config = str(kind.__module__).startswith("triton.runtime")
+    is_kernel_or_config = internals.is_runtime_class(kind)
     return issubclass(kind, CONTAINERS) or kind.__name__ == "ndarray" or is_kernel_or_config or _is_record(value)
 
 
@@ -67,7 +68,8 @@ def _places(scopes: Iterable[dict[str, Any]]) -> dict[int, list[tuple[Any, Any]]
     while pending:
         for holder, key, part in _parts(pending.pop()):
             if type(part) not in (int, float, str):
-                pending += [part] * (id(part) not in places)
+                if id(part) not in places:
+                    pending.append(part)
                 places[id(part)].append((holder, key))
     return places
 

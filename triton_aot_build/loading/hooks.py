@@ -9,7 +9,7 @@ from typing import Any
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 from ..capsule import sources
-from ..model.facts import Hook
+from ..model.facts import Hook, HookKind
 from ..support.errors import BuildError
 
 _HARMLESS_CALLS = {
@@ -28,7 +28,7 @@ def of_autotuner(autotuner: Any) -> Iterator[Hook]:
 
 
 def of_config(pre_hook: object) -> Hook:
-    kind = "block_shape" if _only_sets_block_shapes(pre_hook) else "pre_hook"
+    kind: HookKind = "block_shape" if _only_sets_block_shapes(pre_hook) else "pre_hook"
     return Hook(kind, f"a config's pre_hook {sources.describe(pre_hook)}")
 
 

@@ -14,14 +14,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import triton
-import triton.testing
-
 from ..capsule import sources
 from ..capsule.libraries import NATIVE_PACKAGES, is_installed, is_library, is_library_file, top_level
 from ..spec.archs import Arch
 from ..translation import unknown
-from ..triton_api import standin, versions
+from ..triton_api import launches, standin, versions
 from . import child, effects, guards, torch_answers, variables
 from .location import ImportContext, Location, pinned_files
 from .mocks import MockLoader
@@ -94,10 +91,7 @@ class Importer:
         standin.set_target(arch)
         standin.activate_backend(arch)
         standin.active().card_property = unknown.card_property
-        vars(triton.knobs.runtime)["interpret"] = False  # even if the file sets TRITON_INTERPRET
-        refuse = torch_answers.refuse_gpu_work
-        triton.runtime.JITFunction.run = triton.runtime.Autotuner.run = triton.testing.Mark.run = refuse
-        triton.testing.do_bench = triton.testing.do_bench_cudagraph = refuse
+        launches.prevent(torch_answers.refuse_gpu_work)
         torch_answers.patch_real_torch()
         guards.install()
 

@@ -59,7 +59,7 @@ def load_kernels(requests: Sequence[LoadRequest]) -> list[dict[str, Facts]]:
             with about(f"triton_add_kernel({requests[index].name})"):
                 raise outcome
         found[index][arch] = outcome
-    return [{arch: by_arch[arch] for arch in r.archs} for r, by_arch in zip(requests, found, strict=True)]
+    return [{arch.name: by_arch[arch.name] for arch in r.archs} for r, by_arch in zip(requests, found, strict=True)]
 
 
 def load_each(requests: Sequence[LoadRequest]) -> Iterator[tuple[int, str, Outcome]]:
@@ -70,7 +70,7 @@ def load_each(requests: Sequence[LoadRequest]) -> Iterator[tuple[int, str, Outco
         try:
             location = locate(request)
         except BuildError as error:
-            yield from ((index, arch, error) for arch in request.archs)
+            yield from ((index, arch.name, error) for arch in request.archs)
             continue
         family = families.setdefault((location.context, location.shared_package or location), _Family())
         family.files.setdefault(location, {})[index] = request
@@ -81,13 +81,13 @@ def load_each(requests: Sequence[LoadRequest]) -> Iterator[tuple[int, str, Outco
 def _load_family(family: _Family) -> Iterator[tuple[int, str, Outcome]]:
     archs = dict.fromkeys(arch for file in family.files.values() for r in file.values() for arch in r.archs)
     for_any_arch: dict[tuple[int, str], Outcome] = {}  # by position and vendor
-    for arch in map(Arch, archs):
+    for arch in archs:
         wanted: Files = {}
         for location, requests in family.files.items():
             for index, request in requests.items():
-                if arch.name in request.archs and (index, arch.vendor) in for_any_arch:
+                if arch in request.archs and (index, arch.vendor) in for_any_arch:
                     yield index, arch.name, for_any_arch[index, arch.vendor]
-                elif arch.name in request.archs:
+                elif arch in request.archs:
                     wanted.setdefault(location, {})[index] = request
         results = _load_with_retries(wanted, arch, family.needs) if wanted else []
         for (location, requests), loaded in zip(wanted.items(), results, strict=True):
@@ -166,7 +166,8 @@ def _load_file(importer: "Importer", location: Location, requests: dict[int, Loa
     for index, outcome in outcomes.items():
         if isinstance(outcome, Facts):
             imports = tuple(filter(importer.is_input, outcome.imports))
-            outcomes[index] = replace(outcome, imports=imports, notices=(*outcome.notices, *_left_out_notice(outcome)))
+            notices = (*outcome.notices, *_left_out_notice(outcome))
+            outcomes[index] = replace(outcome, imports=imports, notices=notices, warnings=_guess_warnings())
     # Going on in this process is quick, as what was imported stays so.
     latest = next(iter(outcomes.values()))
     while isinstance(latest, failures.MissingModule) and latest.name not in loaded.missing:
@@ -191,3 +192,15 @@ def _left_out_notice(facts: Facts) -> list[str]:
         f"the build could not run the top-level statements at {'; '.join(places)}. "
         "Check that they change nothing that the kernel uses through globals(), exec, os.environ or a library."
     ]
+
+
+def _guess_warnings() -> tuple[str, ...]:
+    from .guards import guesses
+    from .statements import left_out
+
+    return tuple(
+        f"{file}:{line} looks up or compares {reason.what}. "
+        f"The build guesses that it matches nothing, so what follows from that line may be wrong. {reason.fix}"
+        for file, line, reason in guesses
+        if line not in left_out.get(file, ())
+    )

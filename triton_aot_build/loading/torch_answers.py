@@ -38,7 +38,7 @@ class DeviceProperties:
         self.warp_size = arch.warp_size
         self.shared_memory_per_block = 48 * 1024 if nvidia else arch.shared_memory
         self.shared_memory_per_block_optin = arch.shared_memory
-        self.shared_memory_per_multiprocessor = arch.shared_memory + 1024 * (nvidia and self.major >= 8)
+        self.shared_memory_per_multiprocessor = arch.shared_memory + (1024 if nvidia and self.major >= 8 else 0)
         if nvidia:
             self.regs_per_multiprocessor = standin.REGISTERS_PER_BLOCK
             self.max_threads_per_multi_processor = _THREADS_PER_SM.get(arch.name, 2048)

@@ -1,6 +1,11 @@
 """What loading a kernel's file tells us, as plain data. Nothing here imports Triton."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+from ..spec.archs import Arch
+
+HookKind = Literal["pre_hook", "block_shape", "prune", "replaced"]
 
 
 @dataclass(frozen=True)
@@ -9,7 +14,7 @@ class LoadRequest:
     python_name: str  # may be dotted
     source: str  # an absolute path, or empty
     module: str  # a dotted name, or empty
-    archs: tuple[str, ...]  # `Arch.name`s
+    archs: tuple[Arch, ...]
     python_path: tuple[str, ...] = ()
     mock_imports: tuple[str, ...] = ()
     named: tuple[str, ...] = ()  # each `@name` that the declaration uses, without the @
@@ -44,7 +49,7 @@ class Hook:
     `prune` (early_config_prune); `replaced` (a pre_hook of a config that CONFIGS replaces).
     """
 
-    kind: str
+    kind: HookKind
     description: str  # with the file and line
 
 
@@ -54,6 +59,7 @@ class Capsule:
 
     code: str  # JSON; the same for the same code in any folder, at any line, in any process
     locations: str  # JSON; the file and line of each definition, for messages and line info
+    gluon: bool = False  # the kernel is written in Gluon
 
 
 @dataclass(frozen=True)
@@ -76,3 +82,4 @@ class Facts:
     imports: tuple[str, ...]  # every file whose edit calls for loading again; includes `sources`
     notices: tuple[str, ...]
     block_shapes: tuple[dict[str, tuple[int, ...]], ...] = ()  # that each config's hook sets; 0 is unknown
+    warnings: tuple[str, ...] = ()  # of a value that may be wrong; shown when configuring

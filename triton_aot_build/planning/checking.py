@@ -85,7 +85,8 @@ def check_kernel(
             )
         notices += [] if archs else ["nothing is built: the library has none of its ARCHS."]
     any_facts = next(iter(facts.values()))
-    warnings = _replaced_hooks(declaration, any_facts)
+    from_loading = dict.fromkeys(warning for each in facts.values() for warning in each.warnings)
+    warnings = (*from_loading, *_replaced_hooks(declaration, any_facts))
     return CheckedKernel(declaration, interface, any_facts, tuple(kernels), tuple(dict.fromkeys(notices)), warnings)
 
 

@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
         write_if_changed(output, text)
     _print_declarations(profile, launch_records, arguments.output)
     count = len(set(map(identity, launches)))
-    _say(f"recorded {count} kernel{'s' * (count != 1)} in '{arguments.output}'.")
+    _say(f"recorded {count} kernel{'' if count == 1 else 's'} in '{arguments.output}'.")
     return 0
 
 

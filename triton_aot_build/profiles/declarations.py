@@ -93,7 +93,7 @@ class _Writer:
         self._values["MODULE" if origin.importable_as else "SOURCE"] = [origin.importable_as or _path(origin.file)]
         self._values["PYTHON_PATH"] = list(map(_path, origin.python_path))
         python_name = origin.global_name or self._kernel.name
-        self._values["KERNEL"] = [python_name] * (python_name != name)
+        self._values["KERNEL"] = [python_name] if python_name != name else []
         if not origin.global_name:
             self._notes.append(
                 "To do: its file has no global for it as it was launched. Add one, and name it in KERNEL."
@@ -102,7 +102,7 @@ class _Writer:
     def _add_signature(self) -> None:
         entries = self._columns.entries
         items = [f"{name}={entry}" for name, entry in entries.items() if name in self._kernel.parameters]
-        self._values["SIGNATURE"] = [_filled(items, ",", len("  SIGNATURE "))] * bool(items)
+        self._values["SIGNATURE"] = [_filled(items, ",", len("  SIGNATURE "))] if items else []
         if any(UNNAMED in item for item in items):
             self._notes.append(f"To do: replace {UNNAMED} with @ and the name of a global in the kernel's file.")
 
@@ -113,10 +113,10 @@ class _Writer:
             self._values["GRID"] = grids
             return
         reason = problems[0] if problems else "its launches differ in their grids" if grids else "it was only warmed up"
-        self._notes.append(
-            f"No GRID, so the caller passes one: {reason}."
-            + " Write GRID, or the library cannot pick a config and only _algo launches." * self._is_tuned
-        )
+        note = f"No GRID, so the caller passes one: {reason}."
+        if self._is_tuned:
+            note += " Write GRID, or the library cannot pick a config and only _algo launches."
+        self._notes.append(note)
 
     def _add_options(self) -> None:
         for name in self._columns.rows[0]:
@@ -148,7 +148,7 @@ class _Writer:
         combinations = math.prod(len(distinct(column)) for column in self._choices.values()) << len(optional)
         terms = set()
         for row in range(len(self._columns.rows)):
-            tests = [f"{name} is {'not ' * given[row]}None" for name, given in optional.items()]
+            tests = [f"{name} is not None" if given[row] else f"{name} is None" for name, given in optional.items()]
             tests += [_equals(name, text) for name, column in self._choices.items() if (text := column[row])]
             terms.add(f"({' and '.join(tests)})")
         if combinations > len(terms):
@@ -178,7 +178,8 @@ class _Writer:
             tests = "".join(f"{text} if {passed} == {index} else " for index, text in enumerate(values[:-1]))
             expression = tests + values[-1]
         self._values["HEURISTICS"].append(f"{name}={expression}")
-        self._values["EXTRA_ARGS"] += [f"{passed}={'i1' if kinds == {bool} else 'i32'}"] * bool(values)
+        if values:
+            self._values["EXTRA_ARGS"].append(f"{passed}={'i1' if kinds == {bool} else 'i32'}")
         self._notes.append(f"C cannot evaluate the heuristic for {name}, so the caller passes {passed}.")
 
     def _hooks(self) -> list[str]:
@@ -188,7 +189,7 @@ class _Writer:
             "prune": "Check: the library does not run {}. If that guards correctness, write its rule as WHERE.",
         }
         self._notes += [advice[hook.kind].format(hook.description) for hook in self._origin.hooks]
-        return ["IGNORE_HOOKS"] * any(hook.kind != "block_shape" for hook in self._origin.hooks)
+        return ["IGNORE_HOOKS"] if any(hook.kind != "block_shape" for hook in self._origin.hooks) else []
 
 
 def _has_few_values(node: ast.expr) -> bool:

@@ -11,7 +11,7 @@ from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
 import triton.language as tl
-from triton.runtime import Autotuner, Heuristics, JITFunction, KernelInterface, driver
+from triton.runtime import Autotuner, Heuristics, JITFunction, KernelInterface
 
 from ..capsule.libraries import is_installed, is_library_file
 from ..loading import hooks
@@ -25,6 +25,7 @@ from ..support import records
 from ..support.errors import BuildError
 from ..translation.heuristics import translate
 from ..translation.literals import NoLiteral, literal
+from ..triton_api import launches
 from .grids import grid_of
 from .launch_record import UNNAMED, LaunchRecord, Origin
 
@@ -36,9 +37,7 @@ class Launch:
         self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], grid: Any, trial: bool, frame: FrameType
     ) -> None:
         self._function, self._grid, self._trial, self._frame = function, grid, trial, frame
-        self._target, self._backend, binder = function.device_caches[driver.active.get_current_device()][-3:]
-        self._values, self._specialisation, _ = binder(*args, **kwargs)
-        self._defaults = vars(self._backend.parse_options({}))
+        self._target, self._defaults, self._values, self._specialisation = launches.bind(function, args, kwargs)
         self._options = {name: value for name, value in kwargs.items() if name in self._defaults and value is not None}
         self._layers = list(_decorators_running(function, frame))[::-1]
         self._autotuners = [layer for layer in self._layers if isinstance(layer, Autotuner)]

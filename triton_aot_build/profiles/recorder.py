@@ -9,8 +9,7 @@ from contextlib import suppress
 from types import FrameType
 from typing import Any
 
-from triton.runtime import Autotuner, JITFunction
-
+from ..triton_api import launches
 from .launch_record import FOLDER_VARIABLE
 
 
@@ -44,31 +43,33 @@ def install() -> None:
         return
     thread = _Thread()
     variants: dict[object, _Variant] = {}
-    launch = JITFunction.run
 
-    @functools.wraps(launch)
-    def run(self: Any, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> Any:
-        compiled = launch(self, *args, grid=grid, warmup=warmup, **kwargs)
-        if compiled is None:
-            return None
-        trial = thread.trying_configs
-        # Another line may launch the same variant with another grid.
-        place = None if trial or warmup else _place(sys._getframe(1))
-        identity = (id(self), id(compiled) if warmup else compiled.hash, trial, warmup, place)
-        variant = variants.get(identity)
-        if variant is None or variant.is_new(args, kwargs):
-            try:
-                from .describing import Launch
+    def as_recorded(launch: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(launch)
+        def run(self: Any, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> Any:
+            compiled = launch(self, *args, grid=grid, warmup=warmup, **kwargs)
+            if compiled is None:
+                return None
+            trial = thread.trying_configs
+            # Another line may launch the same variant with another grid.
+            place = None if trial or warmup else _place(sys._getframe(1))
+            identity = (id(self), id(compiled) if warmup else compiled.hash, trial, warmup, place)
+            variant = variants.get(identity)
+            if variant is None or variant.is_new(args, kwargs):
+                try:
+                    from .describing import Launch
 
-                seen = Launch(self, args, kwargs, None if warmup else grid, trial, sys._getframe(1))
-                if variant is None:
-                    variants[identity] = _Variant(self, [] if trial else seen.key_names())
-                    variants[identity].is_new(args, kwargs)
-                _append(folder, "launches", seen.as_json())
-            except Exception as error:  # the user's run matters more than its record
-                variants[identity] = _Variant(self, [])
-                _append(folder, "problems", " ".join(f"{self.__name__}: {type(error).__name__}: {error}".split()))
-        return compiled
+                    seen = Launch(self, args, kwargs, None if warmup else grid, trial, sys._getframe(1))
+                    if variant is None:
+                        variants[identity] = _Variant(self, [] if trial else seen.key_names())
+                        variants[identity].is_new(args, kwargs)
+                    _append(folder, "launches", seen.as_json())
+                except Exception as error:  # the user's run matters more than its record
+                    variants[identity] = _Variant(self, [])
+                    _append(folder, "problems", " ".join(f"{self.__name__}: {type(error).__name__}: {error}".split()))
+            return compiled
+
+        return run
 
     def as_trial(method: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(method)
@@ -81,9 +82,8 @@ def install() -> None:
 
         return trying
 
-    Autotuner._bench = as_trial(Autotuner._bench)
-    Autotuner.warmup = as_trial(Autotuner.warmup)
-    JITFunction.run = run
+    launches.wrap_config_trials(as_trial)
+    launches.wrap_launches(as_recorded)
 
 
 def _place(frame: FrameType) -> object:

@@ -16,6 +16,7 @@ from ..support.errors import BuildError, choose_from, shorten
 from . import dtypes
 from .constants import LANGUAGE_MODULES, Constant, constant_from_ast
 from .dtypes import DType
+from .operators import OPERATORS
 from .text import parse_python
 
 INT64 = range(-(1 << 63), 1 << 63)
@@ -27,12 +28,6 @@ def _cdiv(a: int, b: int) -> int:
 
 def _next_power_of_2(n: int) -> int:
     return 1 << (n - 1).bit_length() if n > 0 else 0  # as triton.next_power_of_2
-
-
-def _power(base: int, exponent: int) -> int:
-    if exponent < 0 or (exponent > 64 and abs(base) > 1):
-        raise OverflowError
-    return int(base**exponent)
 
 
 # Each function with its least and greatest number of arguments.
@@ -48,29 +43,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], int, int]] = {
     "int": (int, 1, 1),
     "bool": (bool, 1, 1),
 }
-_OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
-    ast.Pow: _power,
-    ast.LShift: lambda value, count: value << min(count, 64),
-    ast.RShift: operator.rshift,
-    ast.BitAnd: operator.and_,
-    ast.BitOr: operator.or_,
-    ast.BitXor: operator.xor,
-    ast.USub: operator.neg,
-    ast.UAdd: operator.pos,
-    ast.Invert: lambda value: -value - 1,
-    ast.Not: operator.not_,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-}
+_FOLDING = {kind: each.bounded or each.python for kind, each in OPERATORS.items() if not each.python_only}
 
 
 def constant(value: Any) -> ast.Constant:
@@ -108,7 +81,7 @@ def _narrow(node: ast.expr) -> ast.expr:
                 f"'{shorten(ast.unparse(node))}' uses '/', which gives a float.",
                 "Use // to round down, or cdiv(a, b) to round up.",
             )
-        case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
+        case ast.BinOp(left, op, right) if type(op) in _FOLDING:
             return ast.BinOp(_narrow(left), op, _narrow(right))
         case ast.UnaryOp(op, operand):
             return ast.UnaryOp(op, _narrow(operand))
@@ -150,7 +123,7 @@ def _narrow_comparison(left: ast.expr, op: ast.cmpop, right: ast.expr) -> ast.ex
             return ast.Compare(_narrow(left), [ast.Is()], [constant(None)])
         case ast.IsNot() | ast.NotEq(), ast.Constant(None):
             return ast.Compare(_narrow(left), [ast.IsNot()], [constant(None)])
-    if type(op) not in _OPERATORS:
+    if type(op) not in _FOLDING:
         raise _unsupported(ast.Compare(left, [op], [right]))
     return ast.Compare(_narrow(left), [op], [_narrow(right)])
 
@@ -189,10 +162,10 @@ def fold(node: ast.expr, known: Mapping[str, Constant]) -> ast.expr:
             return constant(known[name])
         case ast.UnaryOp(op, operand):
             operand = fold(operand, known)
-            return _apply(_OPERATORS[type(op)], [operand]) or ast.UnaryOp(op, operand)
+            return _apply(_FOLDING[type(op)], [operand]) or ast.UnaryOp(op, operand)
         case ast.BinOp(left, op, right):
             left, right = fold(left, known), fold(right, known)
-            return _apply(_OPERATORS[type(op)], [left, right]) or ast.BinOp(_unfold_sign(left), op, right)
+            return _apply(_FOLDING[type(op)], [left, right]) or ast.BinOp(_unfold_sign(left), op, right)
         case ast.Call(ast.Name(name) as function, arguments):
             arguments = [fold(argument, known) for argument in arguments]
             return _apply(FUNCTIONS[name][0], arguments) or ast.Call(function, arguments, [])
@@ -247,7 +220,7 @@ def _fold_comparison(left: ast.expr, op: ast.cmpop, right: ast.expr, known: Mapp
         is_none = isinstance(left, ast.Constant) and left.value is None
         return constant(is_none == isinstance(op, ast.Is))
     left, right = _as_type_beside(left, right), _as_type_beside(right, left)
-    return _apply(_OPERATORS[type(op)], [left, right]) or ast.Compare(left, [op], [right])
+    return _apply(_FOLDING[type(op)], [left, right]) or ast.Compare(left, [op], [right])
 
 
 def _as_type_beside(node: ast.expr, other: ast.expr) -> ast.expr:

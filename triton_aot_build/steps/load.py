@@ -163,7 +163,7 @@ def _request(library: Library, declaration: Declaration) -> LoadRequest:
         python_name=declaration.python_name,
         source=declaration.source,
         module=declaration.module,
-        archs=tuple(arch.name for arch in archs),
+        archs=tuple(arch.target for arch in archs),
         python_path=declaration.python_path,
         mock_imports=declaration.mock_imports,
         named=declaration.named,

@@ -3,12 +3,12 @@
 import ast
 import functools
 import math
-import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import triton
 
+from ..spec.operators import OPERATORS
 from ..support.errors import shorten
 from . import logarithms, terms, unknown
 from .terms import Arguments, Logarithm, Quotient, Real, Term, Untranslatable, WholeFloat, is_known, syntax
@@ -16,34 +16,6 @@ from .terms import Arguments, Logarithm, Quotient, Real, Term, Untranslatable, W
 _BUILT_INS = (min, max, abs, bool, int, all, any, sum, len, round, pow)
 _MATHS = ("ceil", "floor", "trunc", "prod", "log", "log2", "log10", "pow")
 _COLLECTIONS = (tuple, list, set, frozenset, dict)
-_OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
-    ast.Pow: operator.pow,
-    ast.LShift: operator.lshift,
-    ast.RShift: operator.rshift,
-    ast.Invert: operator.invert,
-    ast.BitAnd: operator.and_,
-    ast.BitOr: operator.or_,
-    ast.BitXor: operator.xor,
-    ast.USub: operator.neg,
-    ast.UAdd: operator.pos,
-    ast.Not: operator.not_,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Is: operator.is_,
-    ast.IsNot: operator.is_not,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.In: lambda item, items: item in items,
-    ast.NotIn: lambda item, items: item not in items,
-}
 
 
 def run(function: Callable[..., Any], /, *positional: Any, **named: Any) -> Any:
@@ -55,19 +27,19 @@ def run(function: Callable[..., Any], /, *positional: Any, **named: Any) -> Any:
 
 def unary(op: ast.unaryop, operand: object) -> object:
     if is_known(operand):
-        return run(_OPERATORS[type(op)], operand)
+        return run(OPERATORS[type(op)].python, operand)
     return Term(ast.UnaryOp(op, syntax(operand)))
 
 
 def binary(op: ast.operator, left: object, right: object) -> object:
-    if type(op) not in _OPERATORS:
+    if type(op) not in OPERATORS:
         raise Untranslatable("it uses '@'")
     if is_known(left) and is_known(right):
-        return run(_OPERATORS[type(op)], left, right)
+        return run(OPERATORS[type(op)].python, left, right)
     if isinstance(right, Logarithm) and isinstance(op, ast.Add | ast.Mult):
         left, right = right, left
     if isinstance(left, Logarithm) and isinstance(right, int | float) and _keeps_order(op, right):
-        inner, step = left.function, _OPERATORS[type(op)]
+        inner, step = left.function, OPERATORS[type(op)].python
         return Logarithm(left.argument, lambda n: step(inner(n), right))
     if isinstance(op, ast.Pow) and _is_two(left) and (isinstance(right, WholeFloat) or type(left) is float):
         return _float_power_of_two(right)
@@ -97,7 +69,7 @@ def compare(left: Any, op: ast.cmpop, right: Any) -> object:
     if is_known(left) and is_known(right):
         for side in (left, right):
             unknown.require_known(side, "it")
-        return run(_OPERATORS[type(op)], left, right)
+        return run(OPERATORS[type(op)].python, left, right)
     _refuse_mixed_types(left, right)
     _refuse_mixed_types(right, left)
     if isinstance(op, ast.In | ast.NotIn) and isinstance(right, _COLLECTIONS):

@@ -14,11 +14,11 @@ from types import BuiltinMethodType, FunctionType, MethodType
 from typing import Any
 
 import triton
-from triton.runtime.jit import ConstexprFunction
 
 from ..capsule import sources
 from ..capsule.libraries import is_users_file
 from ..support.errors import shorten
+from ..triton_api.internals import ConstexprFunction
 from . import operations, terms, unknown
 from .operations import run
 from .terms import Arguments, Real, Term, Untranslatable, conditional, is_known, syntax
@@ -40,6 +40,12 @@ class _Bind:
 
 
 class Translator:
+    """Translates Python by running it on terms.
+
+    Every expression passes through `evaluate` and every call through `call`. A subclass overrides those to say what
+    names mean and what may be called.
+    """
+
     def __init__(self, files: set[str]) -> None:
         self.place = ""  # the file and line being read
         self._files = files
@@ -89,7 +95,7 @@ class Translator:
         node = sources.definition_of(code)
         self._files.add(code.co_filename)
         caller, self._file = (self._file, self.place), code.co_filename
-        result = self._value(node.body, scope) if isinstance(node, ast.Lambda) else self._block(node.body, scope)
+        result = self.evaluate(node.body, scope) if isinstance(node, ast.Lambda) else self.execute(node.body, scope)
         self._file, self.place = caller if caller[0] else (self._file, self.place)
         return result
 
@@ -98,7 +104,7 @@ class Translator:
         self._steps += 1
         _check_steps(self._steps)
 
-    def _block(self, statements: Sequence[ast.stmt | _Bind], scope: Scope) -> object:
+    def execute(self, statements: Sequence[ast.stmt | _Bind], scope: Scope) -> object:
         """What the function returns from here. Each side of a branch goes on to the function's end."""
         for position, statement in enumerate(statements):
             rest = statements[position + 1 :]
@@ -108,25 +114,25 @@ class Translator:
             self._step(statement)
             match statement:
                 case ast.Return(value):
-                    return self._value(value, scope) if value else None
+                    return self.evaluate(value, scope) if value else None
                 case ast.Assign(targets, value):
-                    result = self._value(value, scope)
+                    result = self.evaluate(value, scope)
                     for target in targets:
                         self._assign(target, result, scope)
                 case ast.AnnAssign(target, _, ast.expr() as value):
-                    self._assign(target, self._value(value, scope), scope)
+                    self._assign(target, self.evaluate(value, scope), scope)
                 case ast.AugAssign(ast.Name() as target, op, value):
-                    result = operations.binary(op, self._value(target, scope), self._value(value, scope))
+                    result = operations.binary(op, self.evaluate(target, scope), self.evaluate(value, scope))
                     self._assign(target, result, scope)
                 case ast.If(test, body, orelse):
                     if not isinstance(condition := self._test(test, scope), Term):
-                        return self._block([*(body if condition else orelse), *rest], scope)
-                    sides = [self._block([*side, *rest], scope.copy()) for side in (body, orelse)]
+                        return self.execute([*(body if condition else orelse), *rest], scope)
+                    sides = [self.execute([*side, *rest], scope.copy()) for side in (body, orelse)]
                     return _bounded(conditional(condition, *sides))
                 case ast.For(target, items, body, []):
                     turns: list[list[ast.stmt | _Bind]]
                     turns = [[_Bind(target, item), *body] for item in self._items(items, scope)]
-                    return self._block([*(step for turn in turns for step in turn), *rest], scope)
+                    return self.execute([*(step for turn in turns for step in turn), *rest], scope)
                 case ast.Assert(test) if self._test(test, scope) is True:
                     pass
                 case ast.Pass() | ast.Expr(ast.Constant()):
@@ -145,10 +151,10 @@ class Translator:
             raise Untranslatable(f"it assigns to '{ast.unparse(target)}'")
 
     def _test(self, node: ast.expr, scope: Scope) -> Term | bool:
-        return operations.truth(self._value(node, scope))
+        return operations.truth(self.evaluate(node, scope))
 
     def _items(self, node: ast.expr, scope: Scope) -> list[Any]:
-        items = self._value(node, scope)
+        items = self.evaluate(node, scope)
         if isinstance(items, Term | Real | Arguments):
             raise Untranslatable(f"it loops over '{shorten(ast.unparse(node), 50)}'")
         unknown.require_known(items, "it")
@@ -157,10 +163,13 @@ class Translator:
         return taken
 
     def _values(self, nodes: list[ast.expr], scope: Scope) -> list[Any]:
-        parts = (self._items(n.value, scope) if isinstance(n, ast.Starred) else [self._value(n, scope)] for n in nodes)
+        parts = (
+            self._items(n.value, scope) if isinstance(n, ast.Starred) else [self.evaluate(n, scope)] for n in nodes
+        )
         return [value for part in parts for value in part]
 
-    def _value(self, node: ast.expr, scope: Scope) -> Any:
+    def evaluate(self, node: ast.expr, scope: Scope) -> Any:
+        """An expression's value if it is known, and otherwise a term."""
         self._step(node)
         match node:
             case ast.Constant(value):
@@ -177,15 +186,15 @@ class Translator:
                 hashed = _hashable(self._values(list(filter(None, keys)), scope))
                 return run(dict, zip(hashed, self._values(values, scope), strict=True))
             case ast.Attribute(owner, name):
-                return self._attribute(self._value(owner, scope), name)
+                return self._attribute(self.evaluate(owner, scope), name)
             case ast.Subscript(owner, index):
-                return self._item(self._value(owner, scope), self._value(index, scope))
+                return self._item(self.evaluate(owner, scope), self.evaluate(index, scope))
             case ast.Slice(lower, upper, step):
-                return slice(*(part and self._value(part, scope) for part in (lower, upper, step)))
+                return slice(*(part and self.evaluate(part, scope) for part in (lower, upper, step)))
             case ast.UnaryOp(op, operand):
-                return operations.unary(op, self._value(operand, scope))
+                return operations.unary(op, self.evaluate(operand, scope))
             case ast.BinOp(left, op, right):
-                return operations.binary(op, self._value(left, scope), self._value(right, scope))
+                return operations.binary(op, self.evaluate(left, scope), self.evaluate(right, scope))
             case ast.Compare(left, ops, rights):
                 # Only searched, so its repeats do not matter and it may hold run-time values.
                 if isinstance(ops[-1], ast.In | ast.NotIn) and isinstance(last := rights[-1], ast.Set):
@@ -193,35 +202,35 @@ class Translator:
                 operands = self._values([left, *rights], scope)
                 return operations.joined(ast.And(), map(operations.compare, operands, ops, operands[1:]))
             case ast.BoolOp(op, values):
-                return operations.joined(op, (self._value(value, scope) for value in values))
+                return operations.joined(op, (self.evaluate(value, scope) for value in values))
             case ast.IfExp(test, body, orelse):
                 if isinstance(condition := self._test(test, scope), Term):
-                    return conditional(condition, self._value(body, scope), self._value(orelse, scope))
-                return self._value(body if condition else orelse, scope)
+                    return conditional(condition, self.evaluate(body, scope), self.evaluate(orelse, scope))
+                return self.evaluate(body if condition else orelse, scope)
             case ast.ListComp(element, [loop]) | ast.GeneratorExp(element, [loop]) if not loop.ifs:
                 return [*self._comprehension(element, loop, scope.new_child())]
             case ast.Call(ast.Attribute(owner, "element_size"), [], []):
-                return self._attribute(self._attribute(self._value(owner, scope), "dtype"), "itemsize")
+                return self._attribute(self._attribute(self.evaluate(owner, scope), "dtype"), "itemsize")
             case ast.Call(ast.Attribute(owner, "data_ptr" | "bit_length" as method), [], []):
-                if isinstance(value := self._value(owner, scope), Term):
+                if isinstance(value := self.evaluate(owner, scope), Term):
                     return Term(ast.Call(ast.Attribute(value.node, method), [], []))
                 return self.call(self._attribute(value, method), [], {})
             case ast.Call(function, positional, keywords):
                 named: dict[str, Any] = {}
                 for keyword in keywords:
-                    value = self._value(keyword.value, scope)
+                    value = self.evaluate(keyword.value, scope)
                     named |= {keyword.arg: value} if keyword.arg else run(dict, value)
-                return self.call(self._value(function, scope), self._values(positional, scope), named)
+                return self.call(self.evaluate(function, scope), self._values(positional, scope), named)
             case ast.JoinedStr(parts):
                 return run("".join, self._values(parts, scope))
-            case ast.FormattedValue(value, -1, None) if is_known(known := self._value(value, scope)):
+            case ast.FormattedValue(value, -1, None) if is_known(known := self.evaluate(value, scope)):
                 return format(known)
         raise Untranslatable(f"it uses '{shorten(ast.unparse(node), 50)}'")
 
     def _comprehension(self, element: ast.expr, loop: ast.comprehension, scope: Scope) -> Iterator[object]:
         for item in self._items(loop.iter, scope):
             self._assign(loop.target, item, scope)
-            yield self._value(element, scope)
+            yield self.evaluate(element, scope)
 
     def _attribute(self, owner: Any, name: str) -> object:
         if isinstance(owner, Arguments) and name == "get":

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 from ..capsule.libraries import is_users_file
 from ..support.errors import BuildError
+from ..triton_api import versions
 
 MAIN_GUARD = 'if __name__ == "__main__":'
 
@@ -46,7 +47,7 @@ _INTROSPECTING_MODULES = (
     "inspect",
     "functools",
     "abc",
-    "triton.runtime.jit",
+    versions.JIT_MODULE,
 )
 
 

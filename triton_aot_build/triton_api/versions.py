@@ -5,6 +5,16 @@ import os
 import re
 from typing import Any
 
+JIT_MODULE = "triton.runtime.jit"
+CLASS_MARKERS = ("__triton_builtin__", "__triton_aggregate__")
+AGGREGATE_HASH_MEMBER = "hash_attrs"  # which the decorator adds
+
+
+def installed() -> str:
+    import triton
+
+    return str(triton.__version__)
+
 
 def definition_line(function: Any) -> int:
     """The line of a jit function's `def`, below its decorators."""
@@ -40,6 +50,10 @@ def chosen_fp_fusion() -> bool | None:
     return bool(language.default_fp_fusion) if is_set else None
 
 
+def is_aggregate(kind: type) -> bool:
+    return bool(vars(kind).get("__triton_aggregate__"))
+
+
 def aggregate_parts(aggregate: type) -> tuple[type, dict[str, object]]:
     """The class that the user wrote under `@aggregate`, and the types of its own fields."""
     written: type = inspect.getclosurevars(aggregate.__new__).nonlocals["cls"]
@@ -52,6 +66,18 @@ def make_aggregate(written: type) -> Any:
     from triton.language.core import _aggregate
 
     return _aggregate(written)
+
+
+def make_interpreted(function: Any, flags: dict[str, Any]) -> Any:
+    """What `triton.jit` makes of a function under TRITON_INTERPRET=1."""
+    from triton.runtime.interpreter import InterpretedFunction
+
+    return InterpretedFunction(function, **flags)
+
+
+def returns_only_tensors() -> bool:
+    """Whether a constant that a jit function returns always becomes a tensor."""
+    return installed().startswith("3.6.")
 
 
 def descriptors_have_rounding_flag() -> bool:
@@ -69,6 +95,4 @@ def doubles_padded_shape() -> bool:
 
 
 def amd_has_global_scratch() -> bool:
-    import triton
-
-    return tuple(map(int, triton.__version__.split(".")[:2])) >= (3, 8)
+    return tuple(map(int, installed().split(".")[:2])) >= (3, 8)

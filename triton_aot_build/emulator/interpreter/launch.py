@@ -67,7 +67,7 @@ def _restore(path: Path, arch: Arch) -> Restored:
         capsule = records.loads(Capsule, path.read_bytes())
     except (OSError, ValueError) as error:
         raise BuildError(f"cannot read its code from '{path}': {error}.", "Build again.") from None
-    if '"GluonJITFunction"' in capsule.code:
+    if capsule.gluon:
         raise unsupported("a Gluon kernel")
     return restore(capsule, interpret=True)
 

@@ -8,16 +8,16 @@ reads it: through both branches of each run-time `if`, and with no effects.
 from collections.abc import Sequence
 from typing import Any
 
-import triton
 import triton.language as tl
 
+from ...triton_api import versions
 from ..status import DriverError, unsupported
 from .builder import builder
 from .dry_run import dry_running
 from .rewriting import count_returns, rewrite
 from .semantics import assigned, plain
 
-_ALWAYS_TENSORS = triton.__version__.startswith("3.6.")
+_ALWAYS_TENSORS = versions.returns_only_tensors()
 
 
 def call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:

@@ -1,0 +1,44 @@
+"""Watching, reading and preventing the JIT's launches."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, NoReturn
+
+import triton
+import triton.testing
+from triton.runtime import Autotuner, JITFunction, driver
+
+Method = Callable[..., Any]
+
+
+class BoundLaunch(NamedTuple):
+    """What the JIT makes of a launch's arguments."""
+
+    target: Any
+    option_defaults: dict[str, Any]
+    values: dict[str, Any]  # by parameter
+    specialisation: list[tuple[Any, Any]]  # each parameter's type and hint
+
+
+def bind(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> BoundLaunch:
+    """Binds the arguments of a launch on the current device, as the JIT does."""
+    target, backend, binder = function.device_caches[driver.active.get_current_device()][-3:]
+    values, specialisation, _ = binder(*args, **kwargs)
+    return BoundLaunch(target, vars(backend.parse_options({})), values, specialisation)
+
+
+def wrap_launches(decorator: Callable[[Method], Method]) -> None:
+    """Decorates the method through which every launch and warm-up passes."""
+    JITFunction.run = decorator(JITFunction.run)
+
+
+def wrap_config_trials(decorator: Callable[[Method], Method]) -> None:
+    """Decorates the methods in which an autotuner launches configs that it has not chosen."""
+    Autotuner._bench = decorator(Autotuner._bench)
+    Autotuner.warmup = decorator(Autotuner.warmup)
+
+
+def prevent(refuse: Callable[..., NoReturn]) -> None:
+    """Makes every launch and benchmark call `refuse` instead."""
+    vars(triton.knobs.runtime)["interpret"] = False  # even if a file sets TRITON_INTERPRET
+    JITFunction.run = Autotuner.run = triton.testing.Mark.run = refuse
+    triton.testing.do_bench = triton.testing.do_bench_cudagraph = refuse
