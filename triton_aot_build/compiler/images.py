@@ -51,6 +51,7 @@ def _is_amd(elf: bytes) -> bool:
 
 
 def _section(elf: bytes, name: str) -> bytes:
+    """A section's content. It is all that we need of ELF, and pyelftools would add 70 ms to every worker's start."""
     (table,) = struct.unpack_from("<Q", elf, 0x28)
     header_size, count, names_index = struct.unpack_from("<HHH", elf, 0x3A)
     headers = [struct.unpack_from("<I20xQQ", elf, table + index * header_size) for index in range(count)]
@@ -81,7 +82,10 @@ def _amd_kernel(hsaco: bytes, symbol: str) -> dict[str, Any]:
 
 
 def _unpack_message(data: Iterator[int]) -> Any:
-    """The part of MessagePack that a code object's metadata uses."""
+    """Reads the part of MessagePack that a code object's metadata uses.
+
+    The msgpack package would do, but a project that vendors us is promised that Triton and Jinja2 are all it needs.
+    """
 
     def take(count: int) -> bytes:
         return bytes([next(data) for _ in range(count)])

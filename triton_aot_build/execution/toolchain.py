@@ -102,7 +102,7 @@ def _digest_of(path: str) -> str | None:
     if not path.endswith(".so"):
         return file_digest(path)
     with open(path, "rb") as file:
-        start = file.read(1 << 16)
+        start = file.read(1 << 16)  # the program headers, read by hand for the reason given in compiler/images.py
         try:
             table, entry_size, count = struct.unpack_from("<32xQ14xHH", start)
             extents = [struct.unpack_from("<8xQ16xQ", start, table + index * entry_size) for index in range(count)]
