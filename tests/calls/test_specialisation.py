@@ -20,7 +20,9 @@ def assumed(variant):
 
 
 def holds(assumptions, values):
-    return all(values[name] == 1 if hint == "1" else values[name] % 16 == 0 for name, hint in assumptions.items())
+    return all(
+        values[name] == 1 if hint == "1" else values[name] % int(hint) == 0 for name, hint in assumptions.items()
+    )
 
 
 def matmul_variants(project):
@@ -53,15 +55,15 @@ def test_the_first_variant_whose_assumptions_hold_is_picked(ops, gpu, project):
     generator, memory, variants, picked = random.Random(1), gpu.output(64), matmul_variants(project), set()
     for _ in range(1000):
         values = {name: memory + generator.choice([0] * 9 + [2]) for name in "abc"}
-        values |= {name: generator.choice([64] * 3 + [1, 1000]) for name in "MNK"}
+        values |= {name: generator.choice([64] * 4 + [1, 1000, 1002, 77]) for name in "MNK"}
         for first, second in (("am", "ak"), ("bk", "bn"), ("cm", "cn")):
-            steps = generator.choice([(64, 1)] * 6 + [(1, 64)] * 2 + [(-16, 1), (17, 1), (0, 0), (1, 1)])
+            steps = generator.choice([(64, 1), (1, 64)] * 4 + [(-16, 1), (17, 1), (1, 17), (1, 18), (0, 0), (1, 1)])
             values |= dict(zip((f"stride_{first}", f"stride_{second}"), steps, strict=True))
         ops.matmul(*values.values())
         expected = next(variant for variant in variants if holds(assumed(variant), values))
         assert gpu.launch()["sha256"] == expected.binary.images[0].sha256
         picked.add(variants.index(expected))
-    assert len(picked) == len(variants) == 8
+    assert len(picked) == len(variants) > 8
 
 
 @pytest.mark.parametrize("b_strides", [(4096, 1), (1, 4096)], ids=["plain", "transposed"])
@@ -98,7 +100,7 @@ def test_the_log_names_the_cause_of_a_fallback_once():
     fast, slow = project.emulate(
         sys.executable, "-c", program, env={"TRITON_AOT_LOG": 1}, **options
     ).stdout.splitlines()
-    assert fast == "triton-aot: ops_add: sm_90, algo 0 (BLOCK=1024), assumes x:16 y:16 out:16 n:16"
+    assert fast == "triton-aot: ops_add: sm_90, algo 0 (BLOCK=1024), assumes x:16 y:16 out:16 n:4"
     assert re.search(r"fallback, because 'y' \(0x\w+\) is not aligned to 16 bytes.* the hint y=\*kfp32:any ", slow)
 
 

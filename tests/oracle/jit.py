@@ -94,6 +94,8 @@ def compare_images(project, arch, cases):
         function = getattr(module, case.name)
         for variant in kernel.builds[0].variants():
             hints = hints_of(case, variant)
+            if {"2", "4", "8"} & set(hints.values()):  # the JIT has no such variant
+                continue
             ours = manifest.read_image(project.folder(), built, variant.binary.images[0])
             same = ours == jit_image(function, case, hints)
             yield None if same else f"the image differs from the JIT's for {variant.entries}: {case.declaration()}"

@@ -13,6 +13,7 @@ from triton_aot_build.planning.coverage import is_covered
 from triton_aot_build.planning.plan import plan_library
 from triton_aot_build.spec.archs import parse_archs
 from triton_aot_build.spec.declaration import declare
+from triton_aot_build.spec.hints import implies
 from triton_aot_build.spec.kernel import Kernel
 from triton_aot_build.spec.profile import ArchRecord, Call, KernelRecord, Profile, profile_text
 from triton_aot_build.spec.settings import Settings
@@ -45,13 +46,14 @@ WON = Call("*fp16:16, i32:1, i32:1, 0, 7", keys=({"m": 1},))
 def compiler(fails):
     def result(job):
         if job.kind == "usage":
-            guess = Guess(("stride",), ("x",), ("x",))
-            fields = dict.fromkeys(Usage.__annotations__, NAMES[:3])
-            fields |= {"guesses": (guess,), "unguessed": Guess((), (), ())}
-            return Result(Outcome(usage=Usage(**fields)))
+            best = Guess(
+                {"x": 16, "stride": 1, "m": 8} if "any" not in str(job.entries["m"]) else {"x": 16}, 1.0, False
+            )
+            guesses = (best, Guess({"stride": 1}, 2.0, True), Guess({"x": 16, "stride": 1}, 1.1, False))
+            return Result(Outcome(usage=Usage(guesses, (best,), best.assumes, None, True, False)))
         if fails(spell_entries(job.entries)):
             return Result(Outcome(failure=Failure("no", lasting=True)))
-        return Result(Outcome(binary=SimpleNamespace(shared=0, threads=128, tensor_memory=0)))
+        return Result(Outcome(binary=SimpleNamespace(shared=0, threads=128, tensor_memory=0, memory_instructions=1)))
 
     return SimpleNamespace(expect=lambda jobs: None, result=result)
 
@@ -85,7 +87,7 @@ def test_max_variants_counts_what_is_left(plan):
     with pytest.raises(BuildError, match="over the limit of 2"):
         plan(max_variants=2)
     (instance_plan,) = plan(recorded(WON), max_variants=2).instance_plans
-    assert [variant.hints for variant in instance_plan.variants] == [{"x": "16", "m": "1", "stride": "1"}, {}]
+    assert [variant.hints for variant in instance_plan.variants] == [{"x": 16, "m": 1, "stride": 1}, {}]
     with pytest.raises(BuildError, match="over the limit of 1"):
         plan(recorded(WON), max_variants=1)
 
@@ -104,24 +106,26 @@ def test_any_outranks_the_profile(plan):
 
 
 def test_recorded_calls_get_their_own_variant_and_others_keep_what_matters(plan):
-    calls = list(itertools.product(["", "16"], ["", "16", "1"], ["", "16", "1"]))
+    """The JIT sees no difference between a multiple of 8 and an odd number, so both get its variant."""
+    calls = list(itertools.product([0, 16], [0, 8, 16, 1], [0, 16, 1]))
+
+    def as_the_jit(call):
+        return {name: value for name, value in zip(NAMES, call, strict=False) if value in (1, 16)}
 
     def picked(instance_plan, call):
         facts = dict(zip(NAMES, call, strict=False))
-        return next(variant.hints for variant in instance_plan.variants if variant.hints.items() <= facts.items())
+        return next(variant.hints for variant in instance_plan.variants if implies(facts, variant.hints))
 
     chance = random.Random(5)
     for _ in range(40):
-        seen = chance.sample(calls, chance.randint(1, 6))
-        texts = ["*fp16:{}, i32:{}, i32:{}, 0, 7".format(*call).replace(":,", ",") for call in seen]
-        (instance_plan,) = plan(recorded(*map(Call, texts))).instance_plans
+        seen = list(map(as_the_jit, chance.sample(calls, chance.randint(1, 6))))
+        texts = ["*fp16:{}, i32:{}, i32:{}, 0, 7".format(*(call.get(name, "") for name in NAMES)) for call in seen]
+        (instance_plan,) = plan(recorded(*(Call(text.replace(":,", ",")) for text in texts))).instance_plans
         for call in calls:
-            if call in seen:
-                assert picked(instance_plan, call) == {
-                    name: hint for name, hint in zip(NAMES, call, strict=False) if hint
-                }
-            if (call[0], call[2]) == ("16", "1"):
-                assert picked(instance_plan, call).items() >= {"x": "16", "stride": "1"}.items()
+            if as_the_jit(call) in seen:
+                assert picked(instance_plan, call) == as_the_jit(call)
+            if (call[0], call[2]) == (16, 1):
+                assert picked(instance_plan, call).items() >= {"x": 16, "stride": 1}.items()
 
 
 @pytest.mark.parametrize(

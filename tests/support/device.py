@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import re
 from contextlib import contextmanager
 
 import numpy as np
@@ -112,4 +113,4 @@ class Device:
 
 def hints(launch):
     """What the launched variant assumed, such as {"n": "16"}."""
-    return {name: text.rpartition(":")[2] for name, text in launch["entries"].items() if text.endswith((":1", ":16"))}
+    return {name: text.rpartition(":")[2] for name, text in launch["entries"].items() if re.search(r":\d+$", text)}

@@ -7,13 +7,13 @@ from ..model.manifest import ANY_VALUE, Binary, Build, Case, Check, Extent, Inst
 from ..spec import dtypes
 from ..spec.constants import parse_constant
 from ..spec.dtypes import DType
-from ..spec.hints import ONE
-from ..spec.signature import Entry, Runtime, passed_constants, runtime_arguments
+from ..spec.hints import BITS_PER_ARGUMENT, ONE, bits_of
+from ..spec.signature import Entry, Runtime, passed_constants, promises, runtime_arguments
 from . import c_text
 from .arguments import CArgument, c_arguments
 from .c_expressions import ExpressionWriter
 
-_ARGUMENTS_PER_WORD = 32
+_ARGUMENTS_PER_WORD = 64 // BITS_PER_ARGUMENT
 
 
 class Table:
@@ -65,7 +65,7 @@ class KernelTables:
         self.grids: dict[tuple[str, ...], Function] = {}
         self.pointers: dict[tuple[str, ...], str] = {}  # a function's name, by the addresses that it stores
         self.tables: list[Table] = []
-        self._assumed = 0  # every bit of any variant's mask
+        self._assumed: set[tuple[int, bool]] = set()  # each argument's index, and whether it is assumed to be 1
         self._extents = extents
         self._index = {argument.declared.name: argument.index for argument in self.arguments}
         self._selectors = [argument for argument in self.arguments if argument.declared.values]
@@ -89,14 +89,13 @@ class KernelTables:
 
     def fact_words(self) -> list[list[str]]:
         """The terms of each word of the facts. An argument that no variant makes an assumption about is not tested."""
-        return [
-            [
-                f"taot_is_{'one' if bit % 2 else 'aligned'}(args[{bit // 2}]) << {bit % 64}"
-                for bit in range(64 * word, 64 * word + 64)
-                if self._assumed >> bit & 1
-            ]
-            for word in range(self._mask_words)
-        ]
+        words: list[list[str]] = [[] for _ in range(self._mask_words)]
+        for index, is_one in sorted(self._assumed):
+            word, place = divmod(index, _ARGUMENTS_PER_WORD)
+            words[word].append(
+                f"taot_{'is_one' if is_one else 'multiples'}(args[{index}]) << {BITS_PER_ARGUMENT * place}"
+            )
+        return words
 
     def _table(self, name: str, c_type: str, rows: Sequence[object] = ()) -> Table:
         self.tables.append(Table(self.private + name, c_type))
@@ -243,10 +242,12 @@ class KernelTables:
 
     def _variant(self, variant: Variant) -> object:
         entries = variant.entries
-        arguments = runtime_arguments(entries)
-        mask = sum({16: 1, ONE: 2}.get(entry.promise, 0) << 2 * self._index[name] for name, entry in arguments.items())
-        self._assumed |= mask
-        words = [f"0x{mask >> 64 * word & (1 << 64) - 1:x}u" for word in range(self._mask_words)]
+        masks = [0] * self._mask_words
+        for name, value in promises(entries).items():
+            word, place = divmod(self._index[name], _ARGUMENTS_PER_WORD)
+            masks[word] |= bits_of(value) << BITS_PER_ARGUMENT * place
+            self._assumed.add((self._index[name], value == ONE))
+        words = [f"0x{mask:x}u" for mask in masks]
         binary = self._binaries.share([self._binary(variant.binary, entries)])[0]
         return binary, self._masks.share(words)[0], variant.fallback
 

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import tempfile
+from dataclasses import replace
 from functools import lru_cache
 from typing import get_args
 
@@ -12,14 +13,15 @@ import triton
 
 from .. import capsule
 from ..model.facts import Capsule
-from ..model.jobs import Failure, Job, Option, OptionKind, Outcome, Result
+from ..model.jobs import Failure, Job, Option, OptionKind, Outcome, Result, Usage
 from ..spec.archs import Arch
 from ..spec.constants import spell
-from ..spec.signature import runtime_arguments
+from ..spec.hints import ONE, promise
+from ..spec.signature import map_runtime, runtime_arguments
 from ..support.errors import BuildError, is_our_fault, our_fault
 from ..triton_api import compilation, settings, standin
 from ..triton_api.front_end import FrontEnd
-from .analysis import analyse
+from .analysis import Freedom, analyse
 from .packaging import package
 
 _IR_STAGES = ("ttir", "ttgir", "llir", "ptx", "amdgcn")
@@ -53,9 +55,9 @@ def run_job(job: Job) -> Result:
             settings.apply(settings.changed() | {"fp32_default": precision})
         options["extern_libs"] = job.extern_libs() or None
         front_end = FrontEnd(kernel, restored.constant, arch, options)
-        entries = front_end.compilable(job.entries)
         if job.kind == "usage":
-            return Result(Outcome(usage=analyse(front_end.first_ir(entries), runtime_arguments(entries))))
+            return Result(Outcome(usage=_usage(job, front_end)))
+        entries = front_end.compilable(job.entries)
         compiled = triton.compile(front_end.source(entries), target=standin.gpu_target(arch), options=options)
         if job.kind == "texts":
             return Result(Outcome(texts={name: compiled.asm[name] for name in _IR_STAGES if name in compiled.asm}))
@@ -69,6 +71,14 @@ def run_job(job: Job) -> Result:
 @lru_cache(maxsize=16)
 def _restore(packed: Capsule, arch: Arch) -> capsule.Restored:
     return capsule.restore(packed)  # once an architecture, since its code may ask for the target
+
+
+def _usage(job: Job, front_end: FrontEnd) -> Usage:
+    entries = front_end.compilable(job.entries)
+    unaligned = map_runtime(entries, lambda _, each: replace(each, hint=promise(ONE if each.hint.value == ONE else 0)))
+    unhinted = [name for name, entry in runtime_arguments(job.entries).items() if not entry.hint]
+    freedom = Freedom(list(filter(front_end.may_be_one, unhinted)), list(filter(front_end.may_be_aligned, unhinted)))
+    return analyse(front_end.first_ir(unaligned), runtime_arguments(entries), freedom, job.matter)
 
 
 def _explain(error: Exception) -> Failure:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from ..spec.archs import Arch
+from ..spec.hints import Assumptions
 from ..spec.signature import Entry
 from ..support.files import digest, file_digest
 from .facts import Capsule
@@ -19,9 +20,10 @@ class Job:
     kind: Literal["binary", "usage", "texts"]  # usage: how the kernel uses its arguments; texts: its IR
     capsule: Capsule
     arch: Arch
-    entries: dict[str, Entry]  # every parameter. Each hint is a promise or, for usage, :any
+    entries: dict[str, Entry]  # every parameter. Except for usage, each hint is a promise
     options: dict[str, str]  # spelled; Triton's own, and our line_info
     label: str  # for messages
+    matter: tuple[str, ...] = ()  # for usage: arguments whose alignment is known to change the code
 
     def key(self, toolchain: str) -> str:
         """Names the outcome by all that can change it, and by no path."""
@@ -30,7 +32,7 @@ class Job:
             options["extern_libs"] = [(name, _library_digest(path)) for name, path in self.extern_libs().items()]
         if self.line_info:
             options["line_info"] = self.capsule.locations
-        parts = [toolchain, self.kind, capsule_digest(self.capsule), self.arch, self.entries, options]
+        parts = [toolchain, self.kind, capsule_digest(self.capsule), self.arch, self.entries, options, self.matter]
         return digest(json.dumps(parts, sort_keys=True, default=str))
 
     @property
@@ -51,20 +53,23 @@ class Failure:
 
 @dataclass(frozen=True)
 class Guess:
-    """Which strides are 1, and then which arguments' alignment changes a memory access."""
+    """A variant that may be worth building."""
 
-    units: tuple[str, ...]
-    aligned: tuple[str, ...]
-    aligned_for_loads: tuple[str, ...]
-    transposed: bool = False  # it is the first guess, with a matrix product's second operand the other way round
+    assumes: Assumptions
+    cost: float  # the time that its memory accesses take, where the widest take 1
+    fallback: bool  # one of the kernel's main accesses is narrower than it could be
 
 
 @dataclass(frozen=True)
 class Usage:
-    sizes_and_addresses: tuple[str, ...]  # the arguments that are likely to be multiples of 16 on round sizes
-    guesses: tuple[Guess, ...]  # the likeliest first
-    unguessed: Guess  # if no stride is 1
-    row_counts: tuple[str, ...]  # sizes whose alignment does not matter, and that may well be 1
+    """What the analysis makes of how a kernel uses its arguments."""
+
+    guesses: tuple[Guess, ...]  # for the likeliest call, for that call at odd sizes, then the rest by worth
+    as_the_jit: tuple[Guess, ...]  # all that the JIT assumes on round sizes, for each likely layout
+    everything: Assumptions  # the likeliest layout with every argument aligned, to check the first guess against
+    one_row: Guess | None
+    has_strides: bool
+    has_layouts: bool  # its tensors may well be transposed, unlike attention's
     exact_ones: tuple[tuple[str, ...], ...] = ()  # sets that give the JIT's result at 1 only as constants
 
 

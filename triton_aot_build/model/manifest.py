@@ -89,6 +89,7 @@ class Binary:
     pdl: bool
     registers: int
     spill_bytes: int
+    memory_instructions: int  # on global memory. Wider accesses need fewer
     least_driver: str  # for the machine code: a CUDA or ROCm release, or empty if we do not know it
     least_driver_for_ptx: str = ""
 

@@ -8,6 +8,7 @@ from ..model.jobs import Failure, capsule_digest
 from ..model.manifest import Binary, Build, Case, Instance, KernelManifest, Variant, Winner
 from ..spec.archs import Arch
 from ..spec.declaration import about_kernel
+from ..spec.hints import implies
 from ..spec.signature import Entry, passed_constants, with_constants_compiled_in
 from ..support.errors import BuildError
 from .binding import place_of
@@ -170,7 +171,7 @@ def _variants(built: list[tuple[VariantPlan, Binary]]) -> tuple[Variant, ...]:
     """A variant whose extra hints changed nothing gives way to the one below it."""
     kept: list[tuple[VariantPlan, Binary]] = []
     for variant, binary in built:
-        while kept and kept[-1][1] == binary and variant.hints.items() <= kept[-1][0].hints.items():
+        while kept and kept[-1][1] == binary and implies(kept[-1][0].hints, variant.hints):
             variant = replace(variant, fast=kept.pop()[0].fast or variant.fast)
         kept.append((variant, binary))
     # A signature with no promises, beside one that makes some, is that one's fallback.

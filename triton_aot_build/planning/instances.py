@@ -38,7 +38,6 @@ class InstanceSpec:
     options: dict[str, str]
     checks: tuple[Check, ...]
     grid: tuple[str, ...]
-    guessable_strides: frozenset[str]
     never_aligned: frozenset[str]
 
 
@@ -207,8 +206,6 @@ class Enumeration:
             },
             checks=checks,
             grid=tuple(map(ast.unparse, grid)),
-            # The JIT keeps an annotated integer's type, so never turns it into the constant 1.
-            guessable_strides=frozenset(name for name, parameter in arguments.items() if not parameter.annotation),
             never_aligned=frozenset(
                 name for name, parameter in arguments.items() if not parameter.specialize_alignment
             ),

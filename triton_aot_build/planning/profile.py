@@ -9,7 +9,7 @@ from ..model.jobs import Option
 from ..model.manifest import Interface
 from ..spec.archs import Arch
 from ..spec.constants import Layout, Named, parse_constant
-from ..spec.hints import ANY, ONE, Assumptions
+from ..spec.hints import ANY, ONE, Assumptions, implies
 from ..spec.profile import ArchRecord, Call, KernelRecord, read_profile, read_settings, settings_text
 from ..spec.signature import Entry, Fixed, Runtime, leaves, promises, runtime_arguments
 from ..support.errors import BuildError, choose_from, shorten
@@ -233,7 +233,7 @@ def _leaves_of(entries: dict[str, Entry]) -> Leaves:
 
 
 def _broken_promises(entries: dict[str, Entry], seen: Assumptions) -> list[str]:
-    return [name for name, hint in promises(entries).items() if seen.get(name) != hint]
+    return [name for name, hint in promises(entries).items() if not implies(seen, {name: hint})]
 
 
 def _agrees(config: dict[str, str], ours: dict[str, str]) -> bool:

@@ -5,9 +5,10 @@ from dataclasses import replace
 from itertools import groupby
 
 from ..model.jobs import Outcome
-from ..spec.hints import Assumptions
+from ..spec.hints import ONE, Assumptions, implies
 from .checking import CheckedBuild
 from .coverage import conditions_of, is_covered, least_shared_memory
+from .specialisation import with_hints
 from .variants import InstancePlan, VariantPlan, excess
 
 
@@ -71,31 +72,45 @@ class Pruning:
         self._open_cases = [case for case in self._open_cases if not self._kept.keys() >= set(case)]
 
     def _keep(self, position: int) -> None:
-        ordinary = self._instance_plan_of(position)
+        plan = self._instance_plan_of(position)
         if recorded := self._profile.recorded.get(position):
             seen = [hints for _, hints in recorded.variants]
-            variants = [
-                variant
-                for variant in ordinary.variants
-                if variant.promised_only or self._is_worth_it(variant, ordinary, seen)
-            ]
+            worthwhile = [each for each in plan.variants if each.promised_only or self._is_worth_it(each, plan, seen)]
+            variants = [_clear_of(seen, each) for each in worthwhile]
             for number, hints in recorded.variants:
-                _insert(variants, ordinary.variant_with(number, hints))
-            ordinary = replace(ordinary, variants=tuple(variants), keys=tuple(recorded.keys))
-        self._kept[position] = ordinary
+                _insert(variants, plan.variant_with(number, hints))
+            plan = replace(plan, variants=tuple(variants), keys=tuple(recorded.keys))
+        self._kept[position] = plan
 
-    def _is_worth_it(self, variant: VariantPlan, instance_plan: InstancePlan, seen: Sequence[Assumptions]) -> bool:
+    def _is_worth_it(self, variant: VariantPlan, plan: InstancePlan, seen: Sequence[Assumptions]) -> bool:
         """Whether it keeps calls near the recorded ones fast."""
-        if self.lean or any(
-            other.fast and other.hints.items() < variant.hints.items() for other in instance_plan.variants
-        ):
+        if self.lean:
             return False
-        return variant.fast or any(variant.hints.items() <= hints.items() for hints in seen)
+        weaker = [each for each in plan.variants if each is not variant and implies(variant.hints, each.hints)]
+        serves_one = any(implies(hints, variant.hints) for hints in seen)
+        if variant.fast:
+            return not any(each.fast for each in weaker) or (serves_one and not _is_the_jits(variant.hints))
+        return serves_one and _is_the_jits(variant.hints) and not any(each.fast for each in weaker)
+
+
+def _is_the_jits(hints: Assumptions) -> bool:
+    return set(hints.values()) <= {ONE, 16}
+
+
+def _clear_of(seen: Sequence[Assumptions], variant: VariantPlan) -> VariantPlan:
+    """A recorded size that is no multiple of 16 may be one of 8. Its call must still get the JIT's variant."""
+    smaller = {name: 16 for name, value in variant.hints.items() if value not in (ONE, 16)}
+    at_best = ((smaller | hints, hints) for hints in seen)
+    catches_one = any(implies(best, variant.hints) and not implies(hints, variant.hints) for best, hints in at_best)
+    if variant.promised_only or not catches_one:
+        return variant
+    hints = variant.hints | smaller
+    return replace(variant, hints=hints, job=replace(variant.job, entries=with_hints(variant.job.entries, hints)))
 
 
 def _insert(variants: list[VariantPlan], new: VariantPlan) -> None:
     """As late as its own call allows, so that no other call is drawn to it from a variant with a hint that it lacks."""
-    index = next(index for index, variant in enumerate(variants) if variant.hints.items() <= new.hints.items())
+    index = next(index for index, variant in enumerate(variants) if implies(new.hints, variant.hints))
     if variants[index].job == new.job:
         variants[index] = replace(variants[index], fast=True, recorded=True)
     else:

@@ -1,15 +1,21 @@
-"""Chooses the variants of an instance, from all that the JIT would assume down to nothing."""
+"""Chooses the variants of an instance: as many of the analysis's guesses as its share of the build allows."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from ..model.jobs import Guess, Usage
-from ..spec.hints import ANY, NO_HINT, ONE, Assumptions, promise
+from ..spec.hints import ONE, Assumptions, implies, promise
 from ..spec.signature import Entry, Runtime, map_runtime, promises, runtime_arguments
 from .instances import InstanceSpec
 
-MAX_VARIANTS_PER_INSTANCE = 8
+T = TypeVar("T")
+
+# The most variants of an instance: for a kernel with one algo, with several, and with dozens.
+_WITH_LAYOUTS = (30, 18, 12)
+_WITH_STRIDES = (10, 6, 4)
+_WITH_SIZES_ONLY = (4, 3, 3)
+_DOZENS = 24
 
 
 def with_hints(entries: dict[str, Entry], hints: Assumptions) -> dict[str, Entry]:
@@ -25,79 +31,64 @@ def needs_analysis(entries: dict[str, Entry]) -> bool:
     return any(not entry.hint for entry in _open_arguments(entries).values())
 
 
-def analysed_entries(spec: InstanceSpec, entries: dict[str, Entry]) -> dict[str, Entry]:
-    """With no alignment, and :any on each integer that may not be guessed to be 1."""
-
-    def analysed(name: str, entry: Runtime) -> Runtime:
-        if entry.hint.value == ONE:
-            return replace(entry, hint=promise(ONE))
-        never_one = entry.is_integer and (entry.hint or name not in spec.guessable_strides)
-        return replace(entry, hint=ANY if never_one else NO_HINT)
-
-    return map_runtime(entries, analysed)
-
-
-def variants(spec: InstanceSpec, entries: dict[str, Entry], usage: Usage | None) -> list[tuple[Assumptions, bool]]:
-    """Each with whether it has all the hints that matter. The last assumes only what was promised."""
-    promised, open_arguments = promises(entries), _open_arguments(entries)
-    likely = {name: entry.hint.value for name, entry in open_arguments.items() if entry.hint}
-    alignable = [
-        name
-        for name, entry in open_arguments.items()
-        if entry.hint.value > ONE or (not entry.hint and name not in spec.never_aligned)
-    ]
-    pointers = [name for name in alignable if open_arguments[name].kind == "pointer"]
-
-    def variant(guess: Guess | None, aligned: Collection[str]) -> Assumptions:
-        units = [*(guess.units if guess else ()), *(name for name, hint in likely.items() if hint == ONE)]
-        return {name: 16 for name in alignable if name in aligned} | dict.fromkeys(units, ONE) | promised
-
+def guesses_for(
+    spec: InstanceSpec, entries: dict[str, Entry], usage: Usage | None, num_algos: int, room: int
+) -> list[Guess]:
+    """The cheapest first, down to one that assumes only the promises. `room` is its share of MAX_VARIANTS."""
+    promised = promises(entries)
     if usage is None:
-        best = variant(None, alignable)
-        return [(hints, hints == best) for hints in _distinct([best, promised])]
-    everything = {*usage.sizes_and_addresses, *likely}
-    first, transposed = usage.guesses[0], [guess for guess in usage.guesses if guess.transposed]
-    # In order of worth, since the end is cut off. Those with only pointers aligned are the JIT's on odd sizes.
-    wanted = [variant(guess, aligned) for guess in usage.guesses for aligned in (everything, guess.aligned)]
-    fast = list(wanted)
-    wanted += [variant(usage.unguessed, usage.unguessed.aligned)] if usage.unguessed.aligned else []
-    wanted += [variant(first, everything.intersection(pointers))]
-    wanted += [variant(guess, guess.aligned_for_loads) for guess in transposed]
-    wanted += [variant(guess, everything.intersection(pointers)) for guess in transposed]
-    wanted += [variant(first, first.aligned) | dict.fromkeys(usage.row_counts, ONE)]  # a single row, as in decoding
-    kept = [hints for hints in _distinct(wanted) if hints != promised][: MAX_VARIANTS_PER_INSTANCE - 1]
-    instance_plan = [(hints, any(enough.items() <= hints.items() for enough in fast)) for hints in (*kept, promised)]
+        best = _all_that_is_likely(spec, entries) | promised
+        return _distinct([Guess(best, 1.0, fallback=False), Guess(promised, 1.0, fallback=True)])
+    usage = _of_arguments(usage, runtime_arguments(entries))
+    limits = _WITH_LAYOUTS if usage.has_layouts else _WITH_STRIDES if usage.has_strides else _WITH_SIZES_ONLY
+    limit = limits[0 if num_algos == 1 else 1 if num_algos <= _DOZENS else 2]
+    # The JIT's own variants and a single row gain a few percent at most, so they give way to other layouts.
+    first, odd_sizes, *others = usage.guesses
+    small_gains = [*usage.as_the_jit[1:], *filter(None, [usage.one_row])]
+    if not usage.has_layouts:
+        others, limit = [*small_gains, *others], limit + len(usage.as_the_jit[:1] + tuple(small_gains))
+    elif num_algos == 1:
+        others[limit // 2 : limit // 2] = small_gains
+    wanted = [
+        each for each in _distinct([first, *usage.as_the_jit[:1], odd_sizes, *others]) if each.assumes != promised
+    ]
+    kept = wanted[: max(1, min(limit, room >> len(usage.exact_ones)) - 1)]
+    is_fallback = all(each.fallback for each in (first, odd_sizes, *others) if each.assumes == promised)
+    guesses = [*sorted(kept, key=lambda each: each.cost), Guess(promised, 1.0, is_fallback)]
     for names in usage.exact_ones:
-        instance_plan = [
-            *((hints | dict.fromkeys(names, ONE), is_fast) for hints, is_fast in instance_plan),
-            *instance_plan,
-        ]
-    return instance_plan
+        guesses += [replace(each, assumes=each.assumes | dict.fromkeys(names, ONE)) for each in guesses]
+    return _distinct(guesses)
 
 
-class _Ranked(Protocol):
-    @property
-    def hints(self) -> Assumptions: ...
-    @property
-    def fast(self) -> bool: ...
+def specific_first(variants: Iterable[tuple[Assumptions, T]]) -> list[T]:
+    """In the given order, except that none follows one which serves all its calls."""
+    ordered: list[tuple[Assumptions, T]] = []
+    for assumes, variant in variants:
+        general = (index for index, (other, _) in enumerate(ordered) if implies(assumes, other))
+        ordered.insert(next(general, len(ordered)), (assumes, variant))
+    return [variant for _, variant in ordered]
 
 
-R = TypeVar("R", bound=_Ranked)
+def _of_arguments(usage: Usage, arguments: Collection[str]) -> Usage:
+    """Leaves out the constants that the library passes, whose hints are the same in every variant."""
+
+    def trimmed(guess: Guess) -> Guess:
+        return replace(guess, assumes={name: value for name, value in guess.assumes.items() if name in arguments})
+
+    return replace(
+        usage,
+        guesses=tuple(map(trimmed, usage.guesses)),
+        as_the_jit=tuple(map(trimmed, usage.as_the_jit)),
+        one_row=usage.one_row and trimmed(usage.one_row),
+    )
 
 
-def in_order(unordered: Collection[R]) -> list[R]:
-    """Best first, and never one before another that assumes all that it does and more."""
-
-    def merit(variant: R) -> tuple[int, bool, int]:
-        below_a_slow_one = any(variant.hints.items() < other.hints.items() for other in unordered if not other.fast)
-        # A contiguous axis is worth more than any alignment.
-        return (
-            sum(hint == ONE for hint in variant.hints.values()),
-            variant.fast and not below_a_slow_one,
-            len(variant.hints),
-        )
-
-    return sorted(unordered, key=merit, reverse=True)
+def _all_that_is_likely(spec: InstanceSpec, entries: dict[str, Entry]) -> Assumptions:
+    return {
+        name: entry.hint.value or 16
+        for name, entry in _open_arguments(entries).items()
+        if entry.hint or name not in spec.never_aligned
+    }
 
 
 def _open_arguments(entries: dict[str, Entry]) -> dict[str, Runtime]:
@@ -109,5 +100,8 @@ def _open_arguments(entries: dict[str, Entry]) -> dict[str, Runtime]:
     }
 
 
-def _distinct(instance_plan: Iterable[Assumptions]) -> list[Assumptions]:
-    return list({frozenset(hints.items()): hints for hints in instance_plan}.values())
+def _distinct(guesses: Iterable[Guess]) -> list[Guess]:
+    first_of_each: dict[frozenset[tuple[str, int]], Guess] = {}
+    for guess in guesses:
+        first_of_each.setdefault(frozenset(guess.assumes.items()), guess)
+    return list(first_of_each.values())

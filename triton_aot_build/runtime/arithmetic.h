@@ -115,8 +115,9 @@ static inline const void *taot_flag(bool set) {
     return &zero_and_one[set];
 }
 
-static inline uint64_t taot_is_aligned(taot_value value) { return value.u % 16 == 0; }
-static inline uint64_t taot_is_one(taot_value value) { return value.u == 1; }
+/* An argument's facts: see taot_variant. */
+static inline uint64_t taot_multiples(taot_value value) { return ~value.u & (value.u - 1) & 15; }
+static inline uint64_t taot_is_one(taot_value value) { return value.u == 1 ? TAOT_IS_ONE : 0; }
 
 static inline uint32_t taot_float_bits(float value) {
     uint32_t bits;

@@ -37,39 +37,50 @@ TAOT_COLD static int explain_no_case(const taot_call *call) {
     return status;
 }
 
+static uint32_t masked_arguments(const taot_kernel *kernel) {
+    uint32_t room = TAOT_FACTS_PER_WORD * kernel->mask_words;
+    return kernel->num_arguments < room ? kernel->num_arguments : room;
+}
+
+static unsigned bits_of(uint64_t word, uint32_t argument) {
+    return word >> TAOT_FACT_BITS * (argument % TAOT_FACTS_PER_WORD) & ((1 << TAOT_FACT_BITS) - 1);
+}
+
+/* What a variant assumes of an argument: 1, the number that it is a multiple of, or 0 for nothing. */
+static int assumed_of(const taot_kernel *kernel, const taot_variant *variant, uint32_t argument) {
+    unsigned bits = bits_of(kernel->masks[variant->assumes + argument / TAOT_FACTS_PER_WORD], argument);
+    return bits == TAOT_IS_ONE ? 1 : bits ? (int)bits + 1 : 0;
+}
+
+static bool is_broken(const taot_call *call, const taot_variant *variant, uint32_t argument) {
+    return bits_of(broken(call, variant, argument / TAOT_FACTS_PER_WORD), argument) != 0;
+}
+
 /* Among an instance's variants, or only its fast ones, that with the fewest broken assumptions. */
 static const taot_variant *nearest_variant(const taot_call *call, const taot_instance *instance, bool only_fast) {
     const taot_variant *nearest = NULL;
     int fewest = INT32_MAX;
     for (EACH(taot_variant, variant, call->kernel->variants, instance->variants)) {
         int count = 0;
-        for (uint32_t word = 0; word < call->kernel->mask_words; word++) {
-            for (uint64_t bits = broken(call, variant, word); bits; bits >>= 1) count += (int)(bits & 1);
-        }
+        for (uint32_t i = 0; i < masked_arguments(call->kernel); i++) count += is_broken(call, variant, i);
         if (count <= fewest && !(only_fast && variant->fallback)) nearest = variant, fewest = count;
     }
     return nearest;
 }
 
-static uint32_t masked_arguments(const taot_kernel *kernel) {
-    return kernel->num_arguments < 32 * kernel->mask_words ? kernel->num_arguments : 32 * kernel->mask_words;
-}
-
-static unsigned mask_bits(uint64_t word, uint32_t argument) { return word >> 2 * (argument % 32) & 3; }
-
 static void append_broken(taot_text *to, const taot_call *call, const taot_variant *variant, bool as_hints) {
     const char *separator = "";
     for (uint32_t i = 0; i < masked_arguments(call->kernel); i++) {
         const taot_argument *argument = &call->kernel->arguments[i];
-        unsigned bits = mask_bits(broken(call, variant, i / 32), i);
-        if (!bits) continue;
+        int assumed = assumed_of(call->kernel, variant, i);
+        if (!is_broken(call, variant, i)) continue;
         if (as_hints)
             append(to, "%s%s=%s:any%s", separator, argument->name, argument->type, argument->optional ? "|None" : "");
         else if (argument->type[0] == '*')
-            append(to, "%s'%s' (%p) is not aligned to 16 bytes", separator, argument->name, call->env.args[i].p);
+            append(to, "%s'%s' (%p) is not aligned to %d bytes", separator, argument->name, call->env.args[i].p, assumed);
         else
-            append(to, "%s'%s' (%lld) is not %s", separator, argument->name, (long long)call->env.args[i].i,
-                   bits & 2 ? "1" : "a multiple of 16");
+            append(to, "%s'%s' (%lld) is not %s%d", separator, argument->name, (long long)call->env.args[i].i,
+                   assumed == 1 ? "" : "a multiple of ", assumed);
         separator = ", ";
     }
 }
@@ -141,8 +152,8 @@ TAOT_COLD static void log_first_pick(const taot_call *call, const taot_pick *pic
     taot_text assumed = {""}, advice = {""};
     if (__atomic_exchange_n(&kernel->logged[pick->variant - kernel->variants], true, __ATOMIC_RELAXED)) return;
     for (uint32_t i = 0; i < masked_arguments(kernel); i++) {
-        unsigned bits = mask_bits(kernel->masks[pick->variant->assumes + i / 32], i);
-        if (bits) append(&assumed, " %s:%d", kernel->arguments[i].name, bits & 2 ? 1 : 16);
+        int value = assumed_of(kernel, pick->variant, i);
+        if (value) append(&assumed, " %s:%d", kernel->arguments[i].name, value);
     }
     if (pick->variant->fallback) append(&advice, "; a slower fallback");
     if (faster) {

@@ -79,7 +79,9 @@ typedef struct {
     const char *obstacle; /* why no driver would launch it, or NULL */
 } taot_binary;
 
-/* `assumes` indexes the kernel's masks: bit 2n says argument n is a multiple of 16, bit 2n + 1 that it is 1. */
+enum { TAOT_FACT_BITS = 5, TAOT_FACTS_PER_WORD = 64 / TAOT_FACT_BITS, TAOT_IS_ONE = 16 };
+
+/* `assumes` indexes the kernel's masks. Each argument has five bits: a multiple of 2, 4, 8 and 16, and equal to 1. */
 typedef struct {
     uint32_t binary, assumes;
     bool fallback;

@@ -353,7 +353,7 @@ def _add_hint(entry: Runtime, word: str) -> Runtime:
     if not (entry.is_integer or hint == ANY or (entry.kind == "pointer" and hint.value != ONE)):
         raise BuildError(
             f"'{entry}' cannot have the hint ':{hint}'.",
-            "':16' is for pointers and integers, and ':1' for integers. Remove it.",
+            "A multiple such as ':16' is for pointers and integers, and ':1' for integers. Remove it.",
         )
     return replace(entry, hint=hint)
 

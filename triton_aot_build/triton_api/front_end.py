@@ -37,6 +37,13 @@ class FrontEnd:
                 numbers = others
         return compiling_in(numbers)
 
+    def may_be_one(self, argument: str) -> bool:
+        """The JIT keeps an annotated integer's type, so never turns it into the constant 1."""
+        return not self._parameter_of(argument).annotation_type
+
+    def may_be_aligned(self, argument: str) -> bool:
+        return not self._parameter_of(argument).do_not_specialize_on_alignment
+
     def source(self, entries: dict[str, Entry]) -> Any:
         """What `triton.compile` takes."""
         kernel = self._kernel
@@ -71,6 +78,9 @@ class FrontEnd:
         stages: dict[str, Any] = {}
         self._backend.add_stages(stages, self._options, source.language)
         return str(stages.get("ttir", stages["ttgir"])(module, {}))
+
+    def _parameter_of(self, argument: str) -> Any:
+        return self._kernel.params[self._kernel.arg_names.index(argument.partition("[")[0])]
 
     def _accepts(self, entries: dict[str, Entry]) -> bool:
         context = ir.context()  # it must outlive the module

@@ -1,8 +1,13 @@
-"""Reads a kernel's IR to guess which strides are 1 and which alignments matter.
+"""Reads a kernel's IR to work out which variants are worth building.
 
-Every guess is tested on each call, so a wrong one costs speed and never correctness.
+dataflow       follows the arguments to each memory access
+accesses       what an access needs of them to be wide, and what it costs otherwise
+likely_calls   the layouts and odd sizes that callers are likely to pass
+ranking        the variants that speed those calls up most
+
+Every assumption is tested on each call, so a wrong guess costs speed and never correctness.
 """
 
-from .strides import analyse
+from .usage import Freedom, analyse
 
-__all__ = ["analyse"]
+__all__ = ["Freedom", "analyse"]

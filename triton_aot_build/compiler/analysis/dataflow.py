@@ -11,6 +11,7 @@ from .ir_text import Operation
 
 _MAX_TERMS = 200
 _MAX_LOOP_PASSES = 4
+_TYPICAL_TRIPS = 12  # of a loop whose bounds are not constants
 _PRODUCT = 0  # among a value's loads: it comes from a matrix product
 _MAY_OVERFLOW = ("arith.addi", "arith.subi", "arith.muli", "arith.shli")
 _MASK_POSITION = {"tt.load": 1, "tt.store": 2, "tt.atomic_rmw": 2, "tt.atomic_cas": 3}
@@ -27,6 +28,7 @@ class Term(NamedTuple):
     axis: int | None = None  # along which its range runs; in a mask, the axis that it bounds
     multiple_of: int = 1  # up to 16
     exact: bool = False  # it has no constant and no unknown value
+    divisors: frozenset[tuple[str, int]] = frozenset()  # factors that were first divided by a small constant
 
 
 class Value(NamedTuple):
@@ -37,8 +39,9 @@ class Value(NamedTuple):
 
 @dataclass(frozen=True)
 class Access:
-    is_load: bool
-    vector_width: int  # elements in 16 bytes
+    shape: tuple[int, ...]
+    element_size: int
+    repeats: int  # how often the loops round it run
     address: frozenset[Term]
     mask: frozenset[Term]
 
@@ -53,7 +56,8 @@ class Dataflow:
     def __init__(self, function: Operation, arguments: Sequence[str | None], wide: Collection[str]) -> None:
         """`arguments` names each parameter of `function` that is one of ours."""
         self.accesses: dict[int, Access] = {}
-        self.second_operands: set[int] = set()  # loads that are B in a product of two loaded matrices
+        self.first_operands: set[int] = set()  # loads that feed a matrix product
+        self.second_operands: set[int] = set()
         self.escaped: set[str] = set()  # arguments that go where we cannot follow
         self.loop_bounds: set[str] = set()
         self.divisors: set[str] = set()  # of floats, as in a mean
@@ -61,6 +65,8 @@ class Dataflow:
         self.chains_products = False  # an operand of some product is computed, as in attention
         self.width_sources: set[frozenset[str]] = set()  # if all in one were the constant 1, a step could overflow
         self._read: set[str] = set()
+        self._integers: dict[str, int] = {}  # the values that are constants
+        self._repeats = 1
         named = {value: name for value, name in zip(function.operands, arguments, strict=False) if name}
         self._values = {
             value: Value(_just(name), widened_by=frozenset([name]).intersection(wide)) for value, name in named.items()
@@ -77,7 +83,10 @@ class Dataflow:
             if op.name in ("scf.yield", "scf.condition"):
                 yielded = operands[op.name == "scf.condition" :]
             elif op.name in ("scf.for", "scf.while"):
+                outside = self._repeats
+                self._repeats *= self._trips(op)
                 self._bind(op.results, self._loop(op, operands))
+                self._repeats = outside
             elif op.name == "scf.if":
                 self._bind(op.results, map(_merge, zip(*map(self._run, op.regions), strict=False)))
             else:
@@ -88,6 +97,12 @@ class Dataflow:
 
     def _bind(self, names: Iterable[str], values: Iterable[Value]) -> None:
         self._values.update(zip(names, values, strict=False))
+
+    def _trips(self, loop: Operation) -> int:
+        start, stop, step = (self._integers.get(name) for name in [*loop.operands, "", "", "", ""][1:4])
+        if loop.name != "scf.for" or start is None or stop is None or not step:
+            return _TYPICAL_TRIPS
+        return max(1, (stop - start) // step)
 
     def _loop(self, op: Operation, operands: list[Value]) -> list[Value]:
         first_carried = 4 if op.name == "scf.for" else 0
@@ -114,8 +129,12 @@ class Dataflow:
             return self._access(op, operands)
         if re.search(r"\.(dot|dot_scaled|warp_group_dot|tc_gen5_mma)$", op.name) and len(operands) > 1:
             self.chains_products |= any(_PRODUCT in operand.loads for operand in operands[:2])
-            self.second_operands |= operands[1].loads - operands[0].loads if operands[0].loads else set()
+            second = operands[2 if op.name.endswith("scaled") and " scale " in op.text.partition(",")[0] else 1]
+            self.first_operands |= operands[0].loads
+            self.second_operands |= second.loads - operands[0].loads
             return Value(loads=frozenset([_PRODUCT]))
+        if op.name == "arith.constant" and (number := op.integer) is not None:
+            self._integers[op.results[0]] = number
         if op.name in ("arith.divf", "arith.remsi"):
             (self.divisors if op.name == "arith.divf" else self.moduli).update(
                 name for term in operands[1].terms for name in term.factors
@@ -130,10 +149,11 @@ class Dataflow:
 
     def _access(self, op: Operation, operands: list[Value]) -> Value:
         position = _MASK_POSITION.get(op.name, 2)
-        bits = re.search(r"!tt\.ptr<[a-z]+(\d+)", op.text)
+        pointers = re.search(r"(?:tensor<([\dx]+)x)?!tt\.ptr<[a-z]+(\d+)", op.text)
         self.accesses[id(op)] = Access(
-            is_load=op.name == "tt.load" or op.name not in _MASK_POSITION,
-            vector_width=128 // max(int(bits[1]), 8) if bits else 16,
+            shape=tuple(map(int, pointers[1].split("x"))) if pointers and pointers[1] else (),
+            element_size=max(int(pointers[2]) // 8, 1) if pointers else 1,
+            repeats=self._repeats,
             address=operands[0].terms,
             mask=operands[position].terms if position < len(operands) else frozenset(),
         )
@@ -156,8 +176,7 @@ def _terms(op: Operation, operands: list[frozenset[Term]]) -> Iterable[Term]:
     if op.name == "tt.make_range":
         return [Term(axis=0, exact=True)]
     if op.name == "arith.constant":
-        number = re.match(r" (?:dense<)?(-?\d+)>? :", op.text)
-        return [Term(multiple_of=math.gcd(int(number[1]), 16) if number else 1)]
+        return [Term(multiple_of=1 if op.integer is None else math.gcd(op.integer, 16))]
     if op.name == "arith.muli":
         return [_multiply(left, right) for left, right in product(*operands)]
     if op.name in ("arith.remsi", "arith.remui"):  # wrapping keeps runs whole only if the modulus is aligned
@@ -165,7 +184,8 @@ def _terms(op: Operation, operands: list[frozenset[Term]]) -> Iterable[Term]:
     if op.name in ("arith.divsi", "arith.divui") and all(
         not term.factors and 1 < term.multiple_of < 16 for term in operands[1]
     ):  # half of an aligned size is still fairly aligned
-        return [Term(term.factors) for term in operands[0]]
+        divisor = max(term.multiple_of for term in operands[1])
+        return [_divide(term, divisor) for term in operands[0]]
     if op.name == "arith.cmpi":
         both = operands[0] | operands[1]
         axes = {term.axis for term in both} - {None}
@@ -193,7 +213,13 @@ def _multiply(left: Term, right: Term) -> Term:
         right.axis if left.axis is None else left.axis,
         min(left.multiple_of * right.multiple_of, 16),
         left.exact and right.exact and None in (left.axis, right.axis),
+        left.divisors | right.divisors,
     )
+
+
+def _divide(term: Term, divisor: int) -> Term:
+    divisors = frozenset((name, min(dict(term.divisors).get(name, 1) * divisor, 16)) for name in term.factors)
+    return Term(term.factors, multiple_of=max(term.multiple_of // divisor, 1), divisors=divisors)
 
 
 def _move_axes(terms: Iterable[Term], move: Callable[[int], int]) -> list[Term]:

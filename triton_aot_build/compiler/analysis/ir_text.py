@@ -15,6 +15,12 @@ class Operation:
     text: str
     regions: list[list["Operation"]] = field(default_factory=list)
 
+    @property
+    def integer(self) -> int | None:
+        """The value of an integer constant, or of a tensor that is filled with one."""
+        number = re.match(r" (?:dense<)?(-?\d+)>? :", self.text) if self.name == "arith.constant" else None
+        return int(number[1]) if number else None
+
 
 def parse_entry_function(module: str) -> Operation:
     top: list[Operation] = []

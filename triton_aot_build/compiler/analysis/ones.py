@@ -38,8 +38,8 @@ def ones_that_change_results(function: Operation, candidates: Mapping[str, str])
     found = set()
     for op in _walk(function):
         known = [constants[name] for name in op.operands if name in constants]
-        if op.name == "arith.constant" and (number := re.match(r" (?:dense<)?(-?\d+)>? :", op.text)):
-            constants[op.results[0]] = _Constant(int(number[1]), frozenset())
+        if op.integer is not None:
+            constants[op.results[0]] = _Constant(op.integer, frozenset())
         elif op.name in _COPIES and known:
             constants[op.results[0]] = known[0]
         elif op.name in ("arith.extsi", "arith.extui") and re.search(r": (tensor<[\dx]+)?i(8|16)\b", op.text):

@@ -1,0 +1,171 @@
+"""What a kernel's tile loads and stores need of its arguments to be wide, and what they cost when they are not."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+from ...spec.hints import ONE, Assumptions
+from .dataflow import Access, Dataflow, Term
+
+WIDEST = 16  # bytes that a thread moves in one instruction
+
+# Time for a byte, by the bytes in each instruction. A matrix product loses most below 4, where asynchronous copies end.
+_STREAMING_COST = {16: 1.0, 8: 1.1, 4: 1.25, 2: 2.0, 1: 3.0}
+_OPERAND_COST = {16: 1.0, 8: 1.25, 4: 1.35, 2: 8.0, 1: 8.0}
+_SCATTERED = 3.0  # neighbouring threads may then touch different cache lines
+_NEGLIGIBLE = 1 / 8  # of the traffic of the kernel's largest access
+
+Use: TypeAlias = Literal["first operand", "second operand", "chained operand", "other"]
+
+
+class Offset(NamedTuple):
+    """A part of an address or of a bound, which must be a multiple of the access's width."""
+
+    factors: tuple[str, ...]  # in the order of the parameters
+    multiple_of: int
+    divisors: tuple[tuple[str, int], ...]
+
+
+@dataclass(frozen=True)
+class Direction:
+    """An axis of a tile along which memory may be contiguous."""
+
+    axis: int
+    stride: str  # the argument that must be 1 for that; empty if the code is written so
+    longest: int  # elements that fit one instruction
+    offsets: tuple[Offset, ...]  # those with the fewest factors first
+    bounds: frozenset[str]  # the sizes that end the tile on this axis
+
+
+@dataclass(frozen=True)
+class Tile:
+    """The accesses that read or write one tensor in the same way."""
+
+    pointers: tuple[str, ...]
+    element_size: int
+    is_flat: bool  # it has one axis
+    use: Use
+    in_a_loop: bool
+    directions: tuple[Direction, ...]
+    has_outer_strides: bool  # its tensor has more strides than the tile has axes
+
+    def direction(self, known: Assumptions) -> Direction | None:
+        return next((each for each in self.directions if not each.stride or known.get(each.stride) == ONE), None)
+
+    def widest(self, known: Assumptions) -> tuple[int, Assumptions]:
+        """The most elements that one instruction can move, and the least of `known` that allows it."""
+        direction = self.direction(known)
+        if direction is None:
+            return 1, {}
+        unit = {direction.stride: ONE} if direction.stride else {}
+        width = direction.longest
+        while width > 1:
+            if (needed := self._needs(direction, width, known)) is not None:
+                return width, needed | unit
+            width //= 2
+        return 1, unit
+
+    def cost(self, known: Assumptions) -> float:
+        """The time that a byte takes, where the widest access takes 1."""
+        costs = _OPERAND_COST if self.use != "other" and self.in_a_loop else _STREAMING_COST
+        direction = self.direction(known)
+        if direction is None:
+            return costs[self.element_size] * (1.1 if self.is_flat else _SCATTERED)
+        return costs[self.widest(known)[0] * self.element_size] / costs[direction.longest * self.element_size]
+
+    def _needs(self, direction: Direction, width: int, known: Assumptions) -> Assumptions | None:
+        needed = dict.fromkeys(self.pointers, width * self.element_size)
+        if any(known.get(name, 0) < multiple for name, multiple in needed.items()):
+            return None
+        for offset in direction.offsets:
+            lacking, divisors = width // offset.multiple_of, dict(offset.divisors)
+            multiples = [(name, min(lacking * divisors.get(name, 1), 16)) for name in offset.factors]
+            if lacking <= 1 or any(needed.get(name, 0) >= multiple for name, multiple in multiples):
+                continue
+            # One factor is enough. Callers pass the innermost size or stride last.
+            enough = [(name, multiple) for name, multiple in multiples if known.get(name, 0) >= multiple]
+            if not enough:
+                return None
+            needed.update(enough[-1:])
+        return needed
+
+
+class Traffic:
+    """A kernel's tiles, each with its share of the bytes that the kernel moves."""
+
+    def __init__(self, flow: Dataflow, order: Mapping[str, int], pointers: Collection[str]) -> None:
+        sizes: dict[Tile, int] = {}
+        for key, access in flow.accesses.items():
+            if (tile := _tile(access, _use(flow, key), order, pointers, flow.moduli)).directions:
+                sizes[tile] = sizes.get(tile, 0) + math.prod(access.shape) * access.element_size * access.repeats
+        self.shares = {tile: size / sum(sizes.values()) for tile, size in sizes.items()}
+        self.tiles = list(self.shares)
+        # Where the time goes: in the loop if there is a large access in one, and never in a small access.
+        large = [tile for tile, size in sizes.items() if size >= _NEGLIGIBLE * max(sizes.values())]
+        self.main_tiles = [tile for tile in large if tile.in_a_loop] or large
+        self.has_products = any(tile.use != "other" for tile in self.tiles)
+
+    def cost(self, known: Assumptions) -> float:
+        """The time of a variant, where one with only the widest accesses takes 1."""
+        return sum(share * tile.cost(known) for tile, share in self.shares.items()) or 1.0
+
+
+def needs_of(tiles: Iterable[Tile], known: Assumptions) -> Assumptions:
+    """The least of `known` that keeps these tiles as wide as it makes them."""
+    needed: Assumptions = {}
+    for tile in tiles:
+        for name, value in tile.widest(known)[1].items():
+            needed[name] = max(value, needed.get(name, 0))
+    return needed
+
+
+def _use(flow: Dataflow, key: int) -> Use:
+    if key not in flow.first_operands | flow.second_operands:
+        return "other"
+    if flow.chains_products:
+        return "chained operand"
+    return "second operand" if key in flow.second_operands else "first operand"
+
+
+def _tile(access: Access, use: Use, order: Mapping[str, int], pointers: Collection[str], moduli: set[str]) -> Tile:
+    def offsets(terms: Iterable[Term], stride: str) -> set[Offset]:
+        """A term with no argument is left out: no assumption could mend it."""
+        found = {
+            Offset(_in_order(term.factors - {stride}, order), term.multiple_of, tuple(sorted(term.divisors)))
+            for term in terms
+        }
+        return {offset for offset in found if offset.factors and not any(name in pointers for name in offset.factors)}
+
+    directions = []
+    ranges = {
+        (min(term.factors, default=""), term.axis) for term in access.address if term.exact and len(term.factors) < 2
+    }
+    for stride, axis in sorted((stride, axis) for stride, axis in ranges if axis is not None):
+        if axis < len(access.shape) and access.shape[axis] > 1:
+            in_address = offsets(access.address, stride)
+            in_mask = offsets((term for term in access.mask if term.axis == axis), stride)
+            wrapping = {each.factors[0] for each in in_address if len(each.factors) == 1} & moduli
+            directions.append(
+                Direction(
+                    axis,
+                    stride,
+                    longest=min(WIDEST // access.element_size, access.shape[axis]),
+                    offsets=tuple(sorted(in_address | in_mask, key=lambda each: (len(each.factors), each))),
+                    bounds=frozenset(wrapping.union(each.factors[-1] for each in in_mask)),
+                )
+            )
+    names = {name for term in access.address for name in term.factors}
+    return Tile(
+        pointers=_in_order(names.intersection(pointers), order),
+        element_size=access.element_size,
+        is_flat=sum(extent > 1 for extent in access.shape) < 2,
+        use=use,
+        in_a_loop=access.repeats > 1,
+        directions=tuple(directions),
+        has_outer_strides=bool(names.difference(pointers, moduli, (each.stride for each in directions))),
+    )
+
+
+def _in_order(names: Iterable[str], order: Mapping[str, int]) -> tuple[str, ...]:
+    return tuple(sorted(names, key=order.__getitem__))

@@ -1,0 +1,91 @@
+"""From a kernel's IR to the variants that are worth building."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+from ...model.jobs import Usage
+from ...spec.hints import NO_HINT, ONE, Assumptions
+from ...spec.signature import Runtime
+from ...triton_api.versions import descriptors_have_rounding_flag
+from ..layout import slots_of
+from .accesses import Traffic
+from .dataflow import Dataflow
+from .ir_text import parse_entry_function
+from .likely_calls import Call, likely_calls, likely_layouts
+from .ones import ones_that_change_results
+from .ranking import Ranking
+
+_LIKELY_LAYOUT = 0.1  # odds from which a layout surely gets its widest variant
+_SURE_LAYOUTS = 4
+
+
+@dataclass(frozen=True)
+class Freedom:
+    """What the build may assume of a kernel's arguments."""
+
+    may_be_one: Collection[str]
+    may_be_aligned: Collection[str]
+
+
+def analyse(module: str, arguments: Mapping[str, Runtime], freedom: Freedom, matter: Collection[str]) -> Usage:
+    """`module` was compiled with no alignment, and with a constant for each argument whose hint has the value 1."""
+    function = parse_entry_function(module)
+    names = _parameter_names(arguments, len(function.operands))
+    wide = {name for name, entry in arguments.items() if entry.type == "i64"}
+    flow = Dataflow(function, names, wide)
+    order = {name: position for position, name in enumerate(arguments)}
+    pointers = {name for name in flow.used if arguments[name].kind == "pointer"}
+    traffic = Traffic(flow, order, pointers)
+
+    # The constant 1 is a signed 32-bit integer, so it must not stand in for a type that changes the arithmetic.
+    may_be_one = {name for name in freedom.may_be_one if arguments[name].type in ("i32", "i64")}
+    layouts = [_keeping_widths(each, flow) for each in likely_layouts(traffic, may_be_one, order)]
+    hinted = {name: entry.hint for name, entry in arguments.items() if entry.hint.value}
+    fixed = {name: hint.value for name, hint in hinted.items() if hint.kind == "promise" or hint.value == ONE}
+    likely = {name: hint.value for name, hint in hinted.items() if name not in fixed}
+    sizes = flow.escaped | flow.loop_bounds | {name for each in flow.accesses.values() for name in each.arguments}
+    alignable = {name for name in freedom.may_be_aligned if name in pointers or arguments[name].is_integer}
+    aligned = {name: 16 for name in sorted(sizes.union(pointers, matter)) if name in alignable} | likely
+    unexplained = sorted(flow.escaped.union(matter) & aligned.keys())
+
+    rounds = [aligned | layout.facts | fixed for layout in layouts[:_SURE_LAYOUTS] if layout.odds >= _LIKELY_LAYOUT]
+    ranking = Ranking(traffic, unexplained, fixed, rounds[0])
+    (first, *others), main_only = zip(*map(ranking.needed_by, rounds), strict=True)
+    # On odd sizes this is the JIT's own variant, so that sums are added in its order.
+    odd = layouts[0].facts | {name: value for name, value in aligned.items() if name in pointers}
+    # An odd output, bias or scratch buffer must never cost the main accesses their width.
+    built = [first, odd, *others, *main_only]
+    calls = likely_calls(traffic, layouts, aligned, fixed, unexplained)
+    rows = _row_counts(flow, may_be_one - wide - first.keys())
+    candidates = {value: name for value, name in zip(function.operands, names, strict=False) if name in may_be_one}
+    two_ways = any(len(may_be_one & {each.stride for each in tile.directions}) > 1 for tile in traffic.tiles)
+    return Usage(
+        guesses=(*map(ranking.guess, built), *ranking.rank(calls, built)),
+        as_the_jit=tuple(map(ranking.guess, rounds[:2])),
+        everything=dict.fromkeys(sorted(alignable & flow.used), 16) | rounds[0],
+        one_row=ranking.guess(first | dict.fromkeys(rows, ONE)) if rows else None,
+        has_strides=any(each.offsets[1:] or each.stride for tile in traffic.tiles for each in tile.directions),
+        has_layouts=two_ways and not flow.chains_products,
+        exact_ones=tuple(sorted(tuple(sorted(each)) for each in ones_that_change_results(function, candidates))),
+    )
+
+
+def _keeping_widths(layout: Call, flow: Dataflow) -> Call:
+    narrowing = [sources for sources in flow.width_sources if sources <= layout.facts.keys()]
+    units: Assumptions = {name: ONE for name in layout.facts if not any(name in sources for sources in narrowing)}
+    return layout._replace(facts=units)
+
+
+def _row_counts(flow: Dataflow, free: set[str]) -> set[str]:
+    """Sizes whose alignment does not matter, and that are 1 when decoding."""
+    bounds = {name for each in flow.accesses.values() for term in each.mask for name in term.factors}
+    return free & (bounds | flow.loop_bounds | flow.divisors) or free & flow.moduli
+
+
+def _parameter_names(arguments: Mapping[str, Runtime], count: int) -> list[str | None]:
+    """The argument behind each parameter in the IR, or None for a part of a descriptor."""
+    passed = {name: replace(each, hint=NO_HINT) for name, each in arguments.items() if each.hint.value != ONE}
+    # Triton has lowered the descriptors to pointers by now if the card has no tensor maps.
+    layouts = (slots_of(passed, mapped, descriptors_have_rounding_flag())[:-2] for mapped in (True, False))
+    slots = next((each for each in layouts if len(each) == count), ())
+    return [slot.argument if slot.kind == "value" else None for slot in slots]
