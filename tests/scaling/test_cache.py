@@ -144,4 +144,5 @@ def test_the_key_covers_every_file_of_ours_that_a_compile_imports():
     names = {name for name, path in package_files() if path in imported and not name.endswith("__init__.py")}
     assert "compiler/backend.py" in names
     # The package's own __init__.py brings these in, and no compile calls them.
-    assert {name for name in names if not SHAPES_A_RESULT.fullmatch(name)} == {"spec/kernel.py", "support/version.py"}
+    unused = {"spec/function.py", "spec/kernel.py", "support/version.py"}
+    assert {name for name in names if not SHAPES_A_RESULT.fullmatch(name)} == unused

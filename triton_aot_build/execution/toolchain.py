@@ -23,7 +23,8 @@ _TRITON_FILE = re.compile(r".*\.(py|bc)|libtriton.*\.so|ptxas.*")
 # what a worker imports.
 SHAPES_A_RESULT = re.compile(
     r"(capsule|compiler|triton_api)/.*|execution/environment\.py|model/(facts|jobs|manifest)\.py"
-    r"|spec/(archs|constants|dtypes|hints|signature|text)\.py|support/(errors|files|locations|records)\.py"
+    r"|spec/(archs|constants|dtypes|expressions|hints|operators|signature|text)\.py"
+    r"|support/(errors|files|locations|records)\.py"
 )
 _UNUSED_FOLDERS = {"__pycache__", "profiler", "tools", "cupti", "emulator"}
 _ROOM_FOR_MEMOS = 1 << 16
