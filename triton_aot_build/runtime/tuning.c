@@ -84,9 +84,8 @@ static int gather_candidates(tuner *self) {
         each->batch = 1;
         status = launch_batch(self, each);
         if (status == 0) self->count++;
-        else if (status != TRITON_AOT_ERROR_INVALID_ARGUMENT && status != TRITON_AOT_ERROR_NO_VARIANT &&
-                 status != TAOT_ERROR_OUT_OF_RESOURCES && status != TAOT_ERROR_COOPERATIVE_TOO_LARGE &&
-                 !cluster_was_refused(status)) return status;
+        else if (!is_the_algos_fault(status) && status != TRITON_AOT_ERROR_NO_VARIANT && !cluster_was_refused(status))
+            return status;
     }
     self->call.env.fault = NULL;
     return self->count ? TAOT_DRIVER(synchronize_stream, (self->call.stream)) : status;
