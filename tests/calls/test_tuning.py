@@ -22,7 +22,13 @@ def test_the_winner_is_kept_for_its_key_and_device(ops, gpu):
     assert config_for(ops, gpu, 128, "tiles_tune") == 64  # WHERE forbids 256 at this size
     ops.unload()
     # The nearest tuned key decides, by ratio. Where WHERE forbids its winner, the first config that fits runs.
-    assert [config_for(ops, gpu, n) for n in (512, 128, 513, 9000, 260, 250, 64, 32)] == [*[256, 64], *[256] * 3, 64, 64, 16]
+    assert [config_for(ops, gpu, n) for n in (512, 128, 513, 9000, 260, 250, 64, 32)] == [
+        *[256, 64],
+        *[256] * 3,
+        64,
+        64,
+        16,
+    ]
     gpu.use(1)
     assert config_for(ops, gpu, 512) == 16
 

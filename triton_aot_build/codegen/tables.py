@@ -133,6 +133,8 @@ class KernelTables:
             "binaries": self._binaries,
             "layouts": self._layouts,
             "constants": self._constants,
+            "updated": self._table("updated", "taot_updated", tuning_tables.updated_rows(interface)),
+            "num_updated": len(interface.sized),
             "num_arguments": len(self.arguments),
             "num_selectors": len(self._selectors),
             "num_key_arguments": len(interface.tune_key),
@@ -199,7 +201,7 @@ class KernelTables:
         cases = self._cases.add([(c_text.integer(number), *fields) for number, *fields in numbered])
         is_cuda = arch.vendor == "cuda"
         drivers = [_driver_number(version) if is_cuda else 0 for version in build.least_drivers()]
-        ranges = cases, self._constants.share(tuning_tables.constant_rows(build))
+        ranges = cases, self._constants.share(tuning_tables.constant_rows(self.interface, build))
         return c_text.string(arch.label), arch.value if is_cuda else 0, arch.native, arch.ptx, *drivers, *ranges
 
     def _case(self, case: Case) -> list[tuple[int, tuple[int, int], tuple[int, int], str, str]]:
@@ -225,6 +227,7 @@ class KernelTables:
             self._checks.share([self._check(check) for check in instance.checks]),
             self.variants.add([self._variant(variant) for variant in instance.variants]),
             self._function(self.grids, "grid", instance.grid) if instance.grid else "NULL",
+            self._function(self.grids, "sizes", instance.sizes) if instance.sizes else "NULL",
             c_text.string(", ".join(f"{name}={text}" for name, text in settings.items())[:1000]),
         )
 

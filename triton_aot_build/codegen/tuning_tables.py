@@ -9,12 +9,19 @@ from ..spec.expressions import INT64
 from . import c_text
 
 
-def constant_rows(build: Build) -> list[tuple[int, str, str, str]]:
+def updated_rows(interface: Interface) -> list[tuple[int, bool]]:
+    """A taot_updated for each pointer that SIZES measures."""
+    names = [argument.name for argument in interface.arguments]
+    return [(names.index(name), name in interface.zeroed) for name in interface.sized]
+
+
+def constant_rows(interface: Interface, build: Build) -> list[tuple[int, str, str, str]]:
     """A taot_constant for each constant and option of each algo."""
     by_algo: dict[int, list[dict[str, str]]] = {}
     for case in build.cases:
         for instance in case.instances:
-            by_algo.setdefault(instance.algo, []).append(instance.options | instance.constants)
+            given = interface.default_options | instance.options | instance.constants
+            by_algo.setdefault(instance.algo, []).append(given)
     rows = []
     for algo, settings in sorted(by_algo.items()):
         for name in sorted({name for each in settings for name in each} - {"extern_libs"}):
@@ -43,7 +50,7 @@ def fingerprint(interface: Interface, case: Case) -> str:
                 ([str(entry) for entry in variant.entries.values()], [image.sha256 for image in variant.binary.images])
                 for variant in instance.variants
             ],
-            sorted(instance.options.items() - {("extern_libs", instance.options.get("extern_libs"))}),
+            sorted((name, text) for name, text in instance.options.items() if name != "extern_libs"),
         )
         for instance in case.instances
     ]

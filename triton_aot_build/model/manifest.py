@@ -9,7 +9,7 @@ An *argument* is one leaf of the kernel's parameters: `x`, or `ptrs[0]` inside a
 
 import json
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -134,6 +134,7 @@ class Instance:
     checks: tuple[Check, ...]
     grid: tuple[str, ...]  # empty when the caller passes it
     variants: tuple[Variant, ...]
+    sizes: tuple[str, ...] = ()  # in bytes, of each of the interface's `sized`
 
 
 @dataclass(frozen=True)
@@ -208,6 +209,9 @@ class Interface:
     tune_key: tuple[str, ...]
     updated_in_place: tuple[str, ...]
     algos: tuple[str, ...] = ()  # a description of each; empty where the architectures disagree
+    sized: tuple[str, ...] = ()  # the pointers in SIZES; tuning restores those that are not `zeroed`
+    zeroed: tuple[str, ...] = ()
+    default_options: dict[str, str] = field(default_factory=dict)  # num_warps and the like, where an algo sets none
 
 
 @dataclass(frozen=True)

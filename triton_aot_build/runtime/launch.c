@@ -104,6 +104,18 @@ __attribute__((noinline)) static int launch_with_extras(const taot_call *call, c
     return leave_stream(&scope, launch_with_scratch(call, binary, function, grid, extras));
 }
 
+/* Does what TRITON_AOT_FALLBACK asks. */
+TAOT_COLD static int check_fallback(const taot_call *call, const taot_pick *pick) {
+    if (TAOT_LOAD(fallback_policy) == FALLBACK_MISSPELLED)
+        return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "TRITON_AOT_FALLBACK must be 'error' or 'allow', or not set.");
+    if (!pick->variant->fallback) return 0;
+    int status = fail(TRITON_AOT_ERROR_NO_VARIANT, "TRITON_AOT_FALLBACK=error refuses %s, algo %d (%.200s)",
+                      call->build->label, (int)pick->instance->algo, pick->instance->constants);
+    append_fallback(&last_error, call, pick);
+    append(&last_error, ".");
+    return status;
+}
+
 /* Works out the grid and loads the variant. Leaves both alone if there is nothing to launch. */
 static inline int prepare_pick(taot_call *call, const taot_pick *pick, uint32_t *grid, const taot_resident **resident) {
     taot_env env = call->env;
@@ -111,7 +123,8 @@ static inline int prepare_pick(taot_call *call, const taot_pick *pick, uint32_t 
     TAOT_TRY(evaluate_grid(call, pick, &env, grid));
     if (grid[0] == 0) return 0;
     call->found_work = true;
-    return find_resident(call, pick->variant->binary, resident);
+    TAOT_TRY(find_resident(call, pick->variant->binary, resident));
+    return TAOT_RARELY(TAOT_LOAD(fallback_policy) != FALLBACK_ALLOWED) ? check_fallback(call, pick) : 0;
 }
 
 #ifndef TRITON_AOT_HIP

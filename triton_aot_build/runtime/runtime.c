@@ -27,7 +27,12 @@ typedef char tables_cover_every_device[TAOT_COUNT(devices) == TAOT_MAX_DEVICES ?
 #include "constants.c"
 #include "tuned.c"
 #include "preference.c"
+#include "tuning_memory.c"
 #include "tuning.c"
+
+#include "files.c"
+#include "tuning_format.c"
+#include "saved_tuning.c"
 
 TAOT_COLD static int blame(const char *name, int status) {
     const taot_text cause = last_error;
@@ -68,22 +73,28 @@ TAOT_COLD static int run_another(taot_call *call, taot_pick failed, int status, 
 
 static inline bool is_tuning(int64_t algo) { return algo == TAOT_TUNE || algo == TAOT_RETUNE; }
 
-static inline int dispatch(taot_call *call, int64_t algo, int *picked) {
-    taot_pick pick = {NULL, NULL};
-    bool timing = false;
+/* `algo` is a number, or TAOT_ANY_ALGO. */
+static inline int find_pick(taot_call *call, int64_t algo, taot_pick *pick) {
     if (TAOT_RARELY(call->kernel->uses_num_sms)) TAOT_TRY(count_sms(call));
     if (!(call->build = TAOT_LOAD(call->kernel->state->on[call->device].build))) TAOT_TRY(find_build(call));
     if (TAOT_RARELY(call->kernel->has_descriptors)) TAOT_TRY(check_ranks(call));
     if (!(call->selected = find_case(call))) return explain_no_case(call);
-    if (TAOT_RARELY(is_tuning(algo))) {
-        timing = !picked && call->kernel->num_algos > 1 && (algo == TAOT_RETUNE || !is_tuned(call));
-        algo = TAOT_ANY_ALGO;
-    }
     int64_t first_try = algo == TAOT_ANY_ALGO ? preferred_algo(call) : algo;
-    if (TAOT_RARELY(!pick_among(call, instances_of(call, first_try), &pick))) TAOT_TRY(pick_another(call, algo, &pick));
-    if (TAOT_RARELY(timing)) return tune(call, &pick);
+    return TAOT_RARELY(!pick_among(call, instances_of(call, first_try), pick)) ? pick_another(call, algo, pick) : 0;
+}
+
+/* As under the JIT, a kernel with one config is never timed, and a known key is not timed again. */
+TAOT_COLD static bool needs_timing(const taot_call *call, int64_t algo) {
+    return call->kernel->num_algos > 1 && (algo == TAOT_RETUNE || !is_tuned(call));
+}
+
+static inline int dispatch(taot_call *call, int64_t algo, int *picked) {
+    taot_pick pick = {NULL, NULL};
+    const int64_t wanted = is_tuning(algo) ? TAOT_ANY_ALGO : algo;
+    TAOT_TRY(find_pick(call, wanted, &pick));
+    if (TAOT_RARELY(is_tuning(algo)) && !picked && needs_timing(call, algo)) return tune(call, &pick);
     int status = run_pick(call, &pick, picked);
-    return TAOT_RARELY(status) && algo == TAOT_ANY_ALGO ? run_another(call, pick, status, picked) : status;
+    return TAOT_RARELY(status) && wanted == TAOT_ANY_ALGO ? run_another(call, pick, status, picked) : status;
 }
 
 static inline int check_algo(const taot_kernel *kernel, int64_t algo) {
@@ -199,5 +210,6 @@ __attribute__((destructor)) static void release_everything(void) {
     if (exiting || !TAOT_LOAD(driver_ready) || !close_idle_gate()) return;
     if (prepared) unload_everything();
     for (const taot_kernel *const *kernel = TAOT_NAME(kernels); *kernel; kernel++) forget_tuned((*kernel)->state);
+    free_entries(&left_aside);
     open_gate();
 }

@@ -104,8 +104,15 @@ typedef struct {
     int32_t algo;
     taot_range checks, variants;
     void (*grid)(taot_env *, int64_t *);
+    void (*sizes)(taot_env *, int64_t *); /* the bytes behind each of the kernel's `updated` */
     const char *constants;
 } taot_instance;
+
+/* A pointer whose memory tuning zeroes before each launch, or else restores. */
+typedef struct {
+    uint32_t argument;
+    bool zeroed;
+} taot_updated;
 
 /* A winner is 1 + num_key_arguments values: an instance, then the key at which a profile found it fastest. */
 typedef struct {
@@ -158,6 +165,8 @@ typedef struct {
     const taot_binary *binaries;
     const taot_layout *layouts;
     const taot_constant *constants;
+    const taot_updated *updated;
+    uint32_t num_updated;
     uint32_t num_arguments, num_selectors, num_key_arguments, num_builds, num_binaries, mask_words, most_parameters;
     uint32_t facts_at; /* after a call's arguments come the facts about them, laid out as a variant's mask */
     int32_t num_algos;
@@ -180,6 +189,8 @@ int TAOT_NAME(call)(const taot_kernel *, void *stream, const triton_aot_grid *, 
 /* Makes every check of that call and gives its algo, but launches nothing. */
 int TAOT_NAME(select)(const taot_kernel *, void *stream, const triton_aot_grid *, const taot_value *, int64_t algo, int *picked);
 int TAOT_NAME(constant)(const taot_kernel *, int algo, const char *name, int64_t *value);
+int TAOT_NAME(write_tuning)(const char *path);
+int TAOT_NAME(read_tuning)(const char *path);
 int TAOT_NAME(load_all)(void);
 int TAOT_NAME(unload_all)(void);
 const char *TAOT_NAME(message)(void);
