@@ -22,6 +22,7 @@ OPEN = "add SIGNATURE '*fp32, *fp32, i32'"
         (f"{GOOD} MODULE kernels", "SOURCE and MODULE are both given", "Give one"),
         (f"{GOOD} PROFILE kernel.py", "PROFILE: there is no file", "Did you mean 'kernels.py'?"),
         (f"{GOOD} ARCHS gfx94", "unknown architecture 'gfx94'", "Did you mean 'gfx942'?"),
+        (f"{GOOD} SELECT estimated", "SELECT: 'estimated' is no way to pick a config", "Did you mean 'estimate'"),
         (f"{GOOD} MAX_VARIANTS lots", "MAX_VARIANTS: 'lots' is not a positive integer", "5000"),
         ("ad", "'ad'", "Did you mean 'add'?"),
         (OPEN, "SIGNATURE has no entry for 'BLOCK' (kernels.py:", '"BLOCK=128"'),

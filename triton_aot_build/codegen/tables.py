@@ -1,6 +1,6 @@
 """A kernel's manifest as the rows of the runtime's tables. runtime/tables.h gives each row's fields."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..model.manifest import ANY_VALUE, Binary, Build, Case, Check, Extent, Instance, KernelManifest, Slot, Variant
@@ -9,42 +9,13 @@ from ..spec.constants import parse_constant
 from ..spec.dtypes import DType
 from ..spec.hints import BITS_PER_ARGUMENT, ONE, bits_of
 from ..spec.signature import Entry, Runtime, passed_constants, promises, runtime_arguments
-from . import c_text, tuning_tables
+from . import c_text
 from .arguments import CArgument, c_arguments
 from .c_expressions import ExpressionWriter
+from .estimates import estimate_tables
+from .table import Table
 
 _ARGUMENTS_PER_WORD = 64 // BITS_PER_ARGUMENT
-
-
-class Table:
-    """A static array."""
-
-    def __init__(self, name: str, c_type: str) -> None:
-        self.name = name
-        self.c_type = c_type
-        self.rows: list[str] = []
-        self._positions: dict[Hashable, int] = {}
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __str__(self) -> str:
-        return self.name if self.rows else "NULL"
-
-    def add(self, rows: Sequence[object]) -> tuple[int, int]:
-        """Returns their range."""
-        self.rows += map(c_text.initializer, rows)
-        return len(self.rows) - len(rows), len(rows)
-
-    def share(self, rows: Sequence[object]) -> tuple[int, int]:
-        """As `add`, but the same rows are stored once."""
-        key = tuple(rows)
-        if key not in self._positions:
-            self._positions[key] = self.add(rows)[0]
-        return self._positions[key], len(rows)
-
-    def pointer_to(self, rows: Sequence[object]) -> str:
-        return f"{self.name} + {self.share(rows)[0]}" if rows else "NULL"
 
 
 @dataclass(frozen=True)
@@ -85,7 +56,7 @@ class KernelTables:
         self._instances = self._table("instances", "taot_instance")
         self._winners = self._table("winners", "int64_t")
         self._cases = self._table("cases", "taot_case")
-        self._constants = self._table("constants", "taot_constant")
+        self.estimate = estimate_tables(self.private, kernel, self.arguments)
         self.fields = self._kernel_fields(prefix, kernel)
 
     def fact_words(self) -> list[list[str]]:
@@ -132,9 +103,6 @@ class KernelTables:
             "masks": self._masks,
             "binaries": self._binaries,
             "layouts": self._layouts,
-            "constants": self._constants,
-            "updated": self._table("updated", "taot_updated", tuning_tables.updated_rows(interface)),
-            "num_updated": len(interface.sized),
             "num_arguments": len(self.arguments),
             "num_selectors": len(self._selectors),
             "num_key_arguments": len(interface.tune_key),
@@ -150,6 +118,7 @@ class KernelTables:
             "uses_occupancy": self._writer.uses_occupancy,
             "state": f"&{self.private}state",
             "logged": f"{self.private}logged",
+            "estimate": f"&{self.private}estimate" if self.estimate else "NULL",
         }
 
     def _reads_num_sms(self) -> bool:
@@ -198,13 +167,12 @@ class KernelTables:
     def _build(self, build: Build) -> object:
         arch = build.arch
         numbered = sorted(row for case in build.cases for row in self._case(case))
-        cases = self._cases.add([(c_text.integer(number), *fields) for number, *fields in numbered])
+        cases = self._cases.add([(c_text.integer(number), *ranges) for number, *ranges in numbered])
         is_cuda = arch.vendor == "cuda"
         drivers = [_driver_number(version) if is_cuda else 0 for version in build.least_drivers()]
-        ranges = cases, self._constants.share(tuning_tables.constant_rows(self.interface, build))
-        return c_text.string(arch.label), arch.value if is_cuda else 0, arch.native, arch.ptx, *drivers, *ranges
+        return c_text.string(arch.label), arch.value if is_cuda else 0, arch.native, arch.ptx, *drivers, cases
 
-    def _case(self, case: Case) -> list[tuple[int, tuple[int, int], tuple[int, int], str, str]]:
+    def _case(self, case: Case) -> list[tuple[int, tuple[int, int], tuple[int, int]]]:
         """A row for each selection that it serves."""
         numbers = [0]
         for selector, value in zip(self._selectors, case.selection, strict=True):
@@ -215,8 +183,7 @@ class KernelTables:
         first_winner = len(self._winners) // (len(self.interface.tune_key) + 1)
         for winner in case.winners:
             self._winners.add([c_text.integer(value) for value in (instances[0] + winner.instance, *winner.key)])
-        names = tuning_tables.fingerprint(self.interface, case), tuning_tables.choices_label(self.interface, case)
-        return [(number, instances, (first_winner, len(case.winners)), *names) for number in numbers]
+        return [(number, instances, (first_winner, len(case.winners))) for number in numbers]
 
     def _instance(self, instance: Instance) -> object:
         settings = {
@@ -227,7 +194,6 @@ class KernelTables:
             self._checks.share([self._check(check) for check in instance.checks]),
             self.variants.add([self._variant(variant) for variant in instance.variants]),
             self._function(self.grids, "grid", instance.grid) if instance.grid else "NULL",
-            self._function(self.grids, "sizes", instance.sizes) if instance.sizes else "NULL",
             c_text.string(", ".join(f"{name}={text}" for name, text in settings.items())[:1000]),
         )
 

@@ -13,6 +13,7 @@ from ..support.errors import BuildError
 from ..support.files import digest
 from ..triton_api import compilation, versions
 from . import images, layout
+from .analysis.work import count_work
 
 _GLOBAL_ACCESS = re.compile(r"\b(?:ld|st|atom|red|cp\.async)\S*\.global|\b(?:global|buffer)_(?:load|store|atomic)")
 _IN_ROCM_6_0 = ("gfx90a", "gfx942", "gfx1100", "gfx1101", "gfx1102")
@@ -47,6 +48,7 @@ def package(compiled: Any, arguments: dict[str, Runtime], arch: Arch) -> Result:
         registers=registers,
         spill_bytes=spill_bytes,
         memory_instructions=len(_GLOBAL_ACCESS.findall(compiled.asm["ptx" if arch.vendor == "cuda" else "amdgcn"])),
+        work=count_work(compiled.asm["ttgir"], slots),
         least_driver=_least_driver(arch),
         least_driver_for_ptx=_least_driver_for_ptx(formats.get("ptx", b"")),
     )

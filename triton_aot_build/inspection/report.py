@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..model import estimate
 from ..model.manifest import Build, Case, Check, Instance, KernelManifest, Manifest, Variant
+from ..model.work import Stage
 from ..spec import expressions
+from ..spec.archs import Arch
 from ..spec.signature import promises, spell_entries
 
 FORMAT_VERSION = 1
@@ -17,6 +20,12 @@ class ImageReport:
     sha256: str
     size: int
     packed_size: int
+
+
+@dataclass(frozen=True)
+class StageReport:
+    counts: Stage
+    cycles: dict[str, int]  # of one trip, as the estimate expects them
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,8 @@ class VariantReport:
     shared_bytes: int
     scratch_bytes: int
     images: list[ImageReport]
+    occupancy: int  # blocks on one SM
+    work: list[StageReport]
 
 
 @dataclass(frozen=True)
@@ -65,6 +76,7 @@ class KernelReport:
     line: int
     grid: str
     builds: list[BuildReport]
+    select: str  # what picks a config where nothing is tuned: first or estimate
 
 
 @dataclass(frozen=True)
@@ -98,6 +110,7 @@ def library_report(folder: Path, manifest: Manifest) -> LibraryReport:
             line=kernel.line,
             grid=kernel.interface.grid,
             builds=[_build(manifest, kernel, build) for build in kernel.builds],
+            select="estimate" if estimate.is_used_by(kernel) else "first",
         )
         for kernel in manifest.kernels
     ]
@@ -109,7 +122,7 @@ def library_report(folder: Path, manifest: Manifest) -> LibraryReport:
 
 def _build(manifest: Manifest, kernel: KernelManifest, build: Build) -> BuildReport:
     arch, (native, ptx) = build.arch, build.least_drivers()
-    variants = [_variant(manifest, kernel, number, *each) for number, each in enumerate(variants_of(build))]
+    variants = [_variant(manifest, kernel, arch, number, *each) for number, each in enumerate(variants_of(build))]
     built = {variant.algo for variant in variants}
     return BuildReport(
         arch=str(arch),
@@ -123,7 +136,13 @@ def _build(manifest: Manifest, kernel: KernelManifest, build: Build) -> BuildRep
 
 
 def _variant(
-    manifest: Manifest, kernel: KernelManifest, number: int, case: Case, instance: Instance, variant: Variant
+    manifest: Manifest,
+    kernel: KernelManifest,
+    arch: Arch,
+    number: int,
+    case: Case,
+    instance: Instance,
+    variant: Variant,
 ) -> VariantReport:
     interface, binary = kernel.interface, variant.binary
     selectors = [argument.name for argument in interface.arguments if argument.values]
@@ -147,6 +166,11 @@ def _variant(
         images=[
             ImageReport(image.format, image.sha256, image.size, manifest.extents[image.sha256].size)
             for image in binary.images
+        ],
+        occupancy=estimate.occupancy(binary, arch, arch.shared_memory),
+        work=[
+            StageReport(stage, cost.cycles._asdict())
+            for stage, cost in zip(binary.work, estimate.costs_of(binary, arch), strict=True)
         ],
     )
 

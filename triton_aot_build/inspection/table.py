@@ -22,7 +22,7 @@ def lines_of(report: Report) -> Iterator[str]:
                 yield from ["", f"{title}: built for no architecture"]
             for build in kernel.builds:
                 yield from ["", title, f"  {_summary(library, build)}"]
-                yield from (f"  {line}" for line in _build(build))
+                yield from (f"  {line}" for line in _build(build, with_work=kernel.select == "estimate"))
 
 
 def _summary(library: LibraryReport, build: BuildReport) -> str:
@@ -37,19 +37,40 @@ def _summary(library: LibraryReport, build: BuildReport) -> str:
     return f"{label}: {variants}, {_size(build.packed_size)} packed; needs {', '.join(needs)}"
 
 
-def _build(build: BuildReport) -> Iterator[str]:
+def _build(build: BuildReport, with_work: bool) -> Iterator[str]:
     yield _row(_HEADINGS, "assumes")
-    for heading, variants in groupby(build.variants, key=_heading):
+    for heading, group in groupby(build.variants, key=_heading):
+        variants = list(group)
         yield heading
         for variant in variants:
             size = sum(image.size for image in variant.images)
             figures = (variant.number, variant.registers, variant.spill_bytes, variant.shared_bytes, size)
             assumed = " ".join(f"{name}:{hint}" for name, hint in variant.assumes.items()) or "nothing"
             yield _row(figures, f"{assumed} (fallback)" if variant.fallback else assumed)
+        if with_work:
+            yield from _work(variants[0])
     for algo in build.algos:
         if not algo.built and not any(notice.startswith(f"algo {algo.number} ") for notice in build.notices):
             yield f"algo {algo.number} ({algo.description}) is left out by WHERE or a profile."
     yield from build.notices
+
+
+def _work(variant: VariantReport) -> Iterator[str]:
+    """What the estimate knows of a variant."""
+    yield f"    each block of variant {variant.number} ({variant.occupancy} fit on an SM):"
+    for stage in variant.work:
+        counts = stage.counts
+        figures = {
+            "instructions": counts.instructions,
+            "tensor-core flops": counts.group_flops + counts.warp_flops,
+            "bytes loaded": counts.loaded_bytes,
+            "bytes stored": counts.stored_bytes,
+            "waits for memory": counts.waits,
+            "trips loaded ahead": counts.ahead,
+            "cycles": stage.cycles["latency"],
+        }
+        how_often = "once" if counts.trips == "1" else f"{counts.trips} times"
+        yield f"      {how_often}: " + ", ".join(f"{count} {what}" for what, count in figures.items() if count)
 
 
 def _row(figures: tuple[object, ...], assumed: str) -> str:

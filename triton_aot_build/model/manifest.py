@@ -17,6 +17,7 @@ from ..spec.archs import Arch, Vendor
 from ..spec.signature import Entry, Runtime, parse_entry
 from ..support import records
 from ..support.errors import BuildError
+from .work import Stage
 
 FORMAT_VERSION = 1
 MANIFEST_FILE = "manifest.json"
@@ -92,6 +93,7 @@ class Binary:
     memory_instructions: int  # on global memory. Wider accesses need fewer
     least_driver: str  # for the machine code: a CUDA or ROCm release, or empty if we do not know it
     least_driver_for_ptx: str = ""
+    work: tuple[Stage, ...] = field(default=(), compare=False)  # for the estimate; empty if it is not known
 
     @property
     def obstacle(self) -> str:
@@ -134,7 +136,6 @@ class Instance:
     checks: tuple[Check, ...]
     grid: tuple[str, ...]  # empty when the caller passes it
     variants: tuple[Variant, ...]
-    sizes: tuple[str, ...] = ()  # in bytes, of each of the interface's `sized`
 
 
 @dataclass(frozen=True)
@@ -209,9 +210,7 @@ class Interface:
     tune_key: tuple[str, ...]
     updated_in_place: tuple[str, ...]
     algos: tuple[str, ...] = ()  # a description of each; empty where the architectures disagree
-    sized: tuple[str, ...] = ()  # the pointers in SIZES; tuning restores those that are not `zeroed`
-    zeroed: tuple[str, ...] = ()
-    default_options: dict[str, str] = field(default_factory=dict)  # num_warps and the like, where an algo sets none
+    select: str = "first"  # or estimate
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias, TypeVar
 
-from ..support.errors import BuildError, about, did_you_mean, shorten
+from ..support.errors import BuildError, about, choose_from, did_you_mean, shorten
 from . import dtypes, expressions
 from .archs import Arch, parse_archs
 from .cards import installed_cards
@@ -23,6 +23,7 @@ from .text import parse_python, split, split_assignment, split_list
 T = TypeVar("T")
 
 DEFAULT_MAX_VARIANTS = 2048
+_SELECTIONS = ("first", "estimate")
 
 ChoiceType: TypeAlias = Literal["bool", "i32", "fp64", "str", "dtype"]
 _CHOICE_TYPES: dict[ChoiceType, set[type]] = {
@@ -57,8 +58,8 @@ class Declaration:
     heuristics: dict[str, str]
     where: tuple[str, ...]
     extra_args: dict[str, Runtime]
-    sizes: dict[str, str]
     profile: str
+    select: str  # first or estimate; empty if it is not given
     ignore_hooks: bool
     max_variants: int
     archs: tuple[Arch, ...]
@@ -120,8 +121,8 @@ def parse_keywords(kernel: Kernel, folder: Path, name_keyword: str) -> Declarati
         heuristics=_assignments("HEURISTICS", kernel.heuristics, "EVEN=n % BLOCK == 0", _expression),
         where=_each("WHERE", kernel.where, _expression),
         extra_args=_assignments("EXTRA_ARGS", kernel.extra_args, "rows=i32", _extra_argument),
-        sizes=_assignments("SIZES", kernel.sizes, "out=M * N", _expression),
         profile="".join(_each("PROFILE", kernel.profile, lambda path: existing_file(folder, path))),
+        select="".join(_each("SELECT", kernel.select, _select)),
         ignore_hooks=kernel.ignore_hooks,
         max_variants=(*_each("MAX_VARIANTS", kernel.max_variants, _count), DEFAULT_MAX_VARIANTS)[0],
         archs=_one("ARCHS", archs, lambda text: parse_archs(text, installed_cards=installed_cards)) if archs else (),
@@ -190,6 +191,12 @@ def _count(text: str) -> int:
     if not re.fullmatch(r"[1-9][0-9]{0,8}", text):
         raise BuildError(f"'{shorten(text)}' is not a positive integer.", "Write it like 5000.")
     return int(text)
+
+
+def _select(text: str) -> str:
+    if (word := text.strip().lower()) not in _SELECTIONS:
+        raise BuildError(f"'{shorten(text)}' is no way to pick a config.", choose_from(word, _SELECTIONS, "Ways"))
+    return word
 
 
 def _expression(text: str) -> str:

@@ -29,8 +29,7 @@ def about_function(name: str) -> AbstractContextManager[None]:
 
 def declare_function(function: Function, folder: Path) -> FunctionDeclaration:
     shared = {field.name: getattr(function, field.name) for field in fields(Kernel) if hasattr(function, field.name)}
-    if "select" in shared:
-        shared["select"] = function.select or "estimate"
+    shared["select"] = function.select or "estimate"
     with about_function(function.name):
         common = parse_keywords(Kernel(**shared, kernel=function.function), folder, name_keyword="FUNCTION")
         with about("SIGNATURE"):

@@ -29,8 +29,8 @@ class Kernel:
     heuristics: Strings = ()
     where: Strings = ()
     extra_args: Strings = ()
-    sizes: Strings = ()
     profile: File | None = None
+    select: str | None = None
     ignore_hooks: bool = False
     max_variants: int | str | None = None
     archs: Strings = ()

@@ -9,6 +9,7 @@ from ..model.jobs import capsule_digest
 from ..model.manifest import Extent, KernelManifest, Manifest
 from ..planning.assembly import Assembly
 from ..planning.plan import Plan
+from ..planning.selection import selection_notices
 from ..support import records
 from ..support.files import digest, write_if_changed
 from .compile import compiled
@@ -51,6 +52,7 @@ def generate(folder: Folder, say: Callable[[str], None]) -> Manifest:
         for line in (
             _summary(kernel),
             *plan.checked.notices,
+            *selection_notices(plan.checked.declaration, kernel),
             *(text for b in kernel.builds for text in b.notices),
         ):
             say(f"{library.prefix}_{kernel.interface.name}: {line}")

@@ -27,7 +27,7 @@ def amalgamate(manifest: Manifest, images: bytes) -> str:
         "triton_tools/kernels.c.j2",
         **sources.kernels_values(manifest, exported=False, images_path="", images_digest=""),
         header=sources.header(manifest.prefix, [kernel.interface for kernel in manifest.kernels]),
-        arithmetic=inlined(RUNTIME_DIR.resolve() / "arithmetic.h"),
+        arithmetic=inlined(RUNTIME_DIR.resolve() / "estimate.h"),
         images=images,
     )
     return kernels + sources.runtime_source(
