@@ -3,7 +3,7 @@
 #   [KERNEL <python name>] [SIGNATURE <signature>...] [GRID <expression>]
 #   [NUM_WARPS <n>] [NUM_STAGES <n>] [NUM_CTAS <n>] [OPTIONS <key=value>...]
 #   [CONFIGS <config>...] [CHOICES <NAME=a|b>...] [HEURISTICS <NAME=expression>...]
-#   [WHERE <expression>...] [EXTRA_ARGS <name=type>...] [PROFILE <file.json>]
+#   [WHERE <expression>...] [EXTRA_ARGS <name=type>...] [SIZES <pointer=expression>...] [PROFILE <file.json>]
 #   [SELECT first|estimate] [IGNORE_HOOKS] [MAX_VARIANTS <n>] [ARCHS <arch>...]
 #   [PYTHON_PATH <dir>...] [MOCK_IMPORTS <module>...] [DEPENDS <file>...])
 #

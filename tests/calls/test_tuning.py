@@ -21,7 +21,14 @@ def test_the_winner_is_kept_for_its_key_and_device(ops, gpu):
     assert {launch["algo"] for launch in gpu.launches()} == {1, 2, 3}  # never the one that WHERE forbids
     assert config_for(ops, gpu, 128, "tiles_tune") == 64  # WHERE forbids 256 at this size
     ops.unload()
-    assert [config_for(ops, gpu, n) for n in (512, 128, 513)] == [256, 64, 16]
+    # The nearest tuned key decides, by ratio. Where WHERE forbids its winner, the first config that fits runs.
+    assert [config_for(ops, gpu, n) for n in (512, 128, 513, 9000, 260, 250, 64, 32)] == [
+        *[256, 64],
+        *[256] * 3,
+        64,
+        64,
+        16,
+    ]
     gpu.use(1)
     assert config_for(ops, gpu, 512) == 16
 
@@ -33,7 +40,7 @@ def test_many_keys_are_tuned_beside_launches(ops, gpu):
         calls = [pool.submit(function, out, out, n) for n in sizes for function in (ops.tiles_tune, ops.tiles)]
     assert [call.result() for call in calls] == [0] * 80
     for n in sizes[::2]:  # again with nothing beside it, since other launches disturb the timing
-        ops.tiles_tune(out, out, n)
+        ops.aot_retune_tiles(out, out, n)
     for n in range(400, 440):  # the table outgrows itself
         ops.tiles_tune(out, out, n)
     gpu.events()

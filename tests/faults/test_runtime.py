@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import tempfile
 
 import pytest
 from support.library import DAMAGED_IMAGE, INVALID_ARGUMENT, NO_DRIVER, OUT_OF_MEMORY
@@ -15,20 +16,24 @@ each_vendor = pytest.mark.parametrize("vendor", ["cuda", "hip"])
 before_main_or_not = pytest.mark.parametrize("before_main", [False, True], ids=["loaded late", "loaded before main"])
 
 # What only TritonAOT::driver calls, and what puts a failure into words.
-NEVER_FAILED = {"synchronize", "allocate", "free_memory", "copy_to_device", "copy_to_host", "copy_on_device"}
-NEVER_FAILED |= {"set_bytes", "error_name", "error_string", "take_error"}
+NEVER_FAILED = {"synchronize", "allocate", "free_memory", "copy_to_device", "copy_to_host"}
+NEVER_FAILED |= {"error_name", "error_string", "take_error"}
 # For drivers with no green contexts, and for cooperative clusters, which AMD cannot build.
 NEVER_NEEDED = {"stream_context", "cluster_occupancy"}
 # No kernel for AMD asks for scratch memory.
-POOLS = {"create_pool", "set_pool_attribute", "destroy_pool", "allocate_from_pool", "free_on_stream"}
+SCRATCH = {"set_pool_attribute"}
 # Tidying up once tuning has its result; a question with a slower answer; a config that tuning then passes over.
 HARMLESS = {"destroy_graph", "destroy_graph_instance", "destroy_event", "destroy_stream", "synchronize_stream"}
 HARMLESS |= {"get_context", "stream_device"}
+# Tuning can do without memory for a flush.
+HARMLESS_IN_TUNING = {"create_pool", "destroy_pool", "allocate_from_pool", "free_on_stream"}
 
 
 def scenario(name, *arguments, library=None, env=None):
     folder = built(RIG).build_dir
-    output = run(folder / f"{name}_program", library or folder / f"{name}.so", *arguments, env=env, timeout=120).stdout
+    with tempfile.TemporaryDirectory() as scratch:
+        command = folder / f"{name}_program", library or folder / f"{name}.so", *arguments
+        output = run(*command, env={"TUNING_FILE": f"{scratch}/tuning.txt"} | (env or {}), timeout=120).stdout
     return [line.split("\t") for line in output.splitlines()]
 
 
@@ -47,15 +52,15 @@ def driver_functions(vendor):
 def test_every_driver_call_fails_in_turn(vendor):
     names, faults = driver_functions(vendor), scenario(vendor, "driver-calls")
     print(len(faults), "faults")
-    for symbol, status, message in faults:
+    for symbol, status, message, tuning in faults:
         if status == "0":
-            assert names[symbol] in HARMLESS
+            assert names[symbol] in HARMLESS or (tuning == "1" and names[symbol] in HARMLESS_IN_TUNING)
         elif symbol == "hipGetStreamDeviceId":  # it has no status to return
             assert int(status) == INVALID_ARGUMENT and "does not know the stream" in message
         else:
-            assert status == "999" and message.endswith(f"{symbol} failed with INJECTED (999): as asked.")
-    reached = {names[symbol] for symbol, _, _ in faults}
-    assert reached == set(names.values()) - NEVER_FAILED - NEVER_NEEDED - (POOLS if vendor == "hip" else set())
+            assert status == "999" and f"{symbol} failed with INJECTED (999): as asked." in message
+    reached = {names[symbol] for symbol, *_ in faults}
+    assert reached == set(names.values()) - NEVER_FAILED - NEVER_NEEDED - (SCRATCH if vendor == "hip" else set())
 
 
 @each_vendor
@@ -63,15 +68,15 @@ def test_every_allocation_fails_in_turn(vendor):
     faults = scenario(vendor, "allocations")
     print(len(faults), "faults")
     assert len(faults) > 20
-    for _, status, message in faults:
+    for _, status, message, _ in faults:
         assert int(status) == OUT_OF_MEMORY and re.fullmatch(r"ops_\w+: the host is out of memory\.", message)
 
 
 @pytest.mark.parametrize(("vendor", "needed"), [("cuda", "CUDA 12.0 or later"), ("hip", "ROCm 6.0 or later")])
 def test_a_driver_that_lacks_any_entry_point_says_what_is_needed(vendor, needed):
     faults = scenario(vendor, "symbols")
-    assert [symbol for symbol, _, _ in faults] == list(driver_functions(vendor))
-    for symbol, status, message in faults:
+    assert [symbol for symbol, *_ in faults] == list(driver_functions(vendor))
+    for symbol, status, message, _ in faults:
         if re.search("GreenCtx|cuStreamGetCtx_v2", symbol):  # they came after CUDA 12.0
             assert status == "0"
         else:
@@ -147,8 +152,9 @@ def test_a_child_of_fork_may_make_the_first_call():
 
 
 @pytest.mark.parametrize("microseconds", [2, 5000])
-def test_the_fastest_wins_for_short_and_long_kernels(microseconds):
-    assert scenario("cuda", "tuning", microseconds) == [["32"], ["64"]]
+@pytest.mark.parametrize("kind", ["tuning", "tuning-on-a-full-card"])
+def test_the_fastest_wins_for_short_and_long_kernels(kind, microseconds):
+    assert scenario("cuda", kind, microseconds) == [["32"], ["64"]]
 
 
 @pytest.mark.parametrize("name", ["cuda", "races"])
@@ -170,4 +176,5 @@ def test_the_rig_sees_all_of_the_runtime(name, marks):
     risky = {
         symbol for symbol in ours if re.search(r"alloc|memalign|dup|mmap|_lock|lock$|wait|once|exit|abort", symbol)
     }
+    risky -= {"flock"}  # saving a tuning file takes it, and never blocks in it
     assert risky == {"calloc", "pthread_mutex_lock", "pthread_mutex_trylock", "pthread_mutex_unlock", "__cxa_atexit"}

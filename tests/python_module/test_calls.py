@@ -279,10 +279,23 @@ def test_algos_loading_and_unloading(project, gpu):
     assert {event["event"] for event in gpu.events()} == {"load"}
 
 
-def test_tuning(project, gpu):
-    x, y, out = operands(gpu)
-    module(project).tuned_tune(x, y, out, 100)
+def test_tuning(project, gpu, tmp_path):
+    pyops, (x, y, out) = module(project), operands(gpu)
+    assert pyops.aot_select_tuned(x, y, out, 100) == 0 and out.get()[0] == 77
+    pyops.tuned_tune(x, y, out, 100)
     assert out.get().tolist() == list(3 * VALUES)
+    pyops.aot_retune_tuned(x, y, out, n=100)
+    algo = pyops.aot_select_tuned(x, y, out, 100)
+    assert (algo == 1 or not gpu.emulated) and pyops.aot_constant_tuned(algo, name="BLOCK") == 64 << algo
+    pyops.aot_save_tuning(tmp_path / "tuning.txt")
+    assert f"| n=100 | algo {algo} |" in (tmp_path / "tuning.txt").read_text()
+    pyops.aot_load_tuning(str(tmp_path / "tuning.txt"))
+    with pytest.raises(pyops.Error, match="No such file"):
+        pyops.aot_load_tuning(tmp_path / "missing")
+    with pytest.raises(pyops.Error, match="no constant 'BM'"):
+        pyops.aot_constant_tuned(0, "BM")
+    with pytest.raises(pyops.Error, match="the grid is"):
+        pyops.aot_select_tuned(x, y, out, -1000)
 
 
 @emulator_only

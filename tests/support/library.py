@@ -59,7 +59,8 @@ class Library:
         types = [re.sub(r"\w+$", "", parameter).strip() for parameter in found[1].split(", ")]
 
         def call(*arguments, stream=None):
-            given = [] if found[1] == "void" else zip(types, [stream, *arguments], strict=True)
+            values = [stream, *arguments] if found[1].startswith("void *stream") else arguments
+            given = [] if found[1] == "void" else zip(types, values, strict=True)
             status = function(*(_to_c(c_type, value) for c_type, value in given))
             if status != 0 and not name.endswith("num_algos"):
                 raise Failed(status, self.last_error())
@@ -67,6 +68,16 @@ class Library:
 
         setattr(self, name, call)
         return call
+
+    def select(self, name, *arguments, **options):
+        algo = ctypes.c_int(-1)
+        getattr(self, f"aot_select_{name}")(*arguments, algo, **options)
+        return algo.value
+
+    def constant(self, name, algo, constant):
+        value = ctypes.c_int64(-77)
+        getattr(self, f"aot_constant_{name}")(algo, constant, value)
+        return value.value
 
     def refuses(self, name, *arguments, code, saying, **options):
         try:

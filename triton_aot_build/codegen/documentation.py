@@ -26,14 +26,19 @@ def of_algos(descriptions: Sequence[str], symbol: str) -> str:
 
 def of_tune(interface: Interface, symbol: str) -> str:
     key = ", ".join(interface.tune_key)
-    updated = f" This one updates {', '.join(interface.updated_in_place)}." if interface.updated_in_place else ""
-    return (
-        f"Times the algos on this device; later calls of {symbol} with the same choices{key and ' and '}{key}\n"
-        "use the best. "
-        "It waits for the GPU, and fails during graph capture.\n"
-        "Warning: it runs the kernel many times. If the kernel updates an argument in place, pass memory\n"
-        f"that you can spare.{updated}"
-    )
+    lines = [
+        f"Times the algos on this device, and keeps the best for later calls of {symbol}.",
+        f"Its key is {key or 'empty'}. For a key that it knows, it is one plain call. Otherwise it waits for the GPU,",
+        "fails during graph capture, and runs the kernel many times.",
+    ]
+    if interface.zeroed:
+        lines.append(f"Before each of those runs it zeroes {', '.join(interface.zeroed)}.")
+    if restored := [name for name in interface.sized if name not in interface.zeroed]:
+        lines.append(f"Between them it restores {', '.join(restored)}.")
+    lines.append("Warning: for any other argument that the kernel updates in place, pass memory that you can spare.")
+    if unsized := [name for name in interface.updated_in_place if name not in interface.sized]:
+        lines.append(f"This one updates {', '.join(unsized)}.")
+    return "\n".join(lines)
 
 
 def _describe(argument: CArgument) -> str:

@@ -3,7 +3,7 @@
 import inspect
 import keyword
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..model.manifest import Interface, KernelManifest, Manifest
 from ..spec import dtypes
@@ -25,6 +25,7 @@ class _Function:
     positional: tuple[Node, ...]
     keywords: tuple[Node, ...]
     doc: str
+    selects: bool = False  # it returns the algo, and launches nothing
 
     def signature(self, annotated: bool) -> str:
         positional = [f"{node.name}: {node.annotation}" if annotated else node.name for node in self.positional]
@@ -56,17 +57,20 @@ class _Kernel:
         paragraphs = [inspect.cleandoc(interface.doc), f"Queues the kernel.{grid}", refusal, described]
         algos = "".join(f"\n{number}: {text}" for number, text in enumerate(interface.algos) if text)
         tuning = (
-            f"Times the algos, so that later calls of {name} like this one use the best. It runs the kernel many "
-            "times:\nif the kernel updates an array in place, pass one that you can spare."
+            f"Times the algos, so that later calls of {name} like this one use the best. For a new key it runs the\n"
+            "kernel many times: for an array that it updates in place and SIZES lacks, pass one that you can spare."
         )
         self.functions = [
-            _Function(name + suffix, algo, (*parameters.positional, *more), parameters.keywords, doc)
-            for suffix, algo, more, doc in (
-                ("", "TAOT_ANY_ALGO", (), "\n\n".join(filter(None, paragraphs))),
-                ("_algo", "0", (parameters.algo,), f"As {name}, with the algo that you name.{algos}"),
-                ("_tune", "TAOT_TUNE", (), tuning),
+            _Function(pattern.format(name), algo, (*parameters.positional, *more), parameters.keywords, doc)
+            for pattern, algo, more, doc in (
+                ("{}", "TAOT_ANY_ALGO", (), "\n\n".join(filter(None, paragraphs))),
+                ("{}_algo", "0", (parameters.algo,), f"As {name}, with the algo that you name.{algos}"),
+                ("{}_tune", "TAOT_TUNE", (), tuning),
+                ("aot_retune_{}", "TAOT_RETUNE", (), f"As {name}_tune, but times the algos even if the key is known."),
             )
         ]
+        selecting = f"Returns the algo that {name} would run, or raises its error. It launches nothing."
+        self.functions.append(replace(self.functions[0], name=f"aot_select_{name}", doc=selecting, selects=True))
 
     def rows(self, built: KernelManifest) -> list[str]:
         return [c_text.initializer(_row(node, built)) for node in self.nodes]

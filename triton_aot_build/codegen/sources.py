@@ -25,6 +25,7 @@ def header(prefix: str, interfaces: Sequence[Interface]) -> str:
             symbol, (arguments, _) = f"{prefix}_{interface.name}", c_arguments(interface)
             kernels.append(
                 {
+                    "name": interface.name,
                     "symbol": symbol,
                     "parameters": _parameters(interface, arguments),
                     "launch_doc": documentation.of_launch(interface, arguments, symbol),

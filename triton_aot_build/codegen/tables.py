@@ -9,7 +9,7 @@ from ..spec.constants import parse_constant
 from ..spec.dtypes import DType
 from ..spec.hints import BITS_PER_ARGUMENT, ONE, bits_of
 from ..spec.signature import Entry, Runtime, passed_constants, promises, runtime_arguments
-from . import c_text
+from . import c_text, tuning_tables
 from .arguments import CArgument, c_arguments
 from .c_expressions import ExpressionWriter
 from .estimates import estimate_tables
@@ -57,6 +57,7 @@ class KernelTables:
         self._winners = self._table("winners", "int64_t")
         self._cases = self._table("cases", "taot_case")
         self.estimate = estimate_tables(self.private, kernel, self.arguments)
+        self._constants = self._table("constants", "taot_constant")
         self.fields = self._kernel_fields(prefix, kernel)
 
     def fact_words(self) -> list[list[str]]:
@@ -103,6 +104,9 @@ class KernelTables:
             "masks": self._masks,
             "binaries": self._binaries,
             "layouts": self._layouts,
+            "constants": self._constants,
+            "updated": self._table("updated", "taot_updated", tuning_tables.updated_rows(interface)),
+            "num_updated": len(interface.sized),
             "num_arguments": len(self.arguments),
             "num_selectors": len(self._selectors),
             "num_key_arguments": len(interface.tune_key),
@@ -167,12 +171,13 @@ class KernelTables:
     def _build(self, build: Build) -> object:
         arch = build.arch
         numbered = sorted(row for case in build.cases for row in self._case(case))
-        cases = self._cases.add([(c_text.integer(number), *ranges) for number, *ranges in numbered])
+        cases = self._cases.add([(c_text.integer(number), *fields) for number, *fields in numbered])
         is_cuda = arch.vendor == "cuda"
         drivers = [_driver_number(version) if is_cuda else 0 for version in build.least_drivers()]
-        return c_text.string(arch.label), arch.value if is_cuda else 0, arch.native, arch.ptx, *drivers, cases
+        ranges = cases, self._constants.share(tuning_tables.constant_rows(self.interface, build))
+        return c_text.string(arch.label), arch.value if is_cuda else 0, arch.native, arch.ptx, *drivers, *ranges
 
-    def _case(self, case: Case) -> list[tuple[int, tuple[int, int], tuple[int, int]]]:
+    def _case(self, case: Case) -> list[tuple[int, tuple[int, int], tuple[int, int], str, str]]:
         """A row for each selection that it serves."""
         numbers = [0]
         for selector, value in zip(self._selectors, case.selection, strict=True):
@@ -183,7 +188,8 @@ class KernelTables:
         first_winner = len(self._winners) // (len(self.interface.tune_key) + 1)
         for winner in case.winners:
             self._winners.add([c_text.integer(value) for value in (instances[0] + winner.instance, *winner.key)])
-        return [(number, instances, (first_winner, len(case.winners))) for number in numbers]
+        names = tuning_tables.fingerprint(self.interface, case), tuning_tables.choices_label(self.interface, case)
+        return [(number, instances, (first_winner, len(case.winners)), *names) for number in numbers]
 
     def _instance(self, instance: Instance) -> object:
         settings = {
@@ -194,6 +200,7 @@ class KernelTables:
             self._checks.share([self._check(check) for check in instance.checks]),
             self.variants.add([self._variant(variant) for variant in instance.variants]),
             self._function(self.grids, "grid", instance.grid) if instance.grid else "NULL",
+            self._function(self.grids, "sizes", instance.sizes) if instance.sizes else "NULL",
             c_text.string(", ".join(f"{name}={text}" for name, text in settings.items())[:1000]),
         )
 

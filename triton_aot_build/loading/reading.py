@@ -122,6 +122,7 @@ class _Reading:
             configs=configs,
             tune_key=self._names(autotuners, "keys") if autotuners else None,
             restored=self._names(autotuners, "reset_to_zero", "restore_value"),
+            zeroed=self._names(autotuners, "reset_to_zero"),
             heuristics=heuristics,
             hooks=tuple(dict.fromkeys([*config_hooks, *own_hooks, *hooks.of_kernel(function)])),
             capsule=capsule,

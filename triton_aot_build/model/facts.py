@@ -82,4 +82,5 @@ class Facts:
     imports: tuple[str, ...]  # every file whose edit calls for loading again; includes `sources`
     notices: tuple[str, ...]
     block_shapes: tuple[dict[str, tuple[int, ...]], ...] = ()  # that each config's hook sets; 0 is unknown
+    zeroed: tuple[str, ...] = ()  # the autotuner's reset_to_zero alone
     warnings: tuple[str, ...] = ()  # of a value that may be wrong; shown when configuring

@@ -136,6 +136,7 @@ class Instance:
     checks: tuple[Check, ...]
     grid: tuple[str, ...]  # empty when the caller passes it
     variants: tuple[Variant, ...]
+    sizes: tuple[str, ...] = ()  # in bytes, of each of the interface's `sized`
 
 
 @dataclass(frozen=True)
@@ -211,6 +212,9 @@ class Interface:
     updated_in_place: tuple[str, ...]
     algos: tuple[str, ...] = ()  # a description of each; empty where the architectures disagree
     select: str = "first"  # or estimate
+    sized: tuple[str, ...] = ()  # the pointers in SIZES; tuning restores those that are not `zeroed`
+    zeroed: tuple[str, ...] = ()
+    default_options: dict[str, str] = field(default_factory=dict)  # num_warps and the like, where an algo sets none
 
 
 @dataclass(frozen=True)

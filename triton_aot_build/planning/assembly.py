@@ -123,7 +123,7 @@ class Assembly:
                     f"on {part.arch.label} it starts only when the kernel before it has ended, despite launch_pdl, "
                     "since both may use the same scratch memory. Pass descriptors from the host to let them overlap."
                 )
-        return Instance(spec.algo, spec.constants, spec.options, spec.checks, spec.grid, variants)
+        return Instance(spec.algo, spec.constants, spec.options, spec.checks, spec.grid, variants, spec.sizes)
 
     def _ran_in_jit(self, part: CheckedBuild, each: InstancePlan) -> bool:
         binaries = (self._results.result(variant.job).outcome.binary for variant in each.variants if variant.recorded)

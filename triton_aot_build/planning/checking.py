@@ -16,6 +16,7 @@ from .interface import interface_of
 from .options import options_for
 from .profile import Matching, check_some_call_fits, find_record
 from .scalars import notices_about_constants
+from .sizes import notices_about_sizes
 from .specialisation import least_variants
 
 _MOST_TO_PRUNE = 32768  # instances
@@ -57,6 +58,7 @@ def check_kernel(
         notices = [notice for each in facts.values() for notice in (*each.notices, *_check_hooks(declaration, each))]
         algos = {name: bind(declaration, each, options) for name, each in facts.items()}
         interface = _common([interface_of(declaration, each, algos[name], options) for name, each in facts.items()])
+        notices += [] if declaration.ignore_hooks else notices_about_sizes(interface)
         record = find_record(declaration.profile, next(iter(facts.values()))) if declaration.profile else None
         kernels = []
         for arch in archs:
@@ -140,10 +142,6 @@ def _replaced_hooks(declaration: Declaration, facts: Facts) -> tuple[str, ...]:
 
 def _check_hooks(declaration: Declaration, facts: Facts) -> list[str]:
     notices = []
-    if facts.restored and not declaration.ignore_hooks:
-        notices.append(
-            f"unlike the JIT, _tune cannot reset or restore {', '.join(facts.restored)}: tune on spare memory."
-        )
     for hook in facts.hooks if not declaration.ignore_hooks else ():
         if hook.kind == "block_shape":
             notices.append(f"the block shapes in SIGNATURE stand in for {hook.description}.")

@@ -21,6 +21,7 @@ from .interface import ABSENT
 from .rules import Rules
 from .scalars import as_the_jit_passes
 from .scope import with_items
+from .sizes import sizes_in_bytes
 
 Known = dict[str, Constant]
 
@@ -38,6 +39,7 @@ class InstanceSpec:
     options: dict[str, str]
     checks: tuple[Check, ...]
     grid: tuple[str, ...]
+    sizes: tuple[str, ...]
     never_aligned: frozenset[str]
 
 
@@ -206,6 +208,7 @@ class Enumeration:
             },
             checks=checks,
             grid=tuple(map(ast.unparse, grid)),
+            sizes=sizes_in_bytes(self._rules.sizes, signatures[0], known, self._rules.scope),
             never_aligned=frozenset(
                 name for name, parameter in arguments.items() if not parameter.specialize_alignment
             ),

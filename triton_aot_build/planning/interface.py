@@ -11,6 +11,7 @@ from ..spec.declaration import Declaration
 from ..spec.signature import Runtime, runtime_arguments
 from ..support.errors import BuildError, choose_from
 from .binding import Algo, computed_names, place_of, rewritten_names
+from .sizes import sized_pointers
 
 ABSENT, PRESENT = "None", "given"
 
@@ -40,6 +41,7 @@ def interface_of(
 
     integers = [name for name, entry in (signatures[0] | declaration.extra_args).items() if entry.is_integer]
     keyed = facts.tune_key
+    sized = sized_pointers(declaration, facts, signatures[0])
     return Interface(
         name=declaration.name,
         doc=facts.doc,
@@ -50,6 +52,9 @@ def interface_of(
         updated_in_place=facts.restored,
         algos=tuple(algo.description for algo in algos),
         select=declaration.select or "first",
+        sized=sized,
+        zeroed=tuple(name for name in sized if name in facts.zeroed),
+        default_options={name: backend_options[name].default for name in ("num_warps", "num_stages", "num_ctas")},
     )
 
 

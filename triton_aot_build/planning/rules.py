@@ -35,6 +35,7 @@ class Rules:
         self.visible_options = {name: backend_options[name] for name in launch_options}
         self.scope = Scope(interface, [*own, *launch_options], arch)
         self.grid = [self._parse("GRID", axis) for axis in declaration.grid]
+        self.sizes = {name: self._parse("SIZES", declaration.sizes[name]) for name in interface.sized}
         self.where = [(text, self._parse("WHERE", text)) for text in declaration.where]
         self._declared_heuristics = declaration.heuristics
         self.heuristics: list[tuple[str, str, ast.expr]] = []
@@ -54,7 +55,7 @@ class Rules:
             self.options[name] = value
 
     def names_read(self) -> set[str]:
-        trees = [*self.grid, *self.options.values()]
+        trees = [*self.grid, *self.sizes.values(), *self.options.values()]
         trees += [tree for _, tree in self.where] + [tree for _, _, tree in self.heuristics]
         return {name for tree in trees for name in expressions.names_in(tree)}
 

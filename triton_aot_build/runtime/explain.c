@@ -146,23 +146,28 @@ TAOT_COLD static int explain_no_pick(taot_call *call, int64_t algo) {
                 "fit, or WHERE or a profile dropped it. Use another.", (long long)algo, call->build->label);
 }
 
+/* Adds nothing unless the pick is a fallback. */
+static void append_fallback(taot_text *to, const taot_call *call, const taot_pick *pick) {
+    if (!pick->variant->fallback) return;
+    const taot_variant *faster = nearest_variant(call, pick->instance, true);
+    append(to, "; a slower fallback");
+    if (!faster) return;
+    append(to, ", because ");
+    append_broken(to, call, faster, false);
+    append(to, ". If that is usual, the hint ");
+    append_broken(to, call, faster, true);
+    append(to, " keeps the other arguments specialised");
+}
+
 TAOT_COLD static void log_first_pick(const taot_call *call, const taot_pick *pick) {
     const taot_kernel *kernel = call->kernel;
-    const taot_variant *faster = pick->variant->fallback ? nearest_variant(call, pick->instance, true) : NULL;
-    taot_text assumed = {""}, advice = {""};
     if (__atomic_exchange_n(&kernel->logged[pick->variant - kernel->variants], true, __ATOMIC_RELAXED)) return;
+    taot_text assumed = {""}, advice = {""};
     for (uint32_t i = 0; i < masked_arguments(kernel); i++) {
         int value = assumed_of(kernel, pick->variant, i);
         if (value) append(&assumed, " %s:%d", kernel->arguments[i].name, value);
     }
-    if (pick->variant->fallback) append(&advice, "; a slower fallback");
-    if (faster) {
-        append(&advice, ", because ");
-        append_broken(&advice, call, faster, false);
-        append(&advice, ". If that is usual, the hint ");
-        append_broken(&advice, call, faster, true);
-        append(&advice, " keeps the other arguments specialised");
-    }
+    append_fallback(&advice, call, pick);
     fprintf(stderr, "triton-aot: %s: %s%s, algo %d (%s), assumes%s%s\n", kernel->name, call->build->label,
             needs_ptx(call->build, &devices[call->device]) ? " PTX" : "", (int)pick->instance->algo, pick->instance->constants,
             assumed.text[0] ? assumed.text : " nothing", advice.text);

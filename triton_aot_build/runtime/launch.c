@@ -104,17 +104,75 @@ __attribute__((noinline)) static int launch_with_extras(const taot_call *call, c
     return leave_stream(&scope, launch_with_scratch(call, binary, function, grid, extras));
 }
 
-static inline int launch_pick(taot_call *call, const taot_pick *pick) {
-    const taot_binary *binary = &call->kernel->binaries[pick->variant->binary];
-    const taot_resident *resident = NULL;
-    const taot_extras no_extras = {NULL, NULL, NULL};
-    uint32_t grid[3] = {0, 0, 0};
+/* Does what TRITON_AOT_FALLBACK asks. */
+TAOT_COLD static int check_fallback(const taot_call *call, const taot_pick *pick) {
+    if (TAOT_LOAD(fallback_policy) == FALLBACK_MISSPELLED)
+        return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "TRITON_AOT_FALLBACK must be 'error' or 'allow', or not set.");
+    if (!pick->variant->fallback) return 0;
+    int status = fail(TRITON_AOT_ERROR_NO_VARIANT, "TRITON_AOT_FALLBACK=error refuses %s, algo %d (%.200s)",
+                      call->build->label, (int)pick->instance->algo, pick->instance->constants);
+    append_fallback(&last_error, call, pick);
+    append(&last_error, ".");
+    return status;
+}
+
+/* Works out the grid and loads the variant. Leaves both alone if there is nothing to launch. */
+static inline int prepare_pick(taot_call *call, const taot_pick *pick, uint32_t *grid, const taot_resident **resident) {
     taot_env env = call->env;
     if (TAOT_RARELY(call->kernel->uses_occupancy)) TAOT_TRY(find_occupancy(call, pick, &env));
     TAOT_TRY(evaluate_grid(call, pick, &env, grid));
     if (grid[0] == 0) return 0;
     call->found_work = true;
-    TAOT_TRY(find_resident(call, pick->variant->binary, &resident));
+    TAOT_TRY(find_resident(call, pick->variant->binary, resident));
+    return TAOT_RARELY(TAOT_LOAD(fallback_policy) != FALLBACK_ALLOWED) ? check_fallback(call, pick) : 0;
+}
+
+#ifndef TRITON_AOT_HIP
+TAOT_COLD static int check_large_cluster(const taot_call *call, const taot_binary *binary, void *kernel) {
+    int64_t blocks = 0;
+    int mode = TAOT_CAPTURE_MODE_RELAXED;
+    TAOT_TRY(swap_capture_mode(&mode));
+    TAOT_TRY(restore_capture_mode(mode, count_blocks_in_clusters(kernel, binary, call->stream, &blocks)));
+    if (blocks) return 0;
+    return fail(TAOT_CUDA_ERROR_INVALID_CLUSTER_SIZE, "this stream cannot run clusters of %u blocks.", (unsigned)binary->num_ctas);
+}
+#endif
+
+/* Fails as launch_pick would, as far as that can be known with no launch. */
+static int check_pick(taot_call *call, const taot_pick *pick) {
+    const taot_binary *binary = &call->kernel->binaries[pick->variant->binary];
+    const taot_layout *layout = &call->kernel->layouts[binary->layout];
+    const taot_resident *resident = NULL;
+    uint32_t grid[3] = {0, 0, 0};
+    TAOT_TRY(prepare_pick(call, pick, grid, &resident));
+    if (grid[0] == 0) return 0;
+    for (uint32_t i = 0; i < layout->num_descriptors; i++) {
+        const taot_descriptor *descriptor = &layout->descriptors[i];
+        TAOT_TRY(check_descriptor(call, descriptor, taot_tensor(call->env.args, descriptor->argument)));
+    }
+#ifndef TRITON_AOT_HIP
+    if (binary->num_ctas > PORTABLE_CLUSTER_SIZE) {
+        taot_scope scope;
+        TAOT_TRY(enter_stream(call->stream, &scope));
+        return leave_stream(&scope, check_large_cluster(call, binary, resident->function));
+    }
+#endif
+    return 0;
+}
+
+/* Whether another algo might launch where this one did not, as with a smaller grid. */
+static bool is_the_algos_fault(int status) {
+    return status == TRITON_AOT_ERROR_INVALID_ARGUMENT || status == TAOT_ERROR_OUT_OF_RESOURCES ||
+           status == TAOT_ERROR_COOPERATIVE_TOO_LARGE;
+}
+
+static inline int launch_pick(taot_call *call, const taot_pick *pick) {
+    const taot_binary *binary = &call->kernel->binaries[pick->variant->binary];
+    const taot_resident *resident = NULL;
+    const taot_extras no_extras = {NULL, NULL, NULL};
+    uint32_t grid[3] = {0, 0, 0};
+    TAOT_TRY(prepare_pick(call, pick, grid, &resident));
+    if (grid[0] == 0) return 0;
     if (TAOT_RARELY(TAOT_LOAD(logging))) log_first_pick(call, pick);
     if (!TAOT_RARELY(call->kernel->has_descriptors || binary->scratch_size))
         return launch_prepared(call, binary, resident->function, grid, no_extras);

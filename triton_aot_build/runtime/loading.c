@@ -11,6 +11,8 @@ extern void *__dso_handle __attribute__((visibility("hidden")));
 
 static pthread_mutex_t load_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool prepared, exiting, logging;
+enum { FALLBACK_ALLOWED, FALLBACK_REFUSED, FALLBACK_MISSPELLED };
+static uint8_t fallback_policy;
 
 static void note_exit(void *unused) {
     (void)unused;
@@ -22,6 +24,9 @@ static void prepare_once(void) {
     if (prepared) return;
     const char *log = getenv("TRITON_AOT_LOG");
     TAOT_STORE(logging, log && *log && strcmp(log, "0") != 0);
+    const char *policy = getenv("TRITON_AOT_FALLBACK");
+    if (policy && *policy && strcmp(policy, "allow") != 0)
+        TAOT_STORE(fallback_policy, strcmp(policy, "error") == 0 ? FALLBACK_REFUSED : FALLBACK_MISSPELLED);
     /* At exit this runs before our destructor, and on dlclose after it, which tells the two apart. */
     prepared = __cxa_atexit(note_exit, NULL, &__dso_handle) == 0;
 }

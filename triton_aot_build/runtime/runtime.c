@@ -25,8 +25,15 @@ typedef char tables_cover_every_device[TAOT_COUNT(devices) == TAOT_MAX_DEVICES ?
 #include "explain.c"
 #include "launch.c"
 #include "estimate.c"
+#include "constants.c"
+#include "tuned.c"
 #include "preference.c"
+#include "tuning_memory.c"
 #include "tuning.c"
+
+#include "files.c"
+#include "tuning_format.c"
+#include "saved_tuning.c"
 
 TAOT_COLD static int blame(const char *name, int status) {
     const taot_text cause = last_error;
@@ -44,33 +51,55 @@ __attribute__((noinline)) static int pick_another(taot_call *call, int64_t algo,
     return pick_among(call, instances_of(call, algo), pick) ? 0 : explain_no_pick(call, algo);
 }
 
-/* Returns the driver's refusal if no algo has smaller clusters. */
-TAOT_COLD static int launch_smaller_clusters(taot_call *call, taot_pick pick, int status) {
+/* With `picked`, it only checks the launch, and notes the algo there. */
+static inline int run_pick(taot_call *call, const taot_pick *pick, int *picked) {
+    if (!picked) return launch_pick(call, pick);
+    TAOT_TRY(check_pick(call, pick));
+    *picked = pick->instance->algo;
+    return 0;
+}
+
+/* A winner at another key may not launch at this one, and not every stream runs large clusters. */
+TAOT_COLD static int run_another(taot_call *call, taot_pick failed, int status, int *picked) {
+    taot_pick pick = failed;
+    if (is_the_algos_fault(status) && pick_among(call, call->selected->instances, &pick) && pick.instance != failed.instance)
+        status = run_pick(call, &pick, picked);
     while (cluster_was_refused(status)) {
         call->refused_cluster = call->kernel->binaries[pick.variant->binary].num_ctas;
         if (!pick_among(call, call->selected->instances, &pick)) break;
-        status = launch_pick(call, &pick);
+        status = run_pick(call, &pick, picked);
     }
     return status;
 }
 
-static inline int dispatch(taot_call *call, int64_t algo) {
-    taot_pick pick = {NULL, NULL};
-    bool tuning = algo == TAOT_TUNE;
+static inline bool is_tuning(int64_t algo) { return algo == TAOT_TUNE || algo == TAOT_RETUNE; }
+
+/* `algo` is a number, or TAOT_ANY_ALGO. */
+static inline int find_pick(taot_call *call, int64_t algo, taot_pick *pick) {
     if (TAOT_RARELY(call->kernel->uses_num_sms)) TAOT_TRY(count_sms(call));
     if (!(call->build = TAOT_LOAD(call->kernel->state->on[call->device].build))) TAOT_TRY(find_build(call));
     if (TAOT_RARELY(call->kernel->has_descriptors)) TAOT_TRY(check_ranks(call));
     if (!(call->selected = find_case(call))) return explain_no_case(call);
-    if (tuning) algo = TAOT_ANY_ALGO;
     int64_t first_try = algo == TAOT_ANY_ALGO ? preferred_algo(call) : algo;
-    if (TAOT_RARELY(!pick_among(call, instances_of(call, first_try), &pick))) TAOT_TRY(pick_another(call, algo, &pick));
-    if (tuning) return tune(call, &pick);
-    int status = launch_pick(call, &pick);
-    return TAOT_RARELY(status) && algo == TAOT_ANY_ALGO ? launch_smaller_clusters(call, pick, status) : status;
+    return TAOT_RARELY(!pick_among(call, instances_of(call, first_try), pick)) ? pick_another(call, algo, pick) : 0;
+}
+
+/* As under the JIT, a kernel with one config is never timed, and a known key is not timed again. */
+TAOT_COLD static bool needs_timing(const taot_call *call, int64_t algo) {
+    return call->kernel->num_algos > 1 && (algo == TAOT_RETUNE || !is_tuned(call));
+}
+
+static inline int dispatch(taot_call *call, int64_t algo, int *picked) {
+    taot_pick pick = {NULL, NULL};
+    const int64_t wanted = is_tuning(algo) ? TAOT_ANY_ALGO : algo;
+    TAOT_TRY(find_pick(call, wanted, &pick));
+    if (TAOT_RARELY(is_tuning(algo)) && !picked && needs_timing(call, algo)) return tune(call, &pick);
+    int status = run_pick(call, &pick, picked);
+    return TAOT_RARELY(status) && wanted == TAOT_ANY_ALGO ? run_another(call, pick, status, picked) : status;
 }
 
 static inline int check_algo(const taot_kernel *kernel, int64_t algo) {
-    if (algo == TAOT_ANY_ALGO || algo == TAOT_TUNE) {
+    if (algo == TAOT_ANY_ALGO || is_tuning(algo)) {
         if (kernel->interchangeable) return 0;
         return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "no algo can be picked for you, since %s. Call %s_algo%s.",
                     *kernel->grid ? "its signatures differ in a constant" : "each may need another grid", kernel->name,
@@ -81,7 +110,7 @@ static inline int check_algo(const taot_kernel *kernel, int64_t algo) {
                 (int)kernel->num_algos - 1);
 }
 
-static inline int run_call(taot_call *call, int64_t algo) {
+static inline int run_call(taot_call *call, int64_t algo, int *picked) {
     taot_scope scope = {false, 0};
     TAOT_TRY(check_algo(call->kernel, algo));
     TAOT_TRY(open_driver());
@@ -89,18 +118,36 @@ static inline int run_call(taot_call *call, int64_t algo) {
     int status = TAOT_RARELY(num_devices > 1) ? TAOT_DRIVER(get_device, (&call->device)) : 0;
     if (status == 0) {
         taot_caller *caller = enter_gate();
-        status = dispatch(call, algo);
+        status = dispatch(call, algo, picked);
         leave_gate(caller);
     }
     return leave_stream(&scope, status);
 }
 
+static inline taot_call new_call(const taot_kernel *kernel, void *stream, const triton_aot_grid *grid, const taot_value *args) {
+    taot_call call = {kernel, stream, grid, {args, 0, 0, NULL}, 0, NULL, NULL, false, args + kernel->facts_at, NULL, 0};
+    return call;
+}
+
 /* One straight run of code: the driver leaves little of ours in the caches from one launch to the next. */
 __attribute__((flatten)) int TAOT_NAME(call)(const taot_kernel *kernel, void *stream, const triton_aot_grid *grid, const taot_value *args,
                    int64_t algo) {
-    const void **parameters = (const void **)__builtin_alloca(kernel->most_parameters * sizeof(void *));
-    taot_call call = {kernel, stream, grid, {args, 0, 0, NULL}, 0, NULL, NULL, false, args + kernel->facts_at, parameters, 0};
-    int status = run_call(&call, algo);
+    taot_call call = new_call(kernel, stream, grid, args);
+    call.parameters = (const void **)__builtin_alloca(kernel->most_parameters * sizeof(void *));
+    int status = run_call(&call, algo, NULL);
+    return status == 0 ? 0 : blame(kernel->name, status);
+}
+
+int TAOT_NAME(select)(const taot_kernel *kernel, void *stream, const triton_aot_grid *grid, const taot_value *args,
+                      int64_t algo, int *picked) {
+    taot_call call = new_call(kernel, stream, grid, args);
+    int status = picked ? run_call(&call, algo, picked) : fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "algo_id is NULL.");
+    return status == 0 ? 0 : blame(kernel->name, status);
+}
+
+int TAOT_NAME(constant)(const taot_kernel *kernel, int algo, const char *name, int64_t *value) {
+    int status = check_algo(kernel, algo);
+    if (status == 0) status = read_constant(kernel, algo, name, value);
     return status == 0 ? 0 : blame(kernel->name, status);
 }
 
@@ -164,5 +211,6 @@ __attribute__((destructor)) static void release_everything(void) {
     if (exiting || !TAOT_LOAD(driver_ready) || !close_idle_gate()) return;
     if (prepared) unload_everything();
     for (const taot_kernel *const *kernel = TAOT_NAME(kernels); *kernel; kernel++) forget_tuned((*kernel)->state);
+    free_entries(&left_aside);
     open_gate();
 }

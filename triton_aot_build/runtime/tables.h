@@ -12,7 +12,8 @@
 #define TAOT_MAX_DEVICES 64
 #define TAOT_MEMO_SIZE 256
 #define TAOT_ANY_ALGO INT64_MIN
-#define TAOT_TUNE (INT64_MIN + 1)
+#define TAOT_TUNE (INT64_MIN + 1)   /* times the algos, unless the key is known */
+#define TAOT_RETUNE (INT64_MIN + 2) /* times them even then */
 
 typedef union {
     int64_t i; /* every integer is widened to this */
@@ -103,25 +104,44 @@ typedef struct {
     int32_t algo;
     taot_range checks, variants;
     void (*grid)(taot_env *, int64_t *);
+    void (*sizes)(taot_env *, int64_t *); /* the bytes behind each of the kernel's `updated` */
     const char *constants;
 } taot_instance;
+
+/* A pointer whose memory tuning zeroes before each launch, or else restores. */
+typedef struct {
+    uint32_t argument;
+    bool zeroed;
+} taot_updated;
 
 /* A winner is 1 + num_key_arguments values: an instance, then the key at which a profile found it fastest. */
 typedef struct {
     uint64_t selection; /* the selectors' indices as the digits of one number */
     taot_range instances, winners;
+    uint64_t fingerprint; /* of all that it runs; a saved tuning holds only while this stays */
+    const char *choices;
 } taot_case;
+
+enum { TAOT_CONSTANT_INTEGER, TAOT_CONSTANT_VARIES, TAOT_CONSTANT_OTHER };
+
+/* A constant or an option, over all the instances of one algo. */
+typedef struct {
+    int32_t algo, kind;
+    const char *name;
+    int64_t value;
+} taot_constant;
 
 typedef struct {
     const char *label;
     int capability; /* 0 for AMD */
     bool native, ptx;
     int least_driver, least_driver_for_ptx;
-    taot_range cases;
+    taot_range cases, constants;
 } taot_build;
 
 typedef struct {
     struct taot_tuned *tuned;
+    uint64_t revision; /* changes with what is tuned */
     struct {
         const taot_build *build;
         struct taot_resident *residents; /* one for each binary, made on first use */
@@ -144,6 +164,9 @@ typedef struct {
     const uint64_t *masks;
     const taot_binary *binaries;
     const taot_layout *layouts;
+    const taot_constant *constants;
+    const taot_updated *updated;
+    uint32_t num_updated;
     uint32_t num_arguments, num_selectors, num_key_arguments, num_builds, num_binaries, mask_words, most_parameters;
     uint32_t facts_at; /* after a call's arguments come the facts about them, laid out as a variant's mask */
     int32_t num_algos;
@@ -164,6 +187,11 @@ extern "C" {
 #pragma GCC visibility push(hidden)
 extern const taot_kernel *const TAOT_NAME(kernels)[]; /* ends in NULL */
 int TAOT_NAME(call)(const taot_kernel *, void *stream, const triton_aot_grid *, const taot_value *, int64_t algo);
+/* Makes every check of that call and gives its algo, but launches nothing. */
+int TAOT_NAME(select)(const taot_kernel *, void *stream, const triton_aot_grid *, const taot_value *, int64_t algo, int *picked);
+int TAOT_NAME(constant)(const taot_kernel *, int algo, const char *name, int64_t *value);
+int TAOT_NAME(write_tuning)(const char *path);
+int TAOT_NAME(read_tuning)(const char *path);
 int TAOT_NAME(load_all)(void);
 int TAOT_NAME(unload_all)(void);
 const char *TAOT_NAME(message)(void);

@@ -58,6 +58,7 @@ class Declaration:
     heuristics: dict[str, str]
     where: tuple[str, ...]
     extra_args: dict[str, Runtime]
+    sizes: dict[str, str]
     profile: str
     select: str  # first or estimate; empty if it is not given
     ignore_hooks: bool
@@ -121,6 +122,7 @@ def parse_keywords(kernel: Kernel, folder: Path, name_keyword: str) -> Declarati
         heuristics=_assignments("HEURISTICS", kernel.heuristics, "EVEN=n % BLOCK == 0", _expression),
         where=_each("WHERE", kernel.where, _expression),
         extra_args=_assignments("EXTRA_ARGS", kernel.extra_args, "rows=i32", _extra_argument),
+        sizes=_assignments("SIZES", kernel.sizes, "out=M * N", _expression),
         profile="".join(_each("PROFILE", kernel.profile, lambda path: existing_file(folder, path))),
         select="".join(_each("SELECT", kernel.select, _select)),
         ignore_hooks=kernel.ignore_hooks,

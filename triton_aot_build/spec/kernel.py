@@ -29,6 +29,7 @@ class Kernel:
     heuristics: Strings = ()
     where: Strings = ()
     extra_args: Strings = ()
+    sizes: Strings = ()
     profile: File | None = None
     select: str | None = None
     ignore_hooks: bool = False

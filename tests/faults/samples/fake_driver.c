@@ -17,16 +17,20 @@ enum { STREAM, MODULE, EVENT, GRAPH, GRAPH_INSTANCE, POOL, MEMORY };
 
 /* On the heap, so that the sanitizers see a use after its destruction. */
 typedef struct {
+    char bytes[16]; /* all that memory really holds */
     int kind, device;
     bool capturing;
-    float time;
+    double time;
 } object;
 
 fake_state fake;
 static object streams[2] = {{.device = 0}, {.device = 1}};
 static __thread int contexts[8], depth; /* each is a device plus 1, or 0 for none */
 static __thread int capture_mode;
-static __thread float now;
+static __thread double now;
+static __thread bool flushed; /* since the last launch */
+static __thread unsigned jitter;
+__thread int *fake_updated;
 
 void *fake_stream(int device) { return &streams[device]; }
 bool fake_thread_is_undisturbed(void) { return depth == 0 && contexts[0] <= 1 && capture_mode == 0; }
@@ -73,20 +77,33 @@ static void call_if_set(void (*function)(void)) {
     if (function) function();
 }
 
-/* A kernel that is not replayed from a graph seems to take at least as long as the host needs to queue it. */
+/* A kernel that neither follows a flush nor is replayed from a graph seems to take at least as long as the host needs
+ * to queue it. Where a flush is possible, a warm cache favours the wrong kernel. */
 static void take_time(void *stream, unsigned threads) {
-    const float host_ms = 0.04f, kernel_ms = fake.kernel_ms * (threads == fake.fast_threads ? 1 : 1.2f);
+    const bool is_fast = (threads == fake.fast_threads) == (flushed || fake.card_is_full);
+    const float host_ms = 0.04f, kernel_ms = fake.kernel_ms * (is_fast ? 1 : 1.1f);
     if (fake.kernel_ms) fake.last_threads = threads;
     if (stream && as(STREAM, stream)->capturing)
         as(STREAM, stream)->time += fake.kernel_ms ? kernel_ms : 1;
+    else if (flushed)
+        now += fake.kernel_ms ? kernel_ms : 5;
     else
         now += kernel_ms > host_ms ? kernel_ms : host_ms;
+    flushed = false;
+}
+
+static void fill(void *memory, int byte, size_t size) {
+    if (size <= sizeof streams->bytes)
+        memset(memory, byte, size);
+    else
+        as(MEMORY, memory), flushed = true, now += 0.08 + rand_r(&jitter) % 1000 * 1e-5;
 }
 
 static void run(void *function, void *stream, unsigned threads, void **parameters) {
     call_if_set(fake.during_launch);
     assert(as(MODULE, function)->device == device_of(stream));
     **(int **)parameters[0] = *(int *)parameters[1];
+    if (fake_updated) assert(fake_updated[0]++ == 0 && fake_updated[1]++ == 7);
     take_time(stream, threads);
 }
 
@@ -132,7 +149,7 @@ DOES(launch_graph, (void *instance, void *stream), now += as(GRAPH_INSTANCE, ins
 UNDOES(destroy_graph_instance, (void *instance), destroy(GRAPH_INSTANCE, instance))
 UNDOES(destroy_graph, (void *graph), destroy(GRAPH, graph))
 DOES(create_event, (void **event, unsigned flags), make(EVENT, event))
-DOES(record_event, (void *event, void *stream), as(EVENT, event)->time = now)
+DOES(record_event, (void *event, void *stream), as(EVENT, event)->time = (long)(now * 1000) / 1000.0) /* it steps by a microsecond */
 DOES(synchronize_event, (void *event), as(EVENT, event))
 DOES(elapsed_time, (float *time, void *start, void *stop), *time = as(EVENT, stop)->time - as(EVENT, start)->time)
 UNDOES(destroy_event, (void *event), destroy(EVENT, event))
@@ -140,15 +157,16 @@ DOES(create_pool, (void **pool, const void *properties), make(POOL, pool))
 DOES(set_pool_attribute, (void *pool, int attribute, void *value), as(POOL, pool))
 UNDOES(destroy_pool, (void *pool), destroy(POOL, pool))
 DOES(allocate_from_pool, (void **memory, size_t size, void *pool, void *stream),
+     if (fake.card_is_full && size > 1 << 20) return 2;
      assert(as(POOL, pool)->device == device_of(stream)), make(MEMORY, memory), now += 20)
 UNDOES(free_on_stream, (void *memory, void *stream), destroy(MEMORY, memory))
+DOES(copy_on_device, (void *to, void *from, size_t size, void *stream), memcpy(to, from, size))
+DOES(set_bytes, (void *memory, unsigned char byte, size_t size, void *stream), fill(memory, byte, size))
 UNUSED(synchronize)
 UNUSED(allocate)
 UNUSED(free_memory)
 UNUSED(copy_to_device)
 UNUSED(copy_to_host)
-UNUSED(copy_on_device)
-UNUSED(set_bytes)
 
 static int fake_end_capture(void *stream, void **graph) {
     as(STREAM, stream)->capturing = false;

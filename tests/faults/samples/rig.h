@@ -9,7 +9,8 @@
 
 #define LIBRARY_FUNCTIONS(X) \
     X(plain) X(tuned) X(tuned_tune) X(described) X(cooperative) X(with_scratch) X(with_scratch_tune) X(load) X(unload) \
-    X(last_error) X(aot_set_allocator)
+    X(last_error) X(aot_set_allocator) X(aot_retune_tuned) X(aot_retune_in_place) X(aot_select_tuned) X(aot_save_tuning) \
+    X(aot_load_tuning)
 #define AS_FIELD(name) __typeof__(ops_##name) *name;
 extern struct library { LIBRARY_FUNCTIONS(AS_FIELD) } ops;
 

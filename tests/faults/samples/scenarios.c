@@ -3,21 +3,39 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "rig.h"
 
-typedef enum { PLAIN, TUNED, DESCRIBED, COOPERATIVE, SCRATCH, TUNE, TUNE_SCRATCH, LOAD, UNLOAD, NUM_ACTIONS } action;
+typedef enum {
+    PLAIN, TUNED, DESCRIBED, COOPERATIVE, SCRATCH,
+    TUNE, TUNE_SCRATCH, TUNE_IN_PLACE,
+    LOAD, UNLOAD, SELECT, SAVE_TUNING, LOAD_TUNING,
+    NUM_ACTIONS
+} action;
 
-static const char *path;
+static const char *path, *tuning_file;
 static int32_t data[4] __attribute__((aligned(128)));
+
+/* Whatever fails, the restored argument has had no launch but the last one. */
+static int tune_in_place(void *stream, int32_t *out, int32_t value) {
+    int32_t updated[2] = {5, 7};
+    fake_updated = updated;
+    int status = ops.aot_retune_in_place(stream, out, value, updated, updated + 1);
+    fake_updated = NULL;
+    bool launched = updated[0] == 1 && updated[1] == 8;
+    CHECK(launched || (status != 0 && (updated[0] == 0 || updated[0] == 5) && updated[1] == 7));
+    return status;
+}
 
 /* Device -1 is the null stream. */
 static int act(action what, int device, int32_t value) {
     void *stream = device < 0 ? NULL : fake_stream(device);
     triton_aot_tensor source = {data, 2, 0, {1, 1 + value % 2}, {4, 1}}; /* two maps that evict each other */
     int32_t out __attribute__((aligned(16))) = 0;
+    int algo = -1;
     int status = what == PLAIN          ? ops.plain(stream, &out, value)
                  : what == TUNED        ? ops.tuned(stream, &out, value)
                  : what == DESCRIBED    ? ops.described(stream, &out, value, &source)
@@ -25,9 +43,13 @@ static int act(action what, int device, int32_t value) {
                  : what == SCRATCH      ? ops.with_scratch(stream, &out, value, data)
                  : what == TUNE         ? ops.tuned_tune(stream, &out, value)
                  : what == TUNE_SCRATCH ? ops.with_scratch_tune(stream, &out, value, data)
+                 : what == TUNE_IN_PLACE ? tune_in_place(stream, &out, value)
+                 : what == SELECT       ? ops.aot_select_tuned(stream, &out, value, &algo)
+                 : what == SAVE_TUNING  ? ops.aot_save_tuning(tuning_file)
+                 : what == LOAD_TUNING  ? ops.aot_load_tuning(tuning_file)
                  : what == LOAD         ? ops.load()
                                         : ops.unload();
-    CHECK(status != 0 || what >= LOAD || out == value);
+    CHECK(status != 0 || out == (what >= LOAD ? 0 : value));
     CHECK(fake_thread_is_undisturbed());
     return status;
 }
@@ -41,22 +63,23 @@ static void must(action what, int device, int32_t value) {
 static const char *injected(void) { return fake.failed ? fake.failed : host.failed; }
 
 /* Fails the first of something, then the second, and so on, each time in a fresh library.
- * Prints what was failed, and the status and message of the call that met it. */
+ * Prints what was failed, the status and message of the call that met it, and whether that was tuning. */
 static void sweep(long *fail_at, int keys) {
     static const struct {
         action what;
         int device;
     } steps[] = {{PLAIN, 1}, {PLAIN, -1}, {DESCRIBED, 1}, {COOPERATIVE, 1}, {SCRATCH, 1}, {TUNE_SCRATCH, -1},
-                 {LOAD, 0},  {UNLOAD, 0}, {TUNE, 1},      {TUNED, 1},       {UNLOAD, 0}};
+                 {LOAD, 0},  {UNLOAD, 0}, {SELECT, 1}, {TUNE_IN_PLACE, 0}, {TUNE, 1}, {TUNED, 1}, {UNLOAD, 0}};
     for (long number = 1;; number++) {
         open_library(path);
         *fail_at = number;
         for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
             for (int key = 1; key <= (steps[i].what == TUNE ? keys : 1); key++) {
-                bool met = injected();
+                bool met = injected(), tunes = steps[i].what >= TUNE && steps[i].what < LOAD;
+                fake.card_is_full = steps[i].what == TUNE;
                 int status = act(steps[i].what, steps[i].device, key);
                 if (injected() && !met)
-                    printf("%s\t%d\t%s\n", injected(), status, status ? ops.last_error() : "");
+                    printf("%s\t%d\t%s\t%d\n", injected(), status, status ? ops.last_error() : "", tunes);
                 else
                     CHECK(status == 0);
                 if (status != 0) must(steps[i].what, steps[i].device, key);
@@ -66,6 +89,61 @@ static void sweep(long *fail_at, int keys) {
         close_library();
         if (!injected()) return;
     }
+}
+
+/* Fails each allocation of loading `given`, then of saving to another file. Prints the status and message of the call
+ * that met it, the algo of the key 1 after that call, and whether the other file is there. */
+static void sweep_files(const char *given) {
+    for (long number = 1;; number++) {
+        open_library(path);
+        remove(tuning_file);
+        must(PLAIN, 0, 1);
+        must(SELECT, 0, 1);
+        CHECK(ops.load() == 0);
+        host.fail_allocation = host.allocations + number;
+        int status = ops.aot_load_tuning(given), algo = -1;
+        if (status == 0) status = ops.aot_save_tuning(tuning_file);
+        host.fail_allocation = 0;
+        CHECK(ops.aot_select_tuned(NULL, data, 1, &algo) == 0);
+        printf("%d\t%s\t%d\t%d\n", status, status ? ops.last_error() : "", algo, access(tuning_file, F_OK) == 0);
+        close_library();
+        if (!injected()) return;
+    }
+}
+
+/* For each file, in a fresh library: loads it, and saves what that gave beside it. Prints as sweep_files. */
+static void load_files(int count, char **files) {
+    for (int i = 0; i < count; i++) {
+        char saved[4096];
+        int algo = -1;
+        open_library(path);
+        int status = ops.aot_load_tuning(files[i]);
+        CHECK(ops.aot_select_tuned(NULL, data, 1, &algo) == 0);
+        printf("%d\t%s\t%d\n", status, status ? ops.last_error() : "", algo);
+        snprintf(saved, sizeof saved, "%s.saved", files[i]);
+        CHECK(ops.aot_save_tuning(saved) == 0);
+        close_library();
+    }
+}
+
+/* Algo 1 wins the keys from `first` on. It saves after each. */
+static void save_keys(int first, int count) {
+    open_library(path);
+    fake.kernel_ms = 5, fake.fast_threads = 64;
+    for (int key = first; key < first + count; key++) must(TUNE, 0, key), must(SAVE_TUNING, 0, 0);
+    close_library();
+}
+
+/* With no room on the disk, as a limit on the size of files makes it. */
+static void save_to_a_full_disk(void) {
+    const struct rlimit small = {100, 100};
+    open_library(path);
+    must(TUNE, 0, 77);
+    signal(SIGXFSZ, SIG_IGN);
+    CHECK(setrlimit(RLIMIT_FSIZE, &small) == 0);
+    int status = act(SAVE_TUNING, 0, 0);
+    printf("%d\t%s\n", status, ops.last_error());
+    close_library();
 }
 
 static void once(void) {
@@ -98,7 +176,7 @@ static void *mix(void *given) {
     unsigned seed = (uintptr_t)given;
     pthread_barrier_wait(&together);
     for (int i = 0; i < calls_each; i++) {
-        int choice = rand_r(&seed) % (NUM_ACTIONS + 10 * TUNE), device = rand_r(&seed) % 3 - 1;
+        int choice = rand_r(&seed) % (NUM_ACTIONS + 20 * TUNE), device = rand_r(&seed) % 3 - 1;
         must(choice < NUM_ACTIONS ? choice : choice % TUNE, device, 1 + rand_r(&seed) % 100);
         if (i % 8 == 0) sched_yield(); /* so that threads interleave on few cores too */
     }
@@ -111,6 +189,7 @@ static void threads(int count, int openings) {
     pthread_barrier_init(&together, NULL, count);
     for (int opening = 0; opening < openings; opening++) {
         open_library(path);
+        must(SAVE_TUNING, 0, 0);
         for (intptr_t i = 0; i < count; i++) CHECK(!pthread_create(&all[i], NULL, mix, (void *)(opening * count + i)));
         for (int i = 0; i < count; i++) pthread_join(all[i], NULL);
         close_library();
@@ -162,13 +241,14 @@ static void exit_beside_launches(void) {
 }
 
 /* Prints the block size that tuning picks, first when the smaller is faster, then when the larger is. */
-static void tuning(int microseconds) {
+static void tuning(int microseconds, bool card_is_full) {
     open_library(path);
+    fake.card_is_full = card_is_full;
     fake.kernel_ms = microseconds / 1000.0f;
     for (fake.fast_threads = 32; fake.fast_threads <= 64; fake.fast_threads *= 2) {
-        must(TUNE, 0, fake.fast_threads);
+        CHECK(ops.aot_retune_tuned(NULL, data, 1) == 0 && !*ops.last_error());
         fake.last_threads = 0;
-        must(TUNED, 0, fake.fast_threads);
+        must(TUNED, 0, 1);
         printf("%u\n", fake.last_threads);
     }
     close_library();
@@ -231,6 +311,7 @@ static void fork_before_the_first_call(void) {
 int main(int count, char **words) {
     int number = count > 3 ? atoi(words[3]) : 0;
     path = words[1];
+    tuning_file = getenv("TUNING_FILE");
 #define SCENARIO(name, call) \
     if (strcmp(words[2], name) == 0) return call, 0;
     SCENARIO("driver-calls", sweep(&fake.fail_at, 1))
@@ -241,7 +322,12 @@ int main(int count, char **words) {
     SCENARIO("threads", threads(16, number))
     SCENARIO("many-threads", threads(160, number))
     SCENARIO("allocator", allocator_calls_back())
-    SCENARIO("tuning", tuning(number))
+    SCENARIO("tuning", tuning(number, false))
+    SCENARIO("tuning-on-a-full-card", tuning(number, true))
+    SCENARIO("file-allocations", sweep_files(words[3]))
+    SCENARIO("load-files", load_files(count - 3, words + 3))
+    SCENARIO("save-keys", save_keys(number, atoi(words[4])))
+    SCENARIO("full-disk", save_to_a_full_disk())
     open_library(path);
     SCENARIO("exit", exit_beside_launches())
     SCENARIO("signal", exit_in_a_signal_handler(number))

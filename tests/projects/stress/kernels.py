@@ -24,3 +24,14 @@ def described(out, value, source):
 @triton.jit
 def with_scratch(out, value, data):
     described(out, value, tl.make_tensor_descriptor(data, [1, 32], [32, 1], [1, 32]))
+
+
+@triton.autotune(
+    [triton.Config({}, num_warps=warps) for warps in (1, 2)],
+    key=["value"],
+    reset_to_zero=["zeroed"],
+    restore_value=["restored"],
+)
+@triton.jit
+def in_place(out, value, zeroed, restored):
+    tl.atomic_add(out, value + tl.atomic_add(zeroed, 0) + tl.atomic_add(restored, 0))

@@ -20,6 +20,7 @@ CUresult perform_fill(const Work *work) {
     char *to;
     if (!work->size) return CUDA_SUCCESS;
     TRY(device_bytes(work->to, work->size, &to));
+    if (work->pattern == 0 && zero_sparsely(work->to, work->size)) return CUDA_SUCCESS;
     memcpy(to, &work->pattern, work->pattern_size);
     for (size_t done = work->pattern_size; done < work->size; done *= 2)
         memcpy(to + done, to, done < work->size - done ? done : work->size - done);

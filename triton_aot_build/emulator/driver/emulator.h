@@ -114,6 +114,7 @@ void make_live(Allocation *allocation);
 void release(Allocation *allocation);
 void release_memory_of(const Context *context);
 Allocation *allocation_at(CUdeviceptr address);
+bool zero_sparsely(CUdeviceptr address, size_t size);
 bool is_device_address(CUdeviceptr address);
 CUresult device_bytes(CUdeviceptr address, size_t size, char **bytes);
 void describe_allocations(FILE *request);

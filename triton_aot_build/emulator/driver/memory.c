@@ -78,6 +78,11 @@ void make_live(Allocation *allocation) {
     counts->allocations++;
 }
 
+/* Whether it did, which it does for a large range, such as the one that tuning flushes the cache with. */
+bool zero_sparsely(CUdeviceptr address, size_t size) {
+    return size > POISON_LIMIT && fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, address - base, size) == 0;
+}
+
 void release(Allocation *allocation) {
     size_t size = rounded(allocation->size);
     fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, allocation->address - base, size);

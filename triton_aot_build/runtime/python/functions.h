@@ -36,6 +36,8 @@ typedef struct {
     int num_positional, num_parameters, num_values;
     int64_t algo;
     int (*launch)(void *stream, triton_aot_grid grid, const taot_value *values, int64_t algo);
+    /* If set, it is called instead, and the function returns the algo. */
+    int (*select)(void *stream, triton_aot_grid grid, const taot_value *values, int *algo);
 } taot_py_function;
 
 #define TAOT_PY_METHOD(name, function, doc) \
@@ -46,6 +48,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(hidden)
 PyObject *TAOT_NAME(python_call)(const taot_py_function *, PyObject *const *args, Py_ssize_t count, PyObject *keywords);
+PyObject *TAOT_NAME(python_constant)(const taot_kernel *, PyObject *args, PyObject *keywords);
 PyObject *TAOT_NAME(python_module)(PyModuleDef *);
 #pragma GCC visibility pop
 #ifdef __cplusplus

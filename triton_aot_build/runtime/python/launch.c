@@ -169,11 +169,16 @@ static inline int py_launch_in_order(const py_call *call) {
     return must_wait ? TAOT_DRIVER(synchronize_stream, (call->stream)) : 0;
 }
 
-static inline int py_launch(const py_call *call) {
+static inline int py_launch(const py_call *call, int *picked) {
     taot_scope scope = {false, 0};
     int status = open_driver();
     if (status == 0) status = py_enter(call, &scope);
-    status = status == 0 ? py_launch_in_order(call) : blame(call->function->name, status);
+    if (status != 0)
+        status = blame(call->function->name, status);
+    else if (TAOT_RARELY(call->function->select))
+        status = call->function->select(call->stream, call->grid, call->values, picked);
+    else
+        status = py_launch_in_order(call);
     return leave_stream(&scope, status);
 }
 
@@ -183,11 +188,12 @@ PyObject *TAOT_NAME(python_call)(const taot_py_function *function, PyObject *con
     taot_value *values = (taot_value *)__builtin_alloca(2 * length * sizeof(taot_value));
     py_array *arrays = (py_array *)__builtin_alloca(length * sizeof(py_array));
     py_call call = {function, values, values + length, arrays, 0, -1, -1, {1, 1, 1}, NULL, false, function->algo, NULL};
+    int picked = 0;
     bool ready = py_read_arguments(&call, args, count, keywords) && py_choose_device(&call) &&
                  py_choose_stream(&call) && py_store_arrays(&call);
     if (ready) {
         PyThreadState *thread = PyEval_SaveThread();
-        int status = py_launch(&call);
+        int status = py_launch(&call, &picked);
         PyEval_RestoreThread(thread);
         ready = py_check(status);
     }
@@ -197,5 +203,6 @@ PyObject *TAOT_NAME(python_call)(const taot_py_function *function, PyObject *con
         Py_DECREF(call.kept);
         PyErr_Restore(type, value, traceback);
     }
-    return ready ? py_none() : NULL;
+    if (!ready) return NULL;
+    return function->select ? PyLong_FromLong(picked) : py_none();
 }

@@ -14,6 +14,7 @@
 
 #include "arrays.c"
 #include "launch.c"
+#include "tuning.c"
 
 static PyObject *py_run_without_gil(int (*function)(void)) {
     PyThreadState *thread = PyEval_SaveThread();
@@ -35,6 +36,10 @@ static PyObject *py_unload(PyObject *module, PyObject *unused) {
 static PyMethodDef py_library_methods[] = {
     {"load", py_load, METH_NOARGS, "load()\n--\n\nLoads every kernel on this thread's device now, not on first use."},
     {"unload", py_unload, METH_NOARGS, "unload()\n--\n\nFrees all that is loaded; the next call loads again."},
+    {"aot_save_tuning", py_save_tuning, METH_O,
+     "aot_save_tuning(path, /)\n--\n\nAdds what tuning has found to a file. The file's other entries stay."},
+    {"aot_load_tuning", py_load_tuning, METH_O,
+     "aot_load_tuning(path, /)\n--\n\nUses a file's entries for these kernels and this machine's cards."},
     {NULL, NULL, 0, NULL},
 };
 
