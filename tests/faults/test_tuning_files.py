@@ -35,6 +35,7 @@ def load(folder, contents):
     """For each file: the status, the message, the algo then picked at the key 1, and the entries then saved."""
     paths = [folder / f"{number}.txt" for number in range(len(contents))]
     for path, content in zip(paths, contents, strict=True):
+        Path(f"{path}.saved").unlink(missing_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
     results = scenario("", "load-files", *paths)
     return [
@@ -99,7 +100,8 @@ def test_a_damaged_file_changes_nothing_and_says_why(tmp_path, good, subject):
     cases = {
         "it is empty": "",
         "line 1 is not 'triton-aot tuning version 1'": '{"format_version": 1}',
-        "line 1 says version 2, and this library reads version 1": good.replace("version 1", "version 2"),
+        "line 2 is not 'triton-aot tuning version 1'": good.replace("\n", "", 1),
+        "line 2 says version 2, and this library reads version 1": good.replace("version 1", "version 2"),
         "line 1 has a NUL byte: .* UTF-8": good.encode("utf-16"),
         f"line {last - 1} is the last, and is not 'end'": good.removesuffix("end\n"),
         f"line {last + 1} comes after 'end'": good + entries(good)[0],

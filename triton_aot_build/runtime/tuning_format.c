@@ -163,8 +163,9 @@ static int parse_tuning(char *text, size_t size, taot_entries *entries) {
     return begun ? 0 : fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "it is empty.");
 }
 
+/* The comment comes first: elsewhere, the loss of its newline would hide an entry. */
 static void print_tuning(FILE *file, const taot_entries *entries) {
-    fprintf(file, TUNING_HEADING "%d\n" TUNING_COLUMNS "\n", TUNING_VERSION);
+    fprintf(file, TUNING_COLUMNS "\n" TUNING_HEADING "%d\n", TUNING_VERSION);
     for (size_t i = 0; i < entries->count; i++) fprintf(file, "%s\n", entries->items[i].text);
     fputs("end\n", file);
 }

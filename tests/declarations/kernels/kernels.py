@@ -66,3 +66,11 @@ def by_card(out, BLOCK: tl.constexpr):
 @triton.jit
 def guided(x, T, BLOCK: tl.constexpr, warp_size: tl.constexpr = 32):
     pass
+
+
+@triton.autotune(
+    [triton.Config({"BLOCK": size}) for size in (32, 64)], key=["n"], reset_to_zero=["out"], restore_value=["state"]
+)
+@triton.jit
+def updating(out, state, x, n, BLOCK: tl.constexpr):
+    pass
