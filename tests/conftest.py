@@ -3,6 +3,9 @@
 It runs on the emulator and again on a real GPU, if there is one. Options: `only="emulator"` or `only="gpu"`;
 `target` (default ops); `flags` for the emulator; `env`; and `fresh=True` for a process that no other test shares.
 A test that has a parameter called `flags` gives the emulator those.
+
+Tests are in three tiers: `quick`, `slow`, and the rest. A test takes its tier from where it lies (see `_TIERS`), unless
+it has one of the two markers itself. A test on the emulator that calls the project `basics` is quick wherever it lies.
 """
 
 import functools
@@ -18,6 +21,22 @@ from support.remote import Remote
 # The tests choose their own architectures and logging.
 for variable in ("TRITON_AOT_ARCHS", "TORCH_CUDA_ARCH_LIST", "TRITON_AOT_LOG", "TRITON_AOT_SCHEDULER"):
     os.environ.pop(variable, None)
+
+# By the start of a path under tests/. The first match counts, and None is the middle tier.
+_TIERS = {
+    "declarations/test_failures.py": None,
+    "declarations/test_warnings.py": None,
+    "declarations/": "quick",
+    "loading/": "quick",
+    "runtime/": "quick",
+    "profiles/test_format.py": "quick",
+    "docs/test_docs.py::test_links": "quick",
+    "cmake/": "slow",
+    "packaging/": "slow",
+    "scaling/": "slow",
+    "third_party/": "slow",
+}
+_QUICK_PROJECT = "tests/projects/basics"
 
 _remotes = {}
 
@@ -35,6 +54,26 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize(
             "driver", [each for name, each in drivers.items() if mark.kwargs.get("only", name) == name]
         )
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if not any(map(item.get_closest_marker, ("quick", "slow", "gpu"))) and (tier := _tier_of(item)):
+            item.add_marker(tier)
+
+
+def _tier_of(item):
+    on_device = item.get_closest_marker("on_device")
+    if on_device and on_device.args[0] == _QUICK_PROJECT:
+        return "quick"
+    place = item.nodeid.removeprefix("tests/")
+    return next((tier for start, tier in _TIERS.items() if place.startswith(start)), None)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "quick: run by `scripts/test --quick`; see tests/conftest.py")
+    config.addinivalue_line("markers", "slow: installs packages, builds many times, or compiles others' kernels")
 
 
 def pytest_runtest_setup(item):
