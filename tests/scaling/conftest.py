@@ -3,7 +3,7 @@ import itertools
 from types import SimpleNamespace
 
 import pytest
-from scaling.harness import PTXAS, QUICK_CC, Watched, copy_package, fill_project, write_script
+from scaling.harness import PTXAS, Watched, copy_package, fill_project, write_script
 
 
 @pytest.fixture(scope="session")
@@ -11,8 +11,7 @@ def tools(tmp_path_factory):
     """With a copy of this package, so that saving a file of it does not fail a test that counts rebuilds."""
     root = tmp_path_factory.mktemp("tools")
     env = {"PYTHONDONTWRITEBYTECODE": "", "TRITON_AOT_CACHE_SIZE": ""}
-    scripts = {name: write_script(root / name, text) for name, text in (("quick_cc", QUICK_CC), ("ptxas", PTXAS))}
-    return SimpleNamespace(root=root, cmake_dir=copy_package(root), env=env, **scripts)
+    return SimpleNamespace(root=root, cmake_dir=copy_package(root), env=env, ptxas=write_script(root / "ptxas", PTXAS))
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ from triton_aot_build.support.locations import cmake_modules_dir
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 TRITON_VERSION = importlib.metadata.version("triton")
+UNOPTIMISED = REPOSITORY / "tests/support/unoptimised"
 TRITON_AOT = [sys.executable, "-m", "triton_aot_build"]
 
 
