@@ -5,7 +5,7 @@ It runs on the emulator and again on a real GPU, if there is one. Options: `only
 A test that has a parameter called `flags` gives the emulator those.
 
 Tests are in three tiers: `quick`, `slow`, and the rest. A test takes its tier from where it lies (see `_TIERS`), unless
-it has one of the two markers itself. A test on the emulator that calls the project `basics` is quick wherever it lies.
+it has one of the two markers itself. A test that calls the project `basics` in a shared emulator is quick anywhere.
 """
 
 import functools
@@ -27,7 +27,9 @@ _TIERS = {
     "declarations/test_failures.py": None,
     "declarations/test_warnings.py": None,
     "declarations/": "quick",
+    "loading/test_unknowns.py::test_an_installed_package_loads_alike": None,
     "loading/": "quick",
+    "runtime/test_arithmetic.py::test_expressions_equal_pythons": None,
     "runtime/": "quick",
     "profiles/test_format.py": "quick",
     "docs/test_docs.py::test_links": "quick",
@@ -65,7 +67,7 @@ def pytest_collection_modifyitems(items):
 
 def _tier_of(item):
     on_device = item.get_closest_marker("on_device")
-    if on_device and on_device.args[0] == _QUICK_PROJECT:
+    if on_device and on_device.args[0] == _QUICK_PROJECT and not on_device.kwargs.get("fresh"):
         return "quick"
     place = item.nodeid.removeprefix("tests/")
     return next((tier for start, tier in _TIERS.items() if place.startswith(start)), None)
