@@ -65,7 +65,8 @@ def _descriptor_slots(name: str, rank: int, mapped: bool, has_rounding_flag: boo
             *each_dim("stride", 8),
             Slot("nan_padding", 1, name),
         ]
-        head += [Slot("zero", 1, name)] * has_rounding_flag
+        if has_rounding_flag:
+            head.append(Slot("zero", 1, name))
     shape = each_dim("shape", 4)
     if doubled:
         shape[-1] = Slot("doubled_shape", 4, name, rank - 1)

@@ -57,7 +57,7 @@ class Runtime(_Entry):
 
     @property
     def dtype(self) -> DType | None:
-        """None for a type variable."""
+        """The element's type, or None if it is a type variable."""
         return dtypes.BY_NAME.get(self.element)
 
     @property
@@ -163,7 +163,7 @@ def map_runtime(entries: dict[str, Entry], change: Callable[[str, Runtime], Entr
 
 
 def passed_entries(entries: dict[str, Entry]) -> dict[str, Entry]:
-    """As the machine code sees them: a constant that the library passes is one more run-time argument."""
+    """The entries as the machine code sees them: a constant that the library passes is a run-time argument."""
     return map_leaves(entries, lambda _, leaf: (isinstance(leaf, Fixed) and leaf.passed_as) or leaf)
 
 
@@ -174,7 +174,7 @@ def with_constants_compiled_in(entries: dict[str, Entry], names: Collection[str]
 
 
 def with_new_hint(name: str, earlier: Entry, later: Entry, fault: str = "two entries") -> Runtime:
-    """A second entry for an argument may repeat its type, to change its hint."""
+    """Merges two entries for one argument. The second may only repeat the type, to change the hint."""
     match earlier, later:
         case Runtime(kind, element), Runtime(hint=hint) if hint and (kind, element) == (later.kind, later.element):
             return replace(earlier, hint=hint)
