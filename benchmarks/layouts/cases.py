@@ -15,9 +15,9 @@ def matrix(rows, cols, transposed):
     return randn(cols, rows).T if transposed else randn(rows, cols)
 
 
-def product(m, n, k, layout, bias=False):
+def product(m, n, k, layout, bias=False, tile_width=128):
     a, b, out = (matrix(*shape, flag == "T") for shape, flag in zip(((m, k), (k, n), (m, n)), layout, strict=True))
-    kernels.matmul(a, b, randn(n) if bias else None, out)
+    kernels.matmul(a, b, randn(n) if bias else None, out, tile_width)
 
 
 def products():
@@ -51,7 +51,9 @@ def multiples_of_8():
         (1000, 1000, 4096, "TNN"),
         (2056, 2056, 2056, "NNN"),
     ):
-        yield "{} x {} x {}, {}".format(*sizes, layout), partial(product, *sizes, layout)
+        for width in (256, 128):
+            label = "{} x {} x {}, {}, tiles of 128 x {}".format(*sizes, layout, width)
+            yield label, partial(product, *sizes, layout, tile_width=width)
 
 
 def quantised():

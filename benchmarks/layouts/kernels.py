@@ -28,15 +28,19 @@ def matmul_kernel(
     tl.store(c, total, mask=(rows[:, None] < M) & (cols[None, :] < N))
 
 
-_TILES = [{"BM": 128, "BN": 128, "BK": 64}, {"BM": 64, "BN": 64, "BK": 64}]
-tuned_matmul_kernel = triton.autotune([triton.Config(each, num_warps=8) for each in _TILES], key=[])(matmul_kernel)
+def _autotuned(*widths):
+    configs = [triton.Config({"BM": 128, "BN": width, "BK": 64}, num_warps=8) for width in widths]
+    return triton.autotune(configs, key=[])(matmul_kernel)
 
 
-def matmul(a, b, bias=None, out=None):
+_MATMULS = {128: _autotuned(128, 256), 256: _autotuned(256, 128)}
+
+
+def matmul(a, b, bias=None, out=None, tile_width=128):
     a, b = (each if each.dim() == 3 else each[None] for each in (a, b))
     (batch, m, k), n = a.shape, b.shape[2]
     out = a.new_empty(batch, m, n) if out is None else out[None]
-    tuned_matmul_kernel[lambda c: (triton.cdiv(m, c["BM"]) * triton.cdiv(n, c["BN"]), batch)](
+    _MATMULS[tile_width][lambda c: (triton.cdiv(m, c["BM"]) * triton.cdiv(n, c["BN"]), batch)](
         a, b, bias, out, m, n, k, *a.stride(), *b.stride(), *out.stride()
     )
 

@@ -12,7 +12,7 @@ from .instances import InstanceSpec
 T = TypeVar("T")
 
 # The most variants of an instance: for a kernel with one algo, with several, and with dozens.
-_WITH_LAYOUTS = (30, 18, 12)
+_WITH_LAYOUTS = (30, 20, 16)
 _WITH_STRIDES = (10, 6, 4)
 _WITH_SIZES_ONLY = (4, 3, 3)
 _DOZENS = 24
@@ -44,14 +44,12 @@ def guesses_for(
     limit = limits[0 if num_algos == 1 else 1 if num_algos <= _DOZENS else 2]
     # The JIT's own variants and a single row gain a few percent at most, so they give way to other layouts.
     first, odd_sizes, *others = usage.guesses
-    small_gains = [*usage.as_the_jit[1:], *filter(None, [usage.one_row])]
+    small_gains = [*usage.as_the_jit, *filter(None, [usage.one_row])]
     if not usage.has_layouts:
-        others, limit = [*small_gains, *others], limit + len(usage.as_the_jit[:1] + tuple(small_gains))
+        others, limit = [*small_gains, *others], limit + len(small_gains)
     elif num_algos == 1:
         others[limit // 2 : limit // 2] = small_gains
-    wanted = [
-        each for each in _distinct([first, *usage.as_the_jit[:1], odd_sizes, *others]) if each.assumes != promised
-    ]
+    wanted = [each for each in _distinct([first, odd_sizes, *others]) if each.assumes != promised]
     kept = wanted[: max(1, min(limit, room >> len(usage.exact_ones)) - 1)]
     is_fallback = all(each.fallback for each in (first, odd_sizes, *others) if each.assumes == promised)
     guesses = [*sorted(kept, key=lambda each: each.cost), Guess(promised, 1.0, is_fallback)]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 from triton._C.libtriton import ir
 from triton.compiler import ASTSource, make_backend
@@ -71,13 +71,17 @@ class FrontEnd:
             return GluonASTSource(kernel, signature, constants, attributes)
         return ASTSource(kernel, signature, constants, attributes)
 
-    def first_ir(self, entries: dict[str, Entry]) -> str:
-        """The kernel with its calls inlined, before any work on layouts or machine code."""
+    def ir_after(self, entries: dict[str, Entry], last_stage: Literal["ttir", "ttgir"]) -> str:
+        """After ttir the kernel has its calls inlined, and after ttgir its layouts. Gluon starts with those."""
         source, context = self.source(entries), ir.context()
         module = self._make_ir(source, context)
         stages: dict[str, Any] = {}
         self._backend.add_stages(stages, self._options, source.language)
-        return str(stages.get("ttir", stages["ttgir"])(module, {}))
+        for name, stage in stages.items():
+            module = stage(module, {})
+            if name in (last_stage, "ttgir"):
+                break
+        return str(module)
 
     def _parameter_of(self, argument: str) -> Any:
         return self._kernel.params[self._kernel.arg_names.index(argument.partition("[")[0])]

@@ -1,8 +1,8 @@
 """What a kernel's tile loads and stores need of its arguments to be wide, and what they cost when they are not."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 from ...spec.hints import ONE, Assumptions
@@ -12,8 +12,10 @@ WIDEST = 16  # bytes that a thread moves in one instruction
 
 # Time for a byte, by the bytes in each instruction. A matrix product loses most below 4, where asynchronous copies end.
 _STREAMING_COST = {16: 1.0, 8: 1.1, 4: 1.25, 2: 2.0, 1: 3.0}
-_OPERAND_COST = {16: 1.0, 8: 1.25, 4: 1.35, 2: 8.0, 1: 8.0}
-_SCATTERED = 3.0  # neighbouring threads may then touch different cache lines
+_OPERAND_COST = {16: 1.0, 8: 1.25, 4: 1.5, 2: 6.0, 1: 6.0}
+# Where Triton knows of no contiguous axis, it spreads threads along one all the same. If memory runs along another,
+# each thread touches a cache line of its own.
+_SCATTERED_LOAD, _SCATTERED_STORE = 2.5, 12.0
 _NEGLIGIBLE = 1 / 8  # of the traffic of the kernel's largest access
 
 Use: TypeAlias = Literal["first operand", "second operand", "chained operand", "other"]
@@ -44,7 +46,9 @@ class Tile:
 
     pointers: tuple[str, ...]
     element_size: int
+    is_load: bool
     is_flat: bool  # it has one axis
+    default_axis: int  # along which threads run if no axis is known to be contiguous
     use: Use
     in_a_loop: bool
     directions: tuple[Direction, ...]
@@ -66,12 +70,14 @@ class Tile:
             width //= 2
         return 1, unit
 
-    def cost(self, known: Assumptions) -> float:
-        """The time that a byte takes, where the widest access takes 1."""
+    def cost(self, known: Assumptions, facts: Assumptions) -> float:
+        """The time that a byte takes in a call with these facts, where the widest access takes 1."""
         costs = _OPERAND_COST if self.use != "other" and self.in_a_loop else _STREAMING_COST
         direction = self.direction(known)
         if direction is None:
-            return costs[self.element_size] * (1.1 if self.is_flat else _SCATTERED)
+            actual = self.direction(facts)
+            lucky = self.is_flat or (actual is not None and actual.axis == self.default_axis)
+            return costs[self.element_size] * (1.1 if lucky else _SCATTERED_LOAD if self.is_load else _SCATTERED_STORE)
         return costs[self.widest(known)[0] * self.element_size] / costs[direction.longest * self.element_size]
 
     def _needs(self, direction: Direction, width: int, known: Assumptions) -> Assumptions | None:
@@ -94,10 +100,18 @@ class Tile:
 class Traffic:
     """A kernel's tiles, each with its share of the bytes that the kernel moves."""
 
-    def __init__(self, flow: Dataflow, order: Mapping[str, int], pointers: Collection[str]) -> None:
+    def __init__(
+        self,
+        flow: Dataflow,
+        order: Mapping[str, int],
+        pointers: Collection[str],
+        defaults_to_last_axis: Callable[[], bool],
+    ) -> None:
         sizes: dict[Tile, int] = {}
         for key, access in flow.accesses.items():
             if (tile := _tile(access, _use(flow, key), order, pointers, flow.moduli)).directions:
+                if not tile.is_flat and not tile.direction({}) and defaults_to_last_axis():
+                    tile = replace(tile, default_axis=len(access.shape) - 1)
                 sizes[tile] = sizes.get(tile, 0) + math.prod(access.shape) * access.element_size * access.repeats
         self.shares = {tile: size / sum(sizes.values()) for tile, size in sizes.items()}
         self.tiles = list(self.shares)
@@ -106,9 +120,9 @@ class Traffic:
         self.main_tiles = [tile for tile in large if tile.in_a_loop] or large
         self.has_products = any(tile.use != "other" for tile in self.tiles)
 
-    def cost(self, known: Assumptions) -> float:
+    def cost(self, known: Assumptions, facts: Assumptions) -> float:
         """The time of a variant, where one with only the widest accesses takes 1."""
-        return sum(share * tile.cost(known) for tile, share in self.shares.items()) or 1.0
+        return sum(share * tile.cost(known, facts) for tile, share in self.shares.items()) or 1.0
 
 
 def needs_of(tiles: Iterable[Tile], known: Assumptions) -> Assumptions:
@@ -159,7 +173,9 @@ def _tile(access: Access, use: Use, order: Mapping[str, int], pointers: Collecti
     return Tile(
         pointers=_in_order(names.intersection(pointers), order),
         element_size=access.element_size,
+        is_load=access.is_load,
         is_flat=sum(extent > 1 for extent in access.shape) < 2,
+        default_axis=0,
         use=use,
         in_a_loop=access.repeats > 1,
         directions=tuple(directions),

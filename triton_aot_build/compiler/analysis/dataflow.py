@@ -39,6 +39,7 @@ class Value(NamedTuple):
 
 @dataclass(frozen=True)
 class Access:
+    is_load: bool
     shape: tuple[int, ...]
     element_size: int
     repeats: int  # how often the loops round it run
@@ -151,6 +152,7 @@ class Dataflow:
         position = _MASK_POSITION.get(op.name, 2)
         pointers = re.search(r"(?:tensor<([\dx]+)x)?!tt\.ptr<[a-z]+(\d+)", op.text)
         self.accesses[id(op)] = Access(
+            is_load=op.name == "tt.load" or op.name not in _MASK_POSITION,
             shape=tuple(map(int, pointers[1].split("x"))) if pointers and pointers[1] else (),
             element_size=max(int(pointers[2]) // 8, 1) if pointers else 1,
             repeats=self._repeats,

@@ -19,10 +19,10 @@ _TRANSPOSED_OUTPUT = 0.08
 _BOTH_OPERANDS_TRANSPOSED = 0.3
 _INNERMOST_IN_TILE = 0.3
 _ALSO_TRANSPOSED = 0.8  # as in channels-last, where all tensors change together
-_NO_UNIT_STRIDE, _UNIT_STRIDE_OUTSIDE_THE_TILE = 0.01, 0.1
+_NO_UNIT_STRIDE, _UNIT_STRIDE_OUTSIDE_THE_TILE = 0.002, 0.1
 
 # Odds against a multiple of 16, by the largest power of 2 that divides the value.
-_SIZE = {8: 0.12, 4: 0.04, 2: 0.03, 1: 0.1}
+_SIZE = {8: 0.12, 4: 0.06, 2: 0.04, 1: 0.08}
 _STRIDE_OF_A_VIEW = {4: 0.008, 2: 0.008, 1: 0.03}
 _START_OF_A_VIEW = {4: 0.005, 2: 0.005, 1: 0.015}  # in elements
 _UNEXPLAINED = 0.2

@@ -21,17 +21,17 @@ class Ranking:
     def __init__(self, traffic: Traffic, unexplained: Collection[str], fixed: Assumptions, best: Assumptions) -> None:
         """`unexplained` matter in a way that we cannot see. `fixed` is in every guess, and `best` is a round call."""
         self._traffic, self._unexplained, self._fixed = traffic, unexplained, fixed
-        self._best_costs = [tile.cost(best) for tile in traffic.main_tiles]
+        self._best_costs = [tile.cost(best, best) for tile in traffic.main_tiles]
 
     def guess(self, assumes: Assumptions) -> Guess:
         assumes = dict(sorted((assumes | self._fixed).items()))
-        costs = zip((tile.cost(assumes) for tile in self._traffic.main_tiles), self._best_costs, strict=True)
+        costs = zip((tile.cost(assumes, {}) for tile in self._traffic.main_tiles), self._best_costs, strict=True)
         slower = any(cost > best for cost, best in costs) or any(name not in assumes for name in self._unexplained)
-        return Guess(assumes, self._cost(assumes), slower)
+        return Guess(assumes, self._cost(assumes, {}), slower)
 
     def needed_by(self, facts: Assumptions) -> tuple[Assumptions, Assumptions]:
-        """The least that makes every access as wide as this call allows, and the same for the main accesses alone."""
-        everything, _, main = self._candidates(facts)
+        """The least that makes each access as wide as this call allows, then with only the main ones aligned."""
+        everything, main, _ = self._candidates(facts)
         return everything, main
 
     def rank(self, calls: Sequence[Call], built: Sequence[Assumptions]) -> list[Guess]:
@@ -39,13 +39,20 @@ class Ranking:
         names = sorted({name for call in calls for name in call.facts}.union(*built))
         positions = {name: position for position, name in enumerate(names)}
         facts = [as_bits(call.facts, positions) for call in calls]
-        jits = [math.log(self._cost({n: v for n, v in call.facts.items() if v in (ONE, 16)})) for call in calls]
+        jits = [
+            math.log(self._cost({n: v for n, v in call.facts.items() if v in (ONE, 16)}, call.facts)) for call in calls
+        ]
+        layouts = [frozenset(name for name, value in call.facts.items() if value == ONE) for call in calls]
         total = sum(call.odds for call in calls)
 
         def losses(assumes: Assumptions) -> _Losses:
-            assumed, cost = as_bits(assumes, positions), math.log(self._cost(assumes))
-            served = (index for index, bits in enumerate(facts) if not assumed & ~bits)
-            return {at: calls[at].odds / total * (cost + _BELOW_THE_JIT * max(0.0, cost - jits[at])) for at in served}
+            assumed, by_layout, found = as_bits(assumes, positions), {}, {}
+            for at in (index for index, bits in enumerate(facts) if not assumed & ~bits):
+                if layouts[at] not in by_layout:
+                    by_layout[layouts[at]] = math.log(self._cost(assumes, calls[at].facts))
+                cost = by_layout[layouts[at]]
+                found[at] = calls[at].odds / total * (cost + _BELOW_THE_JIT * max(0.0, cost - jits[at]))
+            return found
 
         floor = losses({})
         for offer in map(losses, built):
@@ -56,9 +63,11 @@ class Ranking:
         shortlist = {at: offers[at] for at in _best_additions(offers, floor)}
         return [self.guess(candidates[at]) for at in _most_missed_first(shortlist, floor)]
 
-    def _cost(self, assumes: Assumptions) -> float:
+    def _cost(self, assumes: Assumptions, facts: Assumptions) -> float:
         lacks_one = any(name not in assumes for name in self._unexplained)
-        return round(self._traffic.cost(assumes | self._fixed) * (_WITHOUT_AN_UNEXPLAINED if lacks_one else 1), 6)
+        return round(
+            self._traffic.cost(assumes | self._fixed, facts) * (_WITHOUT_AN_UNEXPLAINED if lacks_one else 1), 6
+        )
 
     def _candidates(self, facts: Assumptions) -> Iterator[Assumptions]:
         """All that the call allows, then the same with less and less of its minor tensors."""

@@ -4,8 +4,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from ...model.jobs import Usage
+from ...spec.archs import Arch
 from ...spec.hints import NO_HINT, ONE, Assumptions
 from ...spec.signature import Runtime
+from ...triton_api.thread_order import runs_along_the_last_axis
 from ...triton_api.versions import descriptors_have_rounding_flag
 from ..layout import slots_of
 from .accesses import Traffic
@@ -27,7 +29,9 @@ class Freedom:
     may_be_aligned: Collection[str]
 
 
-def analyse(module: str, arguments: Mapping[str, Runtime], freedom: Freedom, matter: Collection[str]) -> Usage:
+def analyse(
+    module: str, arguments: Mapping[str, Runtime], freedom: Freedom, matter: Collection[str], arch: Arch
+) -> Usage:
     """`module` was compiled with no alignment, and with a constant for each argument whose hint has the value 1."""
     function = parse_entry_function(module)
     names = _parameter_names(arguments, len(function.operands))
@@ -35,7 +39,7 @@ def analyse(module: str, arguments: Mapping[str, Runtime], freedom: Freedom, mat
     flow = Dataflow(function, names, wide)
     order = {name: position for position, name in enumerate(arguments)}
     pointers = {name for name in flow.used if arguments[name].kind == "pointer"}
-    traffic = Traffic(flow, order, pointers)
+    traffic = Traffic(flow, order, pointers, lambda: runs_along_the_last_axis(arch))
 
     # The constant 1 is a signed 32-bit integer, so it must not stand in for a type that changes the arithmetic.
     may_be_one = {name for name in freedom.may_be_one if arguments[name].type in ("i32", "i64")}
@@ -54,7 +58,7 @@ def analyse(module: str, arguments: Mapping[str, Runtime], freedom: Freedom, mat
     # On odd sizes this is the JIT's own variant, so that sums are added in its order.
     odd = layouts[0].facts | {name: value for name, value in aligned.items() if name in pointers}
     # An odd output, bias or scratch buffer must never cost the main accesses their width.
-    built = [first, odd, *others, *main_only]
+    built = [first, odd, *others, *main_only[: _SURE_LAYOUTS - 1]]
     calls = likely_calls(traffic, layouts, aligned, fixed, unexplained)
     rows = _row_counts(flow, may_be_one - wide - first.keys())
     candidates = {value: name for value, name in zip(function.operands, names, strict=False) if name in may_be_one}
