@@ -51,6 +51,9 @@ function(triton_link_kernels target)
   set_property(TARGET "${target}" APPEND PROPERTY TRITON_AOT_HEADERS "${header}")
   target_include_directories("${target}" PUBLIC "$<BUILD_INTERFACE:${folder}/include>")
   _triton_aot_add_sources("${target}" ${language} "${folder}/kernels.c")
+  if(has_functions) # a host program may call pow or sqrt
+    _triton_aot_link("${target}" m)
+  endif()
   _triton_aot_add_runtime("${target}" ${language} "${folder}/runtime.c" "${rules}_runtime")
   # Under old policies, another directory would not know.
   set_source_files_properties("${folder}/kernels.c" TARGET_DIRECTORY "${target}" PROPERTIES GENERATED ON)

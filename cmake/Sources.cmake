@@ -19,11 +19,15 @@ endfunction()
 
 function(_triton_aot_add_sources target language)
   _triton_aot_compile("${target}" ${language} ${ARGN})
+  _triton_aot_link("${target}" ${CMAKE_DL_LIBS} pthread)
+endfunction()
+
+function(_triton_aot_link target)
   # As properties, because target_link_libraries would fix which of its two forms the user may call.
-  set_property(TARGET "${target}" APPEND PROPERTY LINK_LIBRARIES ${CMAKE_DL_LIBS} pthread)
+  set_property(TARGET "${target}" APPEND PROPERTY LINK_LIBRARIES ${ARGN})
   get_target_property(type "${target}" TYPE)
   if(type MATCHES "STATIC|OBJECT")
-    set_property(TARGET "${target}" APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${CMAKE_DL_LIBS} pthread)
+    set_property(TARGET "${target}" APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${ARGN})
   endif()
 endfunction()
 

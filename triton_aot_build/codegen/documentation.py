@@ -14,7 +14,7 @@ def of_launch(interface: Interface, arguments: Sequence[CArgument], symbol: str)
     paragraphs = [inspect.cleandoc(interface.doc), f"Queues the kernel on `stream`. {grid}"]
     if not interface.interchangeable:
         paragraphs.append(f"Its algos are not interchangeable, so this function always fails: call {symbol}_algo.")
-    paragraphs.append("\n".join(f"@param {argument.name} {_describe(argument)}" for argument in arguments))
+    paragraphs.append("\n".join(f"@param {argument.name} {describe(argument)}" for argument in arguments))
     return "\n\n".join(filter(None, paragraphs))
 
 
@@ -41,7 +41,7 @@ def of_tune(interface: Interface, symbol: str) -> str:
     return "\n".join(lines)
 
 
-def _describe(argument: CArgument) -> str:
+def describe(argument: CArgument) -> str:
     declared = argument.declared
     if declared.role == "choice":
         return f"one of {', '.join(map(choice_in_c, declared.values))}"

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import count
 from pathlib import Path
 
 import jinja2
 
-from ..model.manifest import Interface, Manifest
+from ..model.manifest import FunctionInterface, Interface, Manifest
 from ..spec.declaration import about_kernel
+from ..spec.function_declaration import about_function
 from ..support.locations import RUNTIME_DIR
-from . import c_text, documentation
+from . import c_text, documentation, function_documentation
 from .arguments import CArgument, c_arguments
+from .functions import FunctionCode, Prototypes
 from .tables import KernelTables
 
 
@@ -18,7 +21,7 @@ def header_name(prefix: str) -> str:
     return f"{prefix}.triton.h"
 
 
-def header(prefix: str, interfaces: Sequence[Interface]) -> str:
+def header(prefix: str, interfaces: Sequence[Interface], functions: Sequence[FunctionInterface] = ()) -> str:
     kernels = []
     for interface in interfaces:
         with about_kernel(interface.name):
@@ -34,7 +37,27 @@ def header(prefix: str, interfaces: Sequence[Interface]) -> str:
                 }
             )
     shared_types = (RUNTIME_DIR / "include" / "triton_aot_types.h").read_text()
-    return render("header.h.j2", prefix=prefix, kernels=kernels, shared_types=shared_types)
+    declared = [_function_in_header(prefix, function) for function in functions]
+    return render("header.h.j2", prefix=prefix, kernels=kernels, functions=declared, shared_types=shared_types)
+
+
+def header_of(manifest: Manifest) -> str:
+    kernels, functions = [each.interface for each in manifest.kernels], [each.interface for each in manifest.functions]
+    return header(manifest.prefix, kernels, functions)
+
+
+def _function_in_header(prefix: str, interface: FunctionInterface) -> dict[str, object]:
+    name = interface.call.name
+    with about_function(name):
+        symbol, shapes_symbol, prototypes = f"{prefix}_{name}", f"{prefix}_aot_shapes_{name}", Prototypes.of(interface)
+        return {
+            "symbol": symbol,
+            "shapes_symbol": shapes_symbol,
+            "prototypes": prototypes,
+            "call_doc": function_documentation.of_call(interface, prototypes, shapes_symbol),
+            "tune_doc": function_documentation.of_tune(symbol),
+            "shapes_doc": function_documentation.of_shapes(prototypes, symbol),
+        }
 
 
 def kernels_source(manifest: Manifest, exported: bool, images_path: str, images_digest: str) -> str:
@@ -48,9 +71,16 @@ def kernels_values(manifest: Manifest, exported: bool, images_path: str, images_
     for number, kernel in enumerate(manifest.kernels):
         with about_kernel(kernel.interface.name):
             kernels.append(KernelTables(manifest.prefix, number, kernel, manifest.extents))
+    functions, numbers = [], count(len(kernels))
+    for function in manifest.functions:
+        with about_function(function.interface.call.name):
+            functions.append(FunctionCode(manifest.prefix, numbers, function, manifest.extents))
     return {
         "prefix": manifest.prefix,
         "kernels": kernels,
+        "functions": functions,
+        # These have tables, and no entry points.
+        "private_kernels": [each for function in functions for each in (*function.kernels, function.dispatch)],
         "visibility": "default" if exported else "hidden",
         "include_images": f".incbin {c_text.string(images_path)}\n",
         "images_digest": images_digest,

@@ -60,6 +60,15 @@ class KernelTables:
         self._constants = self._table("constants", "taot_constant")
         self.fields = self._kernel_fields(prefix, kernel)
 
+    @property
+    def array_length(self) -> int:
+        """Of a call's values, with the facts about them."""
+        return self.num_values + self._mask_words
+
+    @property
+    def most_parameters(self) -> int:
+        return max(map(len, self.pointers), default=1)
+
     def fact_words(self) -> list[list[str]]:
         """The terms of each word of the facts. An argument that no variant makes an assumption about is not tested."""
         words: list[list[str]] = [[] for _ in range(self._mask_words)]
@@ -113,7 +122,7 @@ class KernelTables:
             "num_builds": len(kernel.builds),
             "num_binaries": len(self._binaries),
             "mask_words": self._mask_words,
-            "most_parameters": max(map(len, self.pointers), default=1),
+            "most_parameters": self.most_parameters,
             "facts_at": self.num_values,
             "num_algos": self.num_algos,
             "interchangeable": interface.interchangeable,

@@ -41,7 +41,7 @@ def read_catalog(build_dirs: Iterable[Path]) -> Catalog:
 
 def _origins(folder: Path) -> Iterator[Origin]:
     manifest = read_manifest(folder)
-    for kernel in manifest.kernels:
+    for kernel in manifest.all_kernels():
         for build in kernel.builds:
             for instance in (instance for case in build.cases for instance in case.instances):
                 for variant in instance.variants:

@@ -52,30 +52,57 @@ def _chosen(libraries: Libraries, target: str | None, name: str | None, arch: st
         if word not in (names := dict.fromkeys(known)):
             raise BuildError(f"the build has no {what} '{word}'.", choose_from(word, names, "It has"))
 
-    def kernels(built: Manifest) -> list[KernelManifest]:
-        return [k for k in built.kernels if name in (None, k.interface.name, f"{built.prefix}_{k.interface.name}")]
-
     if target is not None:
         require(target, (built.target for built in libraries.values()), "target")
         libraries = {folder: built for folder, built in libraries.items() if built.target == target}
-    if name is not None and not any(map(kernels, libraries.values())):
-        require(name, (kernel.interface.name for built in libraries.values() for kernel in built.kernels), "kernel")
-    found = {folder: kernels(built) for folder, built in libraries.items()}
+    if name is not None:
+        known = [each for built in libraries.values() for each in _names(built)]
+        libraries = {folder: _only_named(built, name) for folder, built in libraries.items()}
+        if not any(map(_names, libraries.values())):
+            require(name, known, "kernel")
     if arch is not None:
         wanted = parse_arch(arch).name
-        builds = (build for each in found.values() for kernel in each for build in kernel.builds)
-        require(wanted, (build.arch.name for build in builds), "architecture")
-        found = {
-            folder: [replace(k, builds=(b,)) for k in each for b in k.builds if b.arch.name == wanted]
-            for folder, each in found.items()
-        }
-    return {folder: replace(libraries[folder], kernels=tuple(each)) for folder, each in found.items() if each}
+        archs = [b.arch for built in libraries.values() for each in built.kernels for b in each.builds]
+        archs += [b.arch for built in libraries.values() for each in built.functions for b in each.builds]
+        require(wanted, (each.name for each in archs), "architecture")
+        libraries = {folder: _only_arch(built, wanted) for folder, built in libraries.items()}
+    return {folder: built for folder, built in libraries.items() if _names(built)}
+
+
+def _names(built: Manifest) -> list[str]:
+    functions = [function.interface.call.name for function in built.functions]
+    return [*functions, *(kernel.interface.name for kernel in built.all_kernels())]
+
+
+def _only_named(built: Manifest, wanted: str) -> Manifest:
+    """A kernel inside a function is shown as if it had been declared."""
+    names = (wanted, wanted.removeprefix(f"{built.prefix}_"))
+    return replace(
+        built,
+        kernels=tuple(kernel for kernel in built.all_kernels() if kernel.interface.name in names),
+        functions=tuple(function for function in built.functions if function.interface.call.name in names),
+    )
+
+
+def _only_arch(built: Manifest, wanted: str) -> Manifest:
+    def narrowed(kernels: Iterable[KernelManifest]) -> tuple[KernelManifest, ...]:
+        return tuple(replace(k, builds=(b,)) for k in kernels for b in k.builds if b.arch.name == wanted)
+
+    functions = tuple(
+        replace(function, builds=(build,), kernels=narrowed(function.kernels))
+        for function in built.functions
+        for build in function.builds
+        if build.arch.name == wanted
+    )
+    return replace(built, kernels=narrowed(built.kernels), functions=functions)
 
 
 def _code(libraries: Libraries, number: int, stage: str) -> str:
     from .texts import text_of
 
-    found = [(folder, k, build) for folder, built in libraries.items() for k in built.kernels for build in k.builds]
+    found = [
+        (folder, k, build) for folder, built in libraries.items() for k in built.all_kernels() for build in k.builds
+    ]
     if not found:
         raise BuildError("it is built for no architecture.", "Check its ARCHS and WHERE.")
     for flag, values in (

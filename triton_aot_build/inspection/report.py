@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..model import estimate
-from ..model.manifest import Build, Case, Check, Instance, KernelManifest, Manifest, Variant
+from ..model.manifest import Build, Case, Check, FunctionManifest, Instance, KernelManifest, Manifest, Variant
 from ..model.work import Stage
 from ..spec import expressions
 from ..spec.archs import Arch
 from ..spec.signature import promises, spell_entries
+from .programs import program_lines
 
 FORMAT_VERSION = 1
 
@@ -80,6 +81,24 @@ class KernelReport:
 
 
 @dataclass(frozen=True)
+class ProgramReport:
+    arch: str
+    lines: list[str]  # for people: their wording may change
+
+
+@dataclass(frozen=True)
+class FunctionReport:
+    name: str
+    python_name: str
+    file: str
+    line: int
+    signature: dict[str, str]
+    results: dict[str, list[str]]  # each one's layouts, in words
+    programs: list[ProgramReport]
+    kernels: list[KernelReport]
+
+
+@dataclass(frozen=True)
 class LibraryReport:
     target: str
     prefix: str
@@ -88,6 +107,7 @@ class LibraryReport:
     triton_version: str
     packed_size: int
     kernels: list[KernelReport]
+    functions: list[FunctionReport]
 
 
 @dataclass(frozen=True)
@@ -102,21 +122,40 @@ def variants_of(build: Build) -> Iterator[tuple[Case, Instance, Variant]]:
 
 
 def library_report(folder: Path, manifest: Manifest) -> LibraryReport:
-    kernels = [
-        KernelReport(
-            name=kernel.interface.name,
-            python_name=kernel.python_name,
-            file=kernel.file,
-            line=kernel.line,
-            grid=kernel.interface.grid,
-            builds=[_build(manifest, kernel, build) for build in kernel.builds],
-            select="estimate" if estimate.is_used_by(kernel) else "first",
-        )
-        for kernel in manifest.kernels
-    ]
-    size = sum(extent.size for extent in manifest.extents.values())
     return LibraryReport(
-        manifest.target, manifest.prefix, str(folder), manifest.vendor, manifest.triton_version, size, kernels
+        target=manifest.target,
+        prefix=manifest.prefix,
+        folder=str(folder),
+        vendor=manifest.vendor,
+        triton_version=manifest.triton_version,
+        packed_size=sum(extent.size for extent in manifest.extents.values()),
+        kernels=[_kernel(manifest, kernel) for kernel in manifest.kernels],
+        functions=[_function(manifest, function) for function in manifest.functions],
+    )
+
+
+def _kernel(manifest: Manifest, kernel: KernelManifest) -> KernelReport:
+    return KernelReport(
+        name=kernel.interface.name,
+        python_name=kernel.python_name,
+        file=kernel.file,
+        line=kernel.line,
+        grid=kernel.interface.grid,
+        builds=[_build(manifest, kernel, build) for build in kernel.builds],
+        select="estimate" if estimate.is_used_by(kernel) else "first",
+    )
+
+
+def _function(manifest: Manifest, function: FunctionManifest) -> FunctionReport:
+    return FunctionReport(
+        name=function.interface.call.name,
+        python_name=function.python_name,
+        file=function.file,
+        line=function.line,
+        signature=function.interface.parameters,
+        results={result.name: list(result.layouts) for result in function.interface.results},
+        programs=[ProgramReport(str(build.arch), list(program_lines(function, build))) for build in function.builds],
+        kernels=[_kernel(manifest, kernel) for kernel in function.kernels],
     )
 
 

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from ..spec.archs import parse_arch
 from ..spec.profile import settings_text
-from .report import BuildReport, LibraryReport, Report, VariantReport
+from .report import BuildReport, FunctionReport, KernelReport, LibraryReport, Report, VariantReport
 
 _HEADINGS = ("variant", "registers", "spills", "shared", "size")
 _MOST_KEYS = 3
@@ -17,12 +17,29 @@ def lines_of(report: Report) -> Iterator[str]:
             yield ""
         yield f"{library.target}: Triton {library.triton_version}, {_size(library.packed_size)} of packed images"
         for kernel in library.kernels:
-            title = f"{library.prefix}_{kernel.name} ({kernel.file}:{kernel.line})"
-            if not kernel.builds:
-                yield from ["", f"{title}: built for no architecture"]
-            for build in kernel.builds:
-                yield from ["", title, f"  {_summary(library, build)}"]
-                yield from (f"  {line}" for line in _build(build, with_work=kernel.select == "estimate"))
+            yield from _kernel(library, kernel)
+        for function in library.functions:
+            yield from _function(library, function)
+
+
+def _kernel(library: LibraryReport, kernel: KernelReport) -> Iterator[str]:
+    title = f"{library.prefix}_{kernel.name} ({kernel.file}:{kernel.line})"
+    if not kernel.builds:
+        yield from ["", f"{title}: built for no architecture"]
+    for build in kernel.builds:
+        yield from ["", title, f"  {_summary(library, build)}"]
+        yield from (f"  {line}" for line in _build(build, with_work=kernel.select == "estimate"))
+
+
+def _function(library: LibraryReport, function: FunctionReport) -> Iterator[str]:
+    title = f"{library.prefix}_{function.name} ({function.file}:{function.line})"
+    if not function.programs:
+        yield from ["", f"{title}: built for no architecture"]
+    for program in function.programs:
+        yield from ["", title, f"  {parse_arch(program.arch).label}: a function of {settings_text(function.signature)}"]
+        yield from (f"    {line}" for line in program.lines)
+    for kernel in function.kernels:
+        yield from _kernel(library, kernel)
 
 
 def _summary(library: LibraryReport, build: BuildReport) -> str:

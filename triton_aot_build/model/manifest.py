@@ -17,6 +17,7 @@ from ..spec.archs import Arch, Vendor
 from ..spec.signature import Entry, Runtime, parse_entry
 from ..support import records
 from ..support.errors import BuildError
+from .functions import FunctionBuild, ResultInterface
 from .work import Stage
 
 FORMAT_VERSION = 1
@@ -173,7 +174,7 @@ class Build:
         """The releases that its machine code and its PTX need."""
 
         def newest(releases: set[str]) -> str:
-            return max(releases, key=lambda release: [int(part) for part in release.split(".") if part])
+            return max(releases, key=lambda release: [int(part) for part in release.split(".") if part], default="")
 
         binaries = [variant.binary for variant in self.variants()]
         return newest({b.least_driver for b in binaries}), newest({b.least_driver_for_ptx for b in binaries})
@@ -228,6 +229,40 @@ class KernelManifest:
 
 
 @dataclass(frozen=True)
+class FunctionInterface:
+    """What callers see of a function."""
+
+    call: Interface  # its C arguments: the run-time ones, the results, the sizes (as `extra`), then the choices
+    parameters: dict[str, str]  # in Python order, the entry of each that the signature gives
+    written: tuple[str, ...]  # the tensor arguments that it changes
+    results: tuple[ResultInterface, ...]
+    where: tuple[str, ...]
+    refusals: tuple[str, ...]  # what the Python may raise
+
+    @property
+    def entries(self) -> dict[str, Entry]:
+        variables = tuple(argument.name for argument in self.call.arguments if argument.type == "dtype")
+        return {name: parse_entry(text, variables) for name, text in self.parameters.items()}
+
+    @property
+    def real_names(self) -> frozenset[str]:
+        """The scalar arguments that are floats."""
+        scalars = {each.name: each.entry for each in self.call.arguments if each.entry and each.entry.kind == "scalar"}
+        return frozenset(name for name, entry in scalars.items() if entry.dtype and entry.dtype.is_float)
+
+
+@dataclass(frozen=True)
+class FunctionManifest:
+    interface: FunctionInterface
+    python_name: str
+    file: str
+    line: int
+    sources: dict[str, str]  # the SHA-256 of each file whose code ran
+    kernels: tuple[KernelManifest, ...]  # each is named `function/kernel`, and has no entry points
+    builds: tuple[FunctionBuild, ...]
+
+
+@dataclass(frozen=True)
 class Extent:
     offset: int
     size: int
@@ -242,6 +277,11 @@ class Manifest:
     triton_version: str
     kernels: tuple[KernelManifest, ...]
     extents: dict[str, Extent]  # where each image, by its SHA-256, lies in images.bin
+    functions: tuple[FunctionManifest, ...] = ()
+
+    def all_kernels(self) -> list[KernelManifest]:
+        """The declared kernels, and those that only the library itself launches."""
+        return [*self.kernels, *(kernel for function in self.functions for kernel in function.kernels)]
 
 
 def library_folder(build_dir: Path, target: str, prefix: str) -> Path:

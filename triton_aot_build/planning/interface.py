@@ -30,7 +30,7 @@ def interface_of(
         promise = promised.pop() if len(promised) == 1 else 0
         selects = (ABSENT, PRESENT) if entry.optional else ()
         variables = () if entry.dtype else (entry.element,)
-        arguments.append(Argument(name, _c_facing_type(entry), "kernel", entry.optional, selects, promise, variables))
+        arguments.append(Argument(name, c_facing_type(entry), "kernel", entry.optional, selects, promise, variables))
     arguments += [Argument(name, entry.type, "extra") for name, entry in declaration.extra_args.items()]
     computed = set(computed_names(declaration, facts)) - rewritten_names(declaration, facts)
     for name, choice in declaration.choices.items():
@@ -54,11 +54,15 @@ def interface_of(
         select=declaration.select or "first",
         sized=sized,
         zeroed=tuple(name for name in sized if name in facts.zeroed),
-        default_options={name: backend_options[name].default for name in ("num_warps", "num_stages", "num_ctas")},
+        default_options=default_options(backend_options),
     )
 
 
-def _c_facing_type(entry: Runtime) -> str:
+def default_options(backend_options: Mapping[str, Option]) -> dict[str, str]:
+    return {name: backend_options[name].default for name in ("num_warps", "num_stages", "num_ctas")}
+
+
+def c_facing_type(entry: Runtime) -> str:
     """A block shape belongs to an algo, so only a descriptor's rank shows."""
     if entry.kind == "descriptor":
         return f"tensordesc<{entry.element}[{', '.join('_' * len(entry.block))}]>"
@@ -67,7 +71,7 @@ def _c_facing_type(entry: Runtime) -> str:
 
 def _check_same_prototype(first: dict[str, Runtime], other: dict[str, Runtime]) -> None:
     def describe(entry: Runtime | None) -> str:
-        return "a constant" if entry is None else _c_facing_type(entry) + ("|None" if entry.optional else "")
+        return "a constant" if entry is None else c_facing_type(entry) + ("|None" if entry.optional else "")
 
     for name in first.keys() & other.keys():
         if first[name].under_2gb != other[name].under_2gb:

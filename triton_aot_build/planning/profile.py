@@ -30,6 +30,10 @@ class Recorded:
     keys: dict[tuple[int, ...], None] = field(default_factory=dict)  # where it won
 
 
+def has_record(path: str, facts: Facts) -> bool:
+    return any(kernel.name == facts.python_name for kernel in read_profile(Path(path)).kernels)
+
+
 def find_record(path: str, facts: Facts) -> KernelRecord:
     kernels = read_profile(Path(path)).kernels
     namesakes = [kernel for kernel in kernels if kernel.name == facts.python_name]

@@ -1,6 +1,7 @@
 /* The whole runtime as one translation unit, so that all but its entry points can be static.
  * The file that includes this one defines TAOT_PREFIX, and TRITON_AOT_HIP for AMD. */
 #include "estimate.h"
+#include "host_program.h"
 #include "call.h"
 
 /* Each file may use those above it. */
@@ -150,6 +151,8 @@ int TAOT_NAME(constant)(const taot_kernel *kernel, int algo, const char *name, i
     if (status == 0) status = read_constant(kernel, algo, name, value);
     return status == 0 ? 0 : blame(kernel->name, status);
 }
+
+#include "functions.c"
 
 static int load_kernel(taot_call *call) {
     const taot_kernel *kernel = call->kernel;

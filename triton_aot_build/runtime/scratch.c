@@ -1,4 +1,4 @@
-/* Global scratch memory: one stream-ordered allocation for each launch, so launches never share it. */
+/* Global scratch memory: one stream-ordered allocation for each launch or call of a function, so none share it. */
 
 static void *scratch_pools[TAOT_MAX_DEVICES];
 static const triton_aot_allocator *user_allocator;
@@ -21,27 +21,33 @@ TAOT_COLD static int create_pool(int device) {
     return status;
 }
 
-static int take_scratch(const taot_call *call, const taot_binary *binary, const uint32_t *grid, taot_scratch *scratch) {
-    size_t size = (size_t)binary->scratch_size * binary->num_ctas;
-    for (int axis = 0; axis < 3; axis++) {
-        if (__builtin_mul_overflow(size, (size_t)grid[axis], &size))
-            return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "the grid is too large to give each block scratch memory.");
-    }
-    const triton_aot_allocator *allocator = scratch->allocator = TAOT_LOAD(user_allocator);
+/* From `scratch->allocator`, or else from the built-in pool. */
+static int take_block(const taot_call *call, size_t size, size_t alignment, taot_scratch *scratch) {
+    const triton_aot_allocator *allocator = scratch->allocator;
     if (!allocator) {
         if (!TAOT_LOAD(scratch_pools[call->device])) TAOT_TRY(create_pool(call->device));
         return TAOT_DRIVER(allocate_from_pool,
                           (&scratch->memory, size, TAOT_LOAD(scratch_pools[call->device]), call->stream));
     }
     void *memory = NULL;
-    int status = allocator->allocate(allocator->context, &memory, size, binary->scratch_align, call->stream);
+    int status = allocator->allocate(allocator->context, &memory, size, alignment, call->stream);
     if (status != 0 || !memory)
         return fail(TRITON_AOT_ERROR_OUT_OF_MEMORY, "your allocator gave no %zu bytes of scratch memory (it returned %d).",
                     size, status);
     scratch->memory = memory;
-    if ((uintptr_t)memory % binary->scratch_align == 0) return 0;
+    if ((uintptr_t)memory % alignment == 0) return 0;
     return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "your allocator's memory is not aligned to %u bytes.",
-                (unsigned)binary->scratch_align);
+                (unsigned)alignment);
+}
+
+static int take_scratch(const taot_call *call, const taot_binary *binary, const uint32_t *grid, taot_scratch *scratch) {
+    size_t size = (size_t)binary->scratch_size * binary->num_ctas;
+    for (int axis = 0; axis < 3; axis++) {
+        if (__builtin_mul_overflow(size, (size_t)grid[axis], &size))
+            return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "the grid is too large to give each block scratch memory.");
+    }
+    scratch->allocator = TAOT_LOAD(user_allocator);
+    return take_block(call, size, binary->scratch_align, scratch);
 }
 
 static int return_scratch(const taot_scratch *scratch, void *stream, int status) {

@@ -195,13 +195,19 @@ static int find_winner(const taot_call *call, taot_pick *winner) {
     return status == 0 && self.call.found_work ? remember_tuned(call, winner->instance->algo) : status;
 }
 
-/* Ends with a launch of the winner, so that the outputs are those of a plain call. */
-static int tune_in_context(taot_call *call, taot_pick pick) {
-    int capturing = 0, mode = TAOT_CAPTURE_MODE_RELAXED;
-    TAOT_TRY(TAOT_DRIVER(is_capturing, (call->stream, &capturing)));
+static int refuse_tuning_in_capture(void *stream) {
+    int capturing = 0;
+    TAOT_TRY(TAOT_DRIVER(is_capturing, (stream, &capturing)));
     if (capturing)
         return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "tuning waits for the GPU, so it cannot be captured in a graph. "
                     "Tune before the capture.");
+    return 0;
+}
+
+/* Ends with a launch of the winner, so that the outputs are those of a plain call. */
+static int tune_in_context(taot_call *call, taot_pick pick) {
+    int mode = TAOT_CAPTURE_MODE_RELAXED;
+    TAOT_TRY(refuse_tuning_in_capture(call->stream));
     TAOT_TRY(swap_capture_mode(&mode));
     TAOT_TRY(restore_capture_mode(mode, find_winner(call, &pick)));
     return launch_pick(call, &pick);

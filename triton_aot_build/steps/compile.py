@@ -12,14 +12,14 @@ from ..execution.toolchain import find_toolchain
 from ..planning.plan import Plan, jobs_of, plan_library
 from ..spec.library import Library
 from .folder import Folder
-from .load import Loaded, checked_kernels, read_loaded
+from .load import Loaded, checked_functions, checked_kernels, read_loaded
 
 
 @contextmanager
 def compiled(
     library: Library, loaded: Loaded, folder: Folder, say: Callable[[str], None] | None, keep_going: bool = False
 ) -> Iterator[tuple[list[Plan], Runner]]:
-    """Plans a library and runs its compile jobs.
+    """Plans a library and runs its compile jobs. The declared kernels' plans come first.
 
     When the block starts, every job is done or in another process's hands, or one has had a transient failure.
     """
@@ -40,7 +40,8 @@ def compiled(
             cluster = stack.enter_context(closing(Cluster(address, compiler)))
         baseline = Baseline(loaded.toolchain, loaded.inputs, lambda: find_toolchain(settings, folder.path).identity)
         runner = Runner(Store(folder.results, shared_cache()), worker, baseline, report, cluster, keep_going)
-        plans = plan_library(checked_kernels(library, loaded), settings, runner)
+        private = [kernel for function in checked_functions(library, loaded) for kernel in function.kernels]
+        plans = plan_library([*checked_kernels(library, loaded), *private], settings, runner)
         runner.expect(jobs_of(plans))
         yield plans, runner
 

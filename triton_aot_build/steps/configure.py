@@ -8,7 +8,7 @@ from ..spec.library import Library
 from ..support.errors import about
 from ..support.files import write_if_changed
 from .folder import Folder
-from .load import checked_kernels, load
+from .load import checked_functions, checked_kernels, load
 
 
 def configure(library: Library, folder: Folder, warn: Callable[[str], None]) -> None:
@@ -22,6 +22,7 @@ def configure(library: Library, folder: Folder, warn: Callable[[str], None]) -> 
         for warning in checked.warnings:
             warn(f"triton_add_kernel({checked.declaration.name}): {warning}")
     interfaces = [checked.interface for checked in kernels]
+    functions = [checked.interface for checked in checked_functions(library, loaded)]
     runtime = sources.runtime_source(library.prefix, library.vendor, library.python_module)
     if library.python_module:
         write_if_changed(folder.path / f"{library.target}.pyi", python_module.type_stub(interfaces))
@@ -30,5 +31,5 @@ def configure(library: Library, folder: Folder, warn: Callable[[str], None]) -> 
     for name, content in sources.runtime_files().items():
         write_if_changed(folder.path / "runtime" / name, content)
     # Editors can use the header before the first build.
-    header = sources.header(library.prefix, interfaces)
+    header = sources.header(library.prefix, interfaces, functions)
     write_if_changed(folder.include / sources.header_name(library.prefix), header)

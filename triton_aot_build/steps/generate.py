@@ -1,29 +1,33 @@
 """Writes a library's manifest, images and C."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 from ..codegen import python_module, sources
 from ..model import manifest
 from ..model.jobs import capsule_digest
-from ..model.manifest import Extent, KernelManifest, Manifest
+from ..model.manifest import Extent, FunctionManifest, KernelManifest, Manifest
 from ..planning.assembly import Assembly
+from ..planning.functions import CheckedFunction, function_manifest
 from ..planning.plan import Plan
 from ..planning.selection import selection_notices
 from ..support import records
 from ..support.files import digest, write_if_changed
 from .compile import compiled
 from .folder import Folder
-from .load import read_loaded
+from .load import checked_functions, read_loaded
 
 
 def generate(folder: Folder, say: Callable[[str], None]) -> Manifest:
     library, loaded = folder.read_library(), read_loaded(folder)
     with compiled(library, loaded, folder, say) as (plans, runner):
         assembly = Assembly(runner, loaded.inputs)
-        kernels = tuple(assembly.kernel(plan) for plan in plans)
+        assembled = {plan.checked.interface.name: assembly.kernel(plan) for plan in plans}
         runner.discard_unused()
-    extents, blob = _pack(kernels, assembly.packed_images)
+    kernels = tuple(assembled[kernel.name] for kernel, _ in library.kernels)
+    checked = checked_functions(library, loaded)
+    functions = tuple(function_manifest(function, assembled, loaded.inputs) for function in checked)
+    extents, blob = _pack(assembled.values(), assembly.packed_images)
     built = Manifest(
         manifest.FORMAT_VERSION,
         library.target,
@@ -32,10 +36,11 @@ def generate(folder: Folder, say: Callable[[str], None]) -> Manifest:
         loaded.triton_version,
         kernels,
         extents,
+        functions,
     )
     images = folder.path / manifest.IMAGES_FILE
     interfaces = [kernel.interface for kernel in kernels]
-    header = sources.header(library.prefix, interfaces)
+    header = sources.header_of(built)
     if library.python_module:
         source = python_module.kernels_source(built, str(images), digest(blob))
         write_if_changed(folder.path / f"{library.target}.pyi", python_module.type_stub(interfaces))
@@ -48,7 +53,7 @@ def generate(folder: Folder, say: Callable[[str], None]) -> Manifest:
     write_if_changed(folder.include / sources.header_name(library.prefix), header)
     write_if_changed(folder.kernels_source, source)
     shutil.rmtree(folder.scratch, ignore_errors=True)  # what killed builds left
-    for plan, kernel in zip(plans, kernels, strict=True):
+    for plan, kernel in zip(plans[: len(kernels)], kernels, strict=True):
         for line in (
             _summary(kernel),
             *plan.checked.notices,
@@ -56,10 +61,21 @@ def generate(folder: Folder, say: Callable[[str], None]) -> Manifest:
             *(text for b in kernel.builds for text in b.notices),
         ):
             say(f"{library.prefix}_{kernel.interface.name}: {line}")
+    for pair in zip(checked, functions, strict=True):
+        for line in _function_lines(*pair):
+            say(f"{library.prefix}_{line}")
     return built
 
 
-def _pack(kernels: tuple[KernelManifest, ...], packed: dict[str, bytes]) -> tuple[dict[str, Extent], bytes]:
+def _function_lines(checked: CheckedFunction, function: FunctionManifest) -> Iterator[str]:
+    name = function.interface.call.name
+    yield from (f"{name}: {notice}" for notice in checked.notices)
+    for part, kernel in zip(checked.kernels, function.kernels, strict=True):
+        notices = [*selection_notices(part.declaration, kernel), *(text for b in kernel.builds for text in b.notices)]
+        yield from (f"{kernel.interface.name}: {line}" for line in (_summary(kernel), *notices))
+
+
+def _pack(kernels: Iterable[KernelManifest], packed: dict[str, bytes]) -> tuple[dict[str, Extent], bytes]:
     extents: dict[str, Extent] = {}
     blob = bytearray()
     for variant in (variant for kernel in kernels for build in kernel.builds for variant in build.variants()):

@@ -9,14 +9,18 @@ from ..execution.process import Worker
 from ..execution.toolchain import Toolchain, check_triton_version, find_toolchain, package_files
 from ..model.facts import Facts, LoadRequest
 from ..model.jobs import Option
+from ..model.program import Program
 from ..planning.checking import CheckedKernel, check_kernel
+from ..planning.functions import CheckedFunction, check_function
 from ..planning.options import files_named_in
 from ..spec.declaration import Declaration, about_kernel
+from ..spec.function_declaration import about_function
 from ..spec.library import Library
 from ..support import records
 from ..support.errors import BuildError
 from ..support.files import digest, file_digest, write_if_changed, write_whole
 from .folder import Folder
+from .functions import files_read, trace, with_only
 from .variables import Variables, build_tool_is_configuring, environment_digest
 
 _LOADS_WHILE_FILES_CHANGE = 3
@@ -30,6 +34,7 @@ class Loaded:
     backend_options: dict[str, Option]
     kernels: tuple[dict[str, Facts], ...]  # for each kernel, by architecture
     inputs: dict[str, str]  # the SHA-256 of each file that was read
+    functions: tuple[dict[str, Program], ...] = ()  # for each function, by architecture
 
 
 def read_loaded(folder: Folder) -> Loaded:
@@ -69,6 +74,9 @@ def _noting_variables(loaded: Loaded, names: list[str]) -> Loaded:
         f"the library's files read {', '.join(names)} from this build's environment, since configuring kept no value. "
         "Configure again, with the environment that you mean."
     )
+    if not loaded.kernels:
+        programs = {arch: replace(each, notices=(*each.notices, notice)) for arch, each in loaded.functions[0].items()}
+        return replace(loaded, functions=(programs, *loaded.functions[1:]))
     first = {arch: replace(facts, notices=(*facts.notices, notice)) for arch, facts in loaded.kernels[0].items()}
     return replace(loaded, kernels=(first, *loaded.kernels[1:]))
 
@@ -77,6 +85,13 @@ def checked_kernels(library: Library, loaded: Loaded) -> list[CheckedKernel]:
     return [
         check_kernel(declaration, library.archs_of(declaration), facts, loaded.backend_options)
         for declaration, facts in zip(library.declarations(), loaded.kernels, strict=True)
+    ]
+
+
+def checked_functions(library: Library, loaded: Loaded) -> list[CheckedFunction]:
+    return [
+        check_function(declaration, library.archs_of(declaration), programs, loaded.backend_options)
+        for declaration, programs in zip(library.function_declarations(), loaded.functions, strict=True)
     ]
 
 
@@ -131,12 +146,16 @@ def _digests(paths: Iterable[str]) -> dict[str, str]:
 def _load_afresh(library: Library, declarations: list[Declaration], worker: Worker, toolchain: Toolchain) -> Loaded:
     requests = [_request(library, declaration) for declaration in declarations]
     backend_options = worker.backend_options(library.archs[0])
-    kernels: list[dict[str, Facts]] = worker.load_kernels(requests)
+    kernels: list[dict[str, Facts]] = worker.load_kernels(requests) if requests else []
+    functions = library.function_declarations()
+    traced = trace([(_request(library, function), function) for function in functions], worker)
     paths = {path for by_arch in kernels for facts in by_arch.values() for path in facts.imports}
+    paths |= {path for by_arch in traced for program in by_arch.values() for path in files_read(program)}
     paths = {path for path in paths if not worker.owns(path)}
     kernels = [{arch: _without_generated_files(facts, paths) for arch, facts in each.items()} for each in kernels]
-    for declaration in declarations:
-        with about_kernel(declaration.name):
+    traced = [{arch: with_only(each, paths, _without_generated_files) for arch, each in t.items()} for t in traced]
+    for declaration in (*declarations, *functions):
+        with (about_function if declaration in functions else about_kernel)(declaration.name):
             for path in declaration.depends:
                 if os.path.isdir(path):
                     raise BuildError(f"DEPENDS names the folder '{path}'.", "Name its files.")
@@ -148,6 +167,7 @@ def _load_afresh(library: Library, declarations: list[Declaration], worker: Work
         backend_options=backend_options,
         kernels=tuple(kernels),
         inputs=_digests(paths),
+        functions=tuple(traced),
     )
 
 

@@ -7,10 +7,12 @@
 
 #define CHECK(condition) ((condition) ? (void)0 : (printf("line %d: %s\n", __LINE__, #condition), fflush(stdout), abort()))
 
+#ifndef LIBRARY_FUNCTIONS
 #define LIBRARY_FUNCTIONS(X) \
     X(plain) X(tuned) X(tuned_tune) X(described) X(cooperative) X(with_scratch) X(with_scratch_tune) X(load) X(unload) \
     X(last_error) X(aot_set_allocator) X(aot_retune_tuned) X(aot_retune_in_place) X(aot_select_tuned) X(aot_save_tuning) \
     X(aot_load_tuning)
+#endif
 #define AS_FIELD(name) __typeof__(ops_##name) *name;
 extern struct library { LIBRARY_FUNCTIONS(AS_FIELD) } ops;
 

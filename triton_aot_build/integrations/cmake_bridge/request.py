@@ -63,6 +63,7 @@ def configure_library(request: dict[str, Any], warn: Callable[[str], None]) -> d
         "vendor": library.vendor,
         "archs": " ".join(map(str, archs)),
         "folder": str(folder.path),
+        "has_functions": bool(library.functions),
         "jobs": settings.jobs,
         "depends": ";".join(library.depends()),
         "linked": ";".join(f"{each['project']}::{each['arguments'][0]}" for each in declared),

@@ -19,9 +19,12 @@ def contents_of(folder: Folder) -> dict[str, bytes]:
     cmake_lists = Template(Path(__file__).with_name("CMakeLists.txt.in").read_text())
     texts = {
         "CMakeLists.txt": cmake_lists.safe_substitute(
-            prefix=prefix, kind="SHARED" if exported else "STATIC", images=images_name
+            prefix=prefix,
+            libraries="pthread m" if manifest.functions else "pthread",
+            kind="SHARED" if exported else "STATIC",
+            images=images_name,
         ),
-        f"include/{sources.header_name(prefix)}": sources.header(prefix, [each.interface for each in manifest.kernels]),
+        f"include/{sources.header_name(prefix)}": sources.header_of(manifest),
         "kernels.c": sources.kernels_source(manifest, exported, images_name, digest(images)),
         "runtime.c": sources.runtime_source(prefix, manifest.vendor),
     }

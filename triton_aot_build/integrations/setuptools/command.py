@@ -69,6 +69,8 @@ class _BuildsKernels:
             extension.extra_objects = [*extension.extra_objects, *map(str, objects)]
             extension.include_dirs = [*extension.include_dirs, str(folder.include)]
             extension.depends = [*extension.depends, *map(str, objects), str(header)]
+            if library.functions:  # a host program may call pow or sqrt
+                extension.libraries = [*extension.libraries, "m"]
         extension.libraries = [*extension.libraries, "dl", "pthread"]
         return extension
 

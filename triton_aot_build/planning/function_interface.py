@@ -1,0 +1,171 @@
+"""The C prototype of a function, and what its header says of results and refusals."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ..model import host_expressions
+from ..model.functions import RESULT_RANKS, ResultInterface
+from ..model.manifest import Argument, FunctionInterface, Interface
+from ..model.program import Case, Path, Program, Result
+from ..spec.constants import Constant, parse_constant, spell
+from ..spec.function_declaration import FunctionDeclaration
+from ..spec.signature import Entry, Runtime, Tensor, parse_entry, runtime_arguments
+from ..spec.tensors import sizes_in, tensors_in
+from ..support.errors import BuildError
+from .interface import ABSENT, PRESENT
+
+_VARYING_TYPE = "T"  # of a result whose type follows the choices
+
+
+def entries_of(declaration: FunctionDeclaration, program: Program) -> dict[str, Entry]:
+    """The parameters that the signature gives, in Python order."""
+    variables = tuple(name for name, choice in declaration.choices.items() if choice.type == "dtype")
+    texts = {name: text for name, text in program.parameters.items() if name not in declaration.choices}
+    return {name: parse_entry(text, variables) for name, text in texts.items()}
+
+
+def function_interface(declaration: FunctionDeclaration, programs: Sequence[Program]) -> FunctionInterface:
+    """`programs` has one for each architecture."""
+    first = programs[0]
+    if any((each.parameters, each.results) != (first.parameters, first.results) for each in programs):
+        raise BuildError(
+            "it has different parameters or results on different architectures, so there is no one C prototype.",
+            "Name the results with RETURNS, or declare it once for each architecture, with ARCHS.",
+        )
+    entries = entries_of(declaration, first)
+    written = tuple(name for name in tensors_in(entries) if name.partition("[")[0] in declaration.writes)
+    sizes = sizes_in(entries, declaration.choices)
+    arguments = [_argument(name, entry, name in written) for name, entry in runtime_arguments(entries).items()]
+    taken = {*(argument.name for argument in arguments), *sizes, *declaration.choices}
+    cases = [case for program in programs for case in program.cases]
+    results = []
+    for name in first.results:
+        arguments.append(_result_argument(name, cases, taken))
+        taken.add(arguments[-1].name)
+        results.append(ResultInterface(name, arguments[-1].name, _layouts(name, cases, declaration)))
+    arguments += [Argument(name, "i64", "extra") for name in sizes]
+    for name, choice in declaration.choices.items():
+        arguments.append(Argument(name, choice.type, "choice", values=tuple(map(spell, choice.values))))
+    return FunctionInterface(
+        call=Interface(declaration.name, first.doc, tuple(arguments), "1", True, (), ()),
+        parameters={name: str(entry) for name, entry in entries.items()},
+        written=written,
+        results=tuple(results),
+        where=declaration.where,
+        refusals=tuple(dict.fromkeys(path.error for case in cases for path in case.paths if path.error)),
+    )
+
+
+def _argument(name: str, entry: Runtime, is_written: bool) -> Argument:
+    if entry.kind == "scalar" and entry.dtype is None:
+        raise BuildError(f"the scalar '{name}' has a type variable, so no C type.", "Give it a type such as fp32.")
+    passed = Runtime("pointer", entry.element, const=not is_written) if isinstance(entry, Tensor) else entry
+    selects = (ABSENT, PRESENT) if entry.optional else ()
+    variables = () if entry.dtype else (entry.element,)
+    return Argument(name, passed.type, "kernel", entry.optional, selects, entry.promise, variables)
+
+
+def _result_argument(name: str, cases: Sequence[Case], taken: set[str]) -> Argument:
+    found = [result for _, _, result in _occurrences(name, cases) if result]
+    for result in found:
+        if len(result.shape) not in RESULT_RANKS:
+            raise BuildError(
+                f"the result '{name}' has rank {len(result.shape)}; the limit is {RESULT_RANKS[-1]}.",
+                "Drop it with _ in RETURNS, or declare a function that calls this one and reshapes it.",
+            )
+    while name in taken:
+        name += "_"
+    types = {result.dtype for result in found}
+    if len(types) == 1:
+        return Argument(name, f"*{types.pop()}", "kernel")
+    return Argument(name, f"*{_VARYING_TYPE}", "kernel", type_variables=(_VARYING_TYPE,))
+
+
+def _occurrences(name: str, cases: Sequence[Case]) -> Iterator[tuple[Case, Path, Result | None]]:
+    for case in cases:
+        for path in case.paths:
+            if not path.error:
+                yield case, path, next((result for result in path.results if result.name == name), None)
+
+
+def _layouts(name: str, cases: Sequence[Case], declaration: FunctionDeclaration) -> tuple[str, ...]:
+    """One line if one layout describes every call, and else a line for each, with the calls that get it."""
+    found = list(_occurrences(name, cases))
+    variables = [variable for variable, choice in declaration.choices.items() if choice.type == "dtype"]
+    results = list(dict.fromkeys(result for _, _, result in found if result))
+    general = [*results, *(replace(result, dtype=variable) for variable in variables for result in results)]
+    served = {
+        layout: {index for index, occurrence in enumerate(found) if _describes(layout, *occurrence)}
+        for layout in (*general, None)
+    }
+    left, chosen = set(range(len(found))), []
+    while left:
+        layout = max(served, key=lambda each: len(served[each] & left))
+        chosen.append((layout, [found[index] for index in sorted(served[layout] & left)]))
+        left -= served[layout]
+    if len(chosen) == 1:
+        return (_layout_text(chosen[0][0]),)
+    return tuple(f"{_layout_text(layout)} if {_calls_text(calls, found)}" for layout, calls in chosen)
+
+
+def _describes(layout: Result | None, case: Case, path: Path, result: Result | None) -> bool:
+    """A path for a size of 0 or 1 has that number where the general path has the size's name."""
+    if layout is None or result is None:
+        return layout is result
+    chosen = parse_constant(case.selection[layout.dtype]) if layout.dtype in case.selection else None
+    if getattr(chosen, "name", layout.dtype) != result.dtype or len(layout.shape) != len(result.shape):
+        return False
+    known = _fixed_sizes(path)
+    shape = _folded(result.shape, known)
+    strides = zip(shape, _folded(layout.strides, known), _folded(result.strides, known), strict=True)
+    same_strides = "0" in shape or all(extent == "1" or ours == theirs for extent, ours, theirs in strides)
+    return _folded(layout.shape, known) == shape and (
+        same_strides or (_is_contiguous(layout) and _is_contiguous(result))
+    )
+
+
+def _fixed_sizes(path: Path) -> dict[str, Constant]:
+    known: dict[str, Constant] = {}
+    for term in host_expressions.conjuncts(host_expressions.parse(path.condition)):
+        match term:
+            case ast.Compare(ast.Name(name), [ast.Eq()], [ast.Constant(int() as value)]):
+                known[name] = value
+    return known
+
+
+def _folded(texts: Sequence[str], known: dict[str, Constant]) -> list[str]:
+    return [" * ".join(host_expressions.factors(host_expressions.folded(text, known))) for text in texts]
+
+
+def _is_contiguous(result: Result) -> bool:
+    inner = "1"
+    for extent, stride in reversed(list(zip(result.shape, result.strides, strict=True))):
+        if extent != "1" and _folded([stride], {}) != _folded([inner], {}):
+            return False
+        inner = f"({extent}) * {inner}"
+    return True
+
+
+def _layout_text(layout: Result | None) -> str:
+    if layout is None:
+        return "None (the pointer is not used)"
+    strides = "contiguous" if _is_contiguous(layout) else f"with strides [{', '.join(layout.strides)}]"
+    return f"{layout.dtype}[{', '.join(layout.shape)}], {strides}"
+
+
+def _calls_text(
+    calls: Sequence[tuple[Case, Path, Result | None]], every: Sequence[tuple[Case, Path, Result | None]]
+) -> str:
+    """Names the choices alone where they decide it."""
+    shared = [
+        item for item in calls[0][0].selection.items() if all(item in case.selection.items() for case, _, _ in calls)
+    ]
+    terms = [f"{name} is {value}" for name, value in shared]
+    if sum(all(item in case.selection.items() for item in shared) for case, _, _ in every) == len(calls):
+        return " and ".join(terms)
+    ways = (
+        " and ".join([*(f"{name} is {value}" for name, value in case.selection.items()), path.condition])
+        for case, path, _ in calls
+    )
+    return ", or ".join(dict.fromkeys(ways))
