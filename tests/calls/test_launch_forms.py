@@ -141,7 +141,7 @@ def test_a_cooperative_launch_is_captured_or_refused_on_amd(ops, gpu, flags):
 
 @pytest.mark.on_device(HARDWARE, only="emulator", target="amd", flags="--arch gfx90a,gfx942,gfx950,gfx1100,gfx1200")
 def test_amd(ops, gpu, project):
-    least_rocm = {build.arch: build.least_drivers()[0] for build in project.kernel("copy_tiles", "amd").builds}
+    least_rocm = {build.arch.name: build.least_drivers()[0] for build in project.kernel("copy_tiles", "amd").builds}
     assert (least_rocm["gfx942"], least_rocm["gfx950"]) == ("6.0", "")
     for device, (arch, wave) in enumerate([("gfx90a", 64), ("gfx942", 64), ("gfx950", 64), ("gfx1100", 32)]):
         gpu.use(device)
