@@ -60,6 +60,12 @@ function(_triton_aot_compile target language)
     -fno-exceptions
     -fno-fast-math
   )
+  # A source's own options come last, so these raise a project's older standard for our files alone.
+  if(language STREQUAL "C")
+    list(APPEND options -std=gnu99)
+  else()
+    list(APPEND options -std=gnu++11)
+  endif()
   if(TRITON_AOT_STRICT_C)
     list(APPEND options -Wall -Wextra -Werror)
   else()

@@ -19,7 +19,13 @@ from support.projects import REPOSITORY, built
 from support.remote import Remote
 
 # The tests choose their own architectures and logging.
-for variable in ("TRITON_AOT_ARCHS", "TORCH_CUDA_ARCH_LIST", "TRITON_AOT_LOG", "TRITON_AOT_SCHEDULER"):
+for variable in (
+    "TRITON_AOT_ARCHS",
+    "TORCH_CUDA_ARCH_LIST",
+    "PYTORCH_ROCM_ARCH",
+    "TRITON_AOT_LOG",
+    "TRITON_AOT_SCHEDULER",
+):
     os.environ.pop(variable, None)
 
 # By the start of a path under tests/. The first match counts, and None is the middle tier.

@@ -89,6 +89,8 @@ def test_spellings_of_one_architecture(word):
         ("ALL-MAJOR", "80+PTX 90 100 120"),
         ("hip:gfx942:64 GFX90A gfx1100", "gfx90a gfx942 gfx1100"),
         ("native", "86 90"),
+        ("10.0f sm_121f 8.8", "88 100 103 121"),
+        ("gfx12-generic amdgcn-amd-amdhsa--gfx90a:xnack+", "gfx90a gfx1200 gfx1201"),
     ],
 )
 def test_lists_of_architectures(text, expected):

@@ -19,7 +19,7 @@ from ..spec.constants import spell
 from ..spec.hints import ONE, promise
 from ..spec.signature import map_runtime, runtime_arguments
 from ..support.errors import BuildError, is_our_fault, our_fault
-from ..triton_api import compilation, settings, standin
+from ..triton_api import compilation, probes, settings, standin
 from ..triton_api.front_end import FrontEnd
 from .analysis import Freedom, analyse
 from .packaging import package
@@ -39,6 +39,10 @@ def backend_options(arch: Arch) -> dict[str, Option]:
         plain = "tuple" not in annotation or isinstance(value, str)
         options[field.name] = Option(kind if plain else "other", spell(value) if kind != "other" else "None")
     return options
+
+
+def can_build(arch: Arch) -> bool:
+    return probes.can_build(arch)
 
 
 def run_job(job: Job) -> Result:
@@ -63,7 +67,7 @@ def run_job(job: Job) -> Result:
             return Result(Outcome(texts={name: compiled.asm[name] for name in _IR_STAGES if name in compiled.asm}))
         return package(compiled, runtime_arguments(entries), arch)
     except Exception as error:
-        return Result(Outcome(failure=_explain(error)))
+        return Result(Outcome(failure=_explain(error, arch)))
     finally:
         shutil.rmtree(cache_dir, ignore_errors=True)
 
@@ -81,7 +85,7 @@ def _usage(job: Job, front_end: FrontEnd) -> Usage:
     return analyse(front_end.ir_after(unaligned, "ttir"), runtime_arguments(entries), freedom, job.matter, job.arch)
 
 
-def _explain(error: Exception) -> Failure:
+def _explain(error: Exception, arch: Arch) -> Failure:
     if is_our_fault(error):
         error = our_fault(error)
     if isinstance(error, BuildError):
@@ -91,6 +95,9 @@ def _explain(error: Exception) -> Failure:
         chain.append(chain[-1].__cause__)
     cause = chain[-1]
     text = compilation.message_of(cause).strip() or type(cause).__name__
+    if re.search(r"Cannot find ptxas|is not defined for option 'gpu-name'", text):
+        fix = "Set TRITON_AOT_PTXAS to the ptxas of a CUDA toolkit that knows this card, or take it out of ARCHS."
+        return Failure(f"this Triton has no ptxas for {arch.label}", lasting=False, detail=fix)
     if "`ptxas` stderr:" in text:
         lines = [line for line in text.splitlines() if re.match(r"ptxas\b.*\b(error|fatal)\b", line)]
         lines = [re.sub(r"\S+\.ptx, ", "PTX ", line) for line in lines]

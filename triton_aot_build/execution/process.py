@@ -50,6 +50,9 @@ class Worker:
         options: dict[str, Option] = self.call(_COMPILER, "backend_options", arch)
         return options
 
+    def can_build(self, arch: Arch) -> bool:
+        return bool(self.call(_COMPILER, "can_build", arch, timeout=self._settings.timeout))
+
     def load_kernels(self, requests: Sequence[LoadRequest]) -> Any:
         return self.call(_LOADER, "load_kernels", requests)
 

@@ -20,21 +20,44 @@ _SHARED_MEMORY = {
     "80": 163 * _KIB,
     "86": 99 * _KIB,
     "87": 163 * _KIB,
+    "88": 99 * _KIB,
     "89": 99 * _KIB,
     "90": 227 * _KIB,
     "100": 227 * _KIB,
+    "101": 227 * _KIB,
     "103": 227 * _KIB,
+    "107": 227 * _KIB,
     "110": 227 * _KIB,
     "120": 99 * _KIB,
     "121": 99 * _KIB,
-    "gfx90a": 64 * _KIB,
-    "gfx942": 64 * _KIB,
+    **{f"gfx{number}": 64 * _KIB for number in (906, 908, "90a", 942)},
     "gfx950": 160 * _KIB,
-    **{f"gfx{number}": 64 * _KIB for number in (1100, 1101, 1102, 1150, 1151, 1200, 1201)},
+    **{f"gfx{number}": 64 * _KIB for number in (*range(1010, 1014), *range(1030, 1037), *range(1100, 1104))},
+    **{f"gfx{number}": 64 * _KIB for number in (*range(1150, 1154), 1200, 1201)},
+    "gfx1250": 320 * _KIB,
 }
-_GROUPS = {"all": "80+PTX 86 89 90 100 120", "all-major": "80+PTX 90 100 120"}
+_GROUPS = {
+    **dict.fromkeys(("all", "common"), "80+PTX 86 89 90 100 120"),
+    "all-major": "80+PTX 90 100 120",
+    # PyTorch's names
+    "turing": "75+PTX",
+    "ampere": "80 86+PTX",
+    "ampere+tegra": "87",
+    "ada": "89+PTX",
+    "hopper": "80+PTX 90",
+    "blackwell": "80+PTX 100 103 120 121",
+    "blackwell+tegra": "110",
+    # Triton has no code for a whole family, so each member is built.
+    "gfx9-4-generic": "gfx942 gfx950",
+    "gfx10-1-generic": "gfx1010 gfx1011 gfx1012 gfx1013",
+    "gfx10-3-generic": " ".join(f"gfx{number}" for number in range(1030, 1037)),
+    "gfx11-generic": "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153",
+    "gfx12-generic": "gfx1200 gfx1201",
+}
+_FAMILIES = {"100": "100 103", "101": "101", "103": "103", "107": "107", "110": "110", "120": "120 121", "121": "121"}
+_FAMILY = re.compile(r"(?:sm_?|compute_)?(1[0-9])\.?([0-9])f(?:-real|-virtual|\+ptx)?")
 _CUDA = re.compile(r"(sm_?|compute_|cuda:)?([0-9]{1,2})\.?([0-9])a?(?::32)?(-real|-virtual|\+ptx)?")
-_HIP = re.compile(r"(?:hip:)?(gfx\w+)(?::(32|64))?")
+_HIP = re.compile(r"(?:hip:|amdgcn-amd-amdhsa--)?(gfx\w+)(?::(?:sramecc|xnack)[-+])*(?::(32|64))?(?:-real|-virtual)?")
 
 
 @dataclass(frozen=True)
@@ -97,7 +120,7 @@ def parse_arch(word: str) -> Arch:
     if arch.name not in _SHARED_MEMORY:
         raise BuildError(
             f"unknown architecture '{shorten(word)}'.",
-            choose_from(arch.name, [*_SHARED_MEMORY, *_GROUPS, "native"], "Known"),
+            choose_from(arch.name, [*_SHARED_MEMORY, "all", "all-major", "native"], "Known"),
         )
     return arch
 
@@ -109,7 +132,7 @@ def parse_archs(
 ) -> tuple[Arch, ...]:
     """A list of architectures, merged and in ascending order."""
     merged: dict[str, Arch] = {}
-    for word in _words(text, installed_cards):
+    for word in words_of(text, installed_cards):
         arch = parse_arch(word)
         wanted = [arch]
         if arch.ptx and int(arch.name) >= FIRST_EXACT:
@@ -128,9 +151,12 @@ def parse_archs(
     return tuple(merged[name] for name in _SHARED_MEMORY if name in merged)
 
 
-def _words(text: str, installed_cards: Callable[[], Iterable[str]]) -> Iterable[str]:
+def words_of(text: str, installed_cards: Callable[[], Iterable[str]]) -> Iterable[str]:
+    """A word for each architecture in a list, with the names of groups and families written out."""
     for word in re.findall(r"[^\s,;]+", text):
-        if word.lower() != "native":
+        if family := _FAMILY.fullmatch(word.lower()):
+            yield from _FAMILIES.get(family[1] + family[2], word).split()
+        elif word.lower() not in ("native", "auto"):
             yield from _GROUPS.get(word.lower(), word).split()
         elif cards := list(installed_cards()):
             yield from cards

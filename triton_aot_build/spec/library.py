@@ -2,15 +2,13 @@
 
 import json
 import os
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from ..support.errors import BuildError, about
-from . import archs as architectures
-from .archs import Arch, Vendor, parse_archs
+from ..support.errors import about
+from .archs import Arch, Vendor
 from .c_names import check_library_names
 from .declaration import Declaration, declare
 from .function import Function
@@ -71,40 +69,3 @@ class Library:
         data["archs"] = tuple(Arch(**arch) for arch in data["archs"])
         data["settings"] = Settings(**data["settings"])
         return Library(**data)
-
-
-def choose_archs(
-    written: Sequence[str],
-    settings: Settings,
-    cmake_cuda_architectures: str,
-    warn: Callable[[str], None],
-    installed_cards: Callable[[], Iterable[str]],
-    torch_cuda_arch_list: str = "",
-) -> tuple[Arch, ...]:
-    """The architectures from the first place that names some."""
-    for origin, text in (("ARCHS", " ".join(written)), ("TRITON_AOT_ARCHS", settings.archs)):
-        if text:
-            with about(origin):
-                return parse_archs(text, warn, installed_cards)
-    for origin, text in (
-        ("CMAKE_CUDA_ARCHITECTURES", cmake_cuda_architectures),
-        ("TORCH_CUDA_ARCH_LIST", (torch_cuda_arch_list or os.environ.get("TORCH_CUDA_ARCH_LIST", "")).strip()),
-    ):
-        if text:
-            try:
-                return parse_archs(_without_old_cards(origin, text, warn), warn, installed_cards)
-            except BuildError as error:
-                fix = f"{error.fix}\nSet TRITON_AOT_ARCHS to give Triton kernels their own list."
-                raise BuildError(f"{origin}: {error.cause}", fix) from None
-    return parse_archs(architectures.DEFAULT)
-
-
-def _without_old_cards(origin: str, text: str, warn: Callable[[str], None]) -> str:
-    """Drops, with a warning, the cards that Triton cannot compile for.
-
-    A list written for nvcc may rightly name them.
-    """
-    too_old = re.compile(r"(?<![^\s,;])([3-6]\.?\d|7\.?[02])(?!\d)[^\s,;]*")
-    if old := [match[0] for match in too_old.finditer(text)]:
-        warn(f"{origin} has {', '.join(old)}, which Triton does not support: no kernels are built for them.")
-    return too_old.sub("", text)

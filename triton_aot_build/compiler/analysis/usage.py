@@ -7,7 +7,7 @@ from ...model.jobs import Usage
 from ...spec.archs import Arch
 from ...spec.hints import NO_HINT, ONE, Assumptions
 from ...spec.signature import Runtime
-from ...triton_api.thread_order import runs_along_the_last_axis
+from ...triton_api.probes import runs_along_the_last_axis
 from ...triton_api.versions import descriptors_have_rounding_flag
 from ..layout import slots_of
 from .accesses import Traffic

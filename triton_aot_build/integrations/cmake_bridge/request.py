@@ -7,10 +7,10 @@ from typing import Any
 
 from ...model.manifest import library_folder
 from ...spec.c_names import check_library_names
-from ...spec.cards import installed_cards
 from ...spec.kinds import KINDS, Declared
-from ...spec.library import Library, choose_archs
+from ...spec.library import Library
 from ...spec.settings import read_settings
+from ...steps.architectures import choose_archs
 from ...steps.configure import configure
 from ...steps.folder import Folder
 from ...support.errors import BuildError, about, choose_from
@@ -34,14 +34,7 @@ def configure_library(request: dict[str, Any], warn: Callable[[str], None]) -> d
         check_library_names(prefix, [])
         pyproject = Path(request["pyproject"]) if request["pyproject"] else None
         settings = read_settings(request["variables"], pyproject)
-        archs = choose_archs(
-            keywords.get("ARCHS", []),
-            settings,
-            request["cuda_architectures"],
-            warn,
-            installed_cards,
-            request["torch_architectures"],
-        )
+        archs = choose_archs(keywords.get("ARCHS", []), settings, warn, request["architecture_lists"])
     library = Library.holding(
         list(map(_declared_and_folder, declared)),
         target=target,

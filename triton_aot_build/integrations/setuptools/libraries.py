@@ -8,12 +8,12 @@ from typing import Any
 
 from ...capsule.libraries import is_installed
 from ...spec.c_names import check_library_names
-from ...spec.cards import installed_cards
 from ...spec.declaration import strings
 from ...spec.kinds import Declared
-from ...spec.library import Library, choose_archs
+from ...spec.library import Library
 from ...spec.links import Link, links_of
 from ...spec.settings import read_settings
+from ...steps.architectures import choose_archs
 from ...steps.folder import Folder
 from ...steps.load import load
 from ...support.errors import BuildError, about, shorten
@@ -64,7 +64,7 @@ def _library(name: str, link: Link, warn: Callable[[str], None]) -> Library:
     check_library_names(prefix, [])
     pyproject = link.root / "pyproject.toml"
     settings = read_settings({}, pyproject if pyproject.exists() else None)
-    archs = choose_archs(strings(link.archs), settings, "", warn, installed_cards)
+    archs = choose_archs(strings(link.archs), settings, warn)
     declared = [(kernel, link.root) for kernel in link.kernels]
     return Library.holding(declared, target=name, prefix=prefix, archs=archs, settings=settings, exported=False)
 

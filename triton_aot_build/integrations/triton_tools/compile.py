@@ -13,9 +13,10 @@ from ...model.manifest import IMAGES_FILE, KernelManifest, Manifest, library_fol
 from ...spec.archs import Arch, parse_archs
 from ...spec.cards import installed_cards
 from ...spec.kernel import Kernel
-from ...spec.library import Library, choose_archs
+from ...spec.library import Library
 from ...spec.settings import Settings, read_settings
 from ...spec.signature import Fixed, parse_entry, runtime_arguments
+from ...steps.architectures import choose_archs
 from ...steps.configure import configure
 from ...steps.folder import Folder
 from ...steps.generate import generate
@@ -135,7 +136,7 @@ def _archs(target: str | None, settings: Settings) -> tuple[Arch, ...]:
             return parse_archs(target, _warn, installed_cards)
     if not settings.archs and (cards := installed_cards()):
         return parse_archs(" ".join(cards))
-    archs = choose_archs((), settings, "", _warn, installed_cards)
+    archs = choose_archs((), settings, _warn)
     if not settings.archs:
         _warn(f"there is no --target and no GPU, so this is built for {' '.join(map(str, archs))}.")
     return archs
