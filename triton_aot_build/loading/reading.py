@@ -3,6 +3,7 @@
 import inspect
 import itertools
 from collections.abc import Mapping
+from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
@@ -18,6 +19,7 @@ from ..translation.heuristics import translate
 from ..translation.literals import Speller
 from ..triton_api import versions
 from . import failures, hooks, wrappers
+from .custom import CustomRequest
 from .importer import Importer
 from .location import Location
 from .named_tuples import named_tuple_form
@@ -35,7 +37,10 @@ def read_kernels(
     outcomes: dict[int, Facts | BuildError] = {}
     for index, request in requests.items():
         try:
-            outcomes[index] = _Reading(module, request).facts(importer)
+            if isinstance(request, CustomRequest):
+                outcomes[index] = request.read(module, importer)
+            else:
+                outcomes[index] = _Reading(module, request).facts(importer)
         except BuildError as error:
             outcomes[index] = error
         except unknown.Undecidable as error:
@@ -43,6 +48,14 @@ def read_kernels(
         except Exception as error:
             outcomes[index] = our_fault(error)
     return outcomes
+
+
+def facts_of_bare_kernel(function: Any, speller: Speller, importer: Importer) -> Facts:
+    """For a jit function that a traced function launches. `speller` has spelled the launch's constants."""
+    holder = ModuleType(function.__name__)
+    vars(holder).update(kernel=function, __file__=function.fn.__code__.co_filename)
+    reading = _Reading(holder, LoadRequest(function.__name__, "kernel", "", "", ()), speller)
+    return replace(reading.facts(importer), hooks=(), imports=(), notices=())
 
 
 def kernels_in(owner: object) -> list[str]:
@@ -60,12 +73,12 @@ def _holds_constexpr(value: object) -> bool:
 
 
 class _Reading:
-    def __init__(self, module: ModuleType, request: LoadRequest) -> None:
+    def __init__(self, module: ModuleType, request: LoadRequest, speller: Speller | None = None) -> None:
         unknown.require_known(module, f"'{request.python_name}'")
         self._module = module
         self._file = getattr(module, "__file__", None) or module.__name__
         self._request = request
-        self._speller = Speller()
+        self._speller = speller or Speller()
         self._layers = self._find_layers()
         self._function = self._layers[-1]
         self._line = versions.definition_line(self._function)

@@ -123,10 +123,10 @@ def _load_with_retries(files: Files, arch: Arch, needs: set[str]) -> list[_Loade
         except Retry as retry:
             needs.add(retry.need)
             if retry.need.startswith("torch"):
-                _import_for_children(retry.need)
+                import_for_children(retry.need)
 
 
-def _import_for_children(module: str) -> None:
+def import_for_children(module: str) -> None:
     before = dict(os.environ)
     os.environ.update(_ENVIRONMENT)
     with suppress(Exception):  # the child then meets the same error, at the user's line
@@ -164,7 +164,7 @@ def _load_file(importer: "Importer", location: Location, requests: dict[int, Loa
     outcomes = read_kernels(importer, location, requests)
     loaded = _Loaded(outcomes, standin.active().asked, importer.variables.names(importer.files_read()))
     for index, outcome in outcomes.items():
-        if isinstance(outcome, Facts):
+        if not isinstance(outcome, BuildError):
             imports = tuple(filter(importer.is_input, outcome.imports))
             notices = (*outcome.notices, *_left_out_notice(outcome))
             outcomes[index] = replace(outcome, imports=imports, notices=notices, warnings=_guess_warnings())

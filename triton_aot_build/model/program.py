@@ -49,7 +49,7 @@ class Candidate:
     config: int  # its place in `InnerKernel.configs`. Candidates of one config have conditions that exclude each other
     condition: str  # when it may run: pruning, heuristics, sizes that are constants, and integers that must fit i32
     # Every parameter, typed as the JIT types it. A hint is a promise that the trace proves, or `:any`. An argument
-    # without one is left to the planner. Candidates have the same run-time arguments, but an integer's width may differ.
+    # without one is left to the planner. Candidates have the same run-time arguments, though not always as wide.
     entries: dict[str, Entry]
     options: dict[str, str]  # spelled
     grid: tuple[str, ...]  # three extents. If one is 0, nothing is launched
@@ -138,3 +138,4 @@ class Program:
     sources: tuple[str, ...]  # the files whose code ran or was captured
     imports: tuple[str, ...]  # every file whose edit calls for tracing again; includes `sources`
     notices: tuple[str, ...]
+    warnings: tuple[str, ...] = ()  # of a value that may be wrong; shown when configuring

@@ -80,7 +80,7 @@ def refusal(where: str, reason: Reason) -> BuildError:
 
 def card_property(name: str) -> "UnknownValue":
     what = "the SM count" if "processor_count" in name else f"the card's {name}"
-    return UnknownValue(
+    return (SmCount if "processor_count" in name else UnknownValue)(
         Reason(
             f"{what}, which differs between cards of one architecture",
             "Pass it as an argument, or give the values with CONFIGS or HEURISTICS. GRID can use num_sms.",
@@ -151,6 +151,10 @@ class UnknownValue:
         base = _UnknownBaseType("UnknownValue", (), members)
         invalidate(base, self._unknown_reason)
         return (base,)
+
+
+class SmCount(UnknownValue):
+    """The count itself, which a traced function can still take as a run-time value."""
 
 
 _BINARY = "add sub mul matmul truediv floordiv mod divmod pow lshift rshift and or xor"

@@ -1,11 +1,13 @@
 """Watching, reading and preventing the JIT's launches."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple, NoReturn
 
 import triton
 import triton.testing
-from triton.runtime import Autotuner, JITFunction, driver
+from triton.compiler import make_backend
+from triton.runtime import Autotuner, Heuristics, JITFunction, driver
 
 Method = Callable[..., Any]
 
@@ -35,6 +37,17 @@ def wrap_config_trials(decorator: Callable[[Method], Method]) -> None:
     """Decorates the methods in which an autotuner launches configs that it has not chosen."""
     Autotuner._bench = decorator(Autotuner._bench)
     Autotuner.warmup = decorator(Autotuner.warmup)
+
+
+def intercept(jit: Method, autotuner: Method, heuristics: Method) -> None:
+    """Replaces the `run` method of a jit function, and of the two layers that may wrap one."""
+    JITFunction.run, Autotuner.run, Heuristics.run = jit, autotuner, heuristics
+
+
+@cache
+def option_names(target: Any) -> frozenset[str]:
+    """The keywords that a launch takes beside the kernel's parameters."""
+    return frozenset(vars(make_backend(target).parse_options({})))
 
 
 def prevent(refuse: Callable[..., NoReturn]) -> None:
