@@ -1,7 +1,8 @@
 # triton_link_kernels(<target> [SHARED | STATIC | PYTHON_MODULE]
 #   KERNELS <name>... [ARCHS <arch>...] [PREFIX <C identifier>])
 #
-# Makes a library of the kernels, or adds them to <target> if it exists. Its header is <prefix>.triton.h.
+# Makes a library of the kernels, or adds them to <target> if it exists. Its headers are <prefix>.triton.h
+# and <prefix>.triton.hpp.
 function(triton_link_kernels target)
   # gersemi: ignore
   _triton_aot_language(language "${target}")
@@ -41,14 +42,14 @@ function(triton_link_kernels target)
     _triton_aot_add_python_module("${target}" ${language} "${folder}")
   elseif(NOT TARGET "${target}")
     add_library("${target}" ${kind})
-    set_target_properties("${target}" PROPERTIES PUBLIC_HEADER "${header}")
+    set_target_properties("${target}" PROPERTIES PUBLIC_HEADER "${header};${header}pp")
     if(kind STREQUAL "SHARED")
       target_link_options("${target}" PRIVATE "LINKER:--as-needed") # no libstdc++ in a CXX-only project
       _triton_aot_note_shared_library("${target}")
     endif()
   endif()
   add_dependencies("${target}" "${rules}")
-  set_property(TARGET "${target}" APPEND PROPERTY TRITON_AOT_HEADERS "${header}")
+  set_property(TARGET "${target}" APPEND PROPERTY TRITON_AOT_HEADERS "${header}" "${header}pp")
   target_include_directories("${target}" PUBLIC "$<BUILD_INTERFACE:${folder}/include>")
   _triton_aot_add_sources("${target}" ${language} "${folder}/kernels.c")
   if(has_functions) # a host program may call pow or sqrt
@@ -128,7 +129,7 @@ function(
   endforeach()
   add_custom_command(
     OUTPUT "${folder}/kernels.c" "${header}"
-    BYPRODUCTS "${folder}/images.bin" "${folder}/manifest.json"
+    BYPRODUCTS "${header}pp" "${folder}/images.bin" "${folder}/manifest.json"
     COMMAND ${step} generate "${folder}" ${generator}
     DEPENDS ${stamps}
     COMMENT "Generating C for Triton kernels"

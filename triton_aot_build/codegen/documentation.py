@@ -14,6 +14,9 @@ def of_launch(interface: Interface, arguments: Sequence[CArgument], symbol: str)
     paragraphs = [inspect.cleandoc(interface.doc), f"Queues the kernel on `stream`. {grid}"]
     if not interface.interchangeable:
         paragraphs.append(f"Its algos are not interchangeable, so this function always fails: call {symbol}_algo.")
+    if interface.conditions:
+        lines = [f"  {condition}" for condition in interface.conditions]
+        paragraphs.append("\n".join(["A call is NO_VARIANT unless some algo meets these:", *lines]))
     paragraphs.append("\n".join(f"@param {argument.name} {describe(argument)}" for argument in arguments))
     return "\n\n".join(filter(None, paragraphs))
 

@@ -11,7 +11,7 @@ from ..model.manifest import FunctionInterface, Interface, Manifest
 from ..spec.declaration import about_kernel
 from ..spec.function_declaration import about_function
 from ..support.locations import RUNTIME_DIR
-from . import c_text, documentation, function_documentation
+from . import c_text, cpp_header, documentation, function_documentation
 from .arguments import CArgument, c_arguments
 from .functions import FunctionCode, Prototypes
 from .tables import KernelTables
@@ -38,12 +38,41 @@ def header(prefix: str, interfaces: Sequence[Interface], functions: Sequence[Fun
             )
     shared_types = (RUNTIME_DIR / "include" / "triton_aot_types.h").read_text()
     declared = [_function_in_header(prefix, function) for function in functions]
-    return render("header.h.j2", prefix=prefix, kernels=kernels, functions=declared, shared_types=shared_types)
+    return render(
+        "header.h.j2",
+        prefix=prefix,
+        kernels=kernels,
+        functions=declared,
+        shared_types=shared_types,
+        hidden_macros=_parameter_names(interfaces, functions),
+    )
 
 
-def header_of(manifest: Manifest) -> str:
+def headers(prefix: str, kernels: Sequence[Interface], functions: Sequence[FunctionInterface]) -> dict[str, str]:
+    """The C header and the C++ header, by their file names."""
+    wrappers = cpp_header.wrappers_of(prefix, kernels, functions)
+    namespace = cpp_header.identifier(prefix)
+    # With no prefix, a kernel that is called `min` or `index` may meet a macro too.
+    names = {namespace, *(cpp_header.identifier(each.name) for each in (*kernels, *(f.call for f in functions)))}
+    typed = render(
+        "header.hpp.j2",
+        prefix=prefix,
+        namespace=namespace,
+        wrappers=wrappers,
+        hidden_macros=sorted(names.union(_parameter_names(kernels, functions)) - {"defined"}),
+        pointers=(RUNTIME_DIR / "include" / "triton_aot_pointers.hpp").read_text(),
+    )
+    return {header_name(prefix): header(prefix, kernels, functions), f"{header_name(prefix)}pp": typed}
+
+
+def headers_of(manifest: Manifest) -> dict[str, str]:
     kernels, functions = [each.interface for each in manifest.kernels], [each.interface for each in manifest.functions]
-    return header(manifest.prefix, kernels, functions)
+    return headers(manifest.prefix, kernels, functions)
+
+
+def _parameter_names(kernels: Sequence[Interface], functions: Sequence[FunctionInterface]) -> list[str]:
+    interfaces = [*kernels, *(function.call for function in functions)]
+    return sorted({each.name for interface in interfaces for each in c_arguments(interface)[0]} - {"defined"})
 
 
 def _function_in_header(prefix: str, interface: FunctionInterface) -> dict[str, object]:

@@ -212,6 +212,7 @@ class Interface:
     tune_key: tuple[str, ...]
     updated_in_place: tuple[str, ...]
     algos: tuple[str, ...] = ()  # a description of each; empty where the architectures disagree
+    conditions: tuple[str, ...] = ()  # what WHERE and the heuristics' CHOICES ask of a call, in words
     select: str = "first"  # or estimate
     sized: tuple[str, ...] = ()  # the pointers in SIZES; tuning restores those that are not `zeroed`
     zeroed: tuple[str, ...] = ()

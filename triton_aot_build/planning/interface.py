@@ -1,7 +1,7 @@
 """The C prototype that all the signatures of a kernel share."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from ..model.facts import Facts
 from ..model.jobs import Option
@@ -51,6 +51,7 @@ def interface_of(
         tune_key=tuple(name for name in integers if keyed is None or name.partition("[")[0] in keyed),
         updated_in_place=facts.restored,
         algos=tuple(algo.description for algo in algos),
+        conditions=_conditions(declaration, facts, computed),
         select=declaration.select or "first",
         sized=sized,
         zeroed=tuple(name for name in sized if name in facts.zeroed),
@@ -114,3 +115,13 @@ def _check_added_names(
     for name in declaration.extra_args:
         if name in parameters or name in declaration.choices:
             raise BuildError(f"EXTRA_ARGS adds '{name}', which the kernel has already.", "Choose another name.")
+
+
+def _conditions(declaration: Declaration, facts: Facts, computed: Collection[str]) -> tuple[str, ...]:
+    texts = {each.name: each.expression for each in facts.heuristics} | declaration.heuristics
+    listed = [
+        f"{name} = {texts[name]} is one of {', '.join(map(spell, choice.values))}"
+        for name, choice in declaration.choices.items()
+        if name in computed
+    ]
+    return tuple(" ".join(text.split()) for text in (*declaration.where, *listed))

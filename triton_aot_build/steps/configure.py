@@ -30,6 +30,6 @@ def configure(library: Library, folder: Folder, warn: Callable[[str], None]) -> 
     write_if_changed(folder.runtime_source, runtime)
     for name, content in sources.runtime_files().items():
         write_if_changed(folder.path / "runtime" / name, content)
-    # Editors can use the header before the first build.
-    header = sources.header(library.prefix, interfaces, functions)
-    write_if_changed(folder.include / sources.header_name(library.prefix), header)
+    # Editors can use the headers before the first build.
+    for name, text in sources.headers(library.prefix, interfaces, functions).items():
+        write_if_changed(folder.include / name, text)

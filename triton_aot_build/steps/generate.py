@@ -40,7 +40,7 @@ def generate(folder: Folder, say: Callable[[str], None]) -> Manifest:
     )
     images = folder.path / manifest.IMAGES_FILE
     interfaces = [kernel.interface for kernel in kernels]
-    header = sources.header_of(built)
+    headers = sources.headers_of(built)
     if library.python_module:
         source = python_module.kernels_source(built, str(images), digest(blob))
         write_if_changed(folder.path / f"{library.target}.pyi", python_module.type_stub(interfaces))
@@ -50,7 +50,8 @@ def generate(folder: Folder, say: Callable[[str], None]) -> Manifest:
     _write_capsules(folder, plans)
     write_if_changed(images, blob)
     write_if_changed(folder.path / manifest.MANIFEST_FILE, records.dumps(built))
-    write_if_changed(folder.include / sources.header_name(library.prefix), header)
+    for name, text in headers.items():
+        write_if_changed(folder.include / name, text)
     write_if_changed(folder.kernels_source, source)
     shutil.rmtree(folder.scratch, ignore_errors=True)  # what killed builds left
     for plan, kernel in zip(plans[: len(kernels)], kernels, strict=True):

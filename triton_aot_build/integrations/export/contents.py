@@ -24,7 +24,7 @@ def contents_of(folder: Folder) -> dict[str, bytes]:
             kind="SHARED" if exported else "STATIC",
             images=images_name,
         ),
-        f"include/{sources.header_name(prefix)}": sources.header_of(manifest),
+        **{f"include/{name}": text for name, text in sources.headers_of(manifest).items()},
         "kernels.c": sources.kernels_source(manifest, exported, images_name, digest(images)),
         "runtime.c": sources.runtime_source(prefix, manifest.vendor),
     }
