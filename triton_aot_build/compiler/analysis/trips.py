@@ -38,10 +38,18 @@ class TripCounter:
         # Each integer twice: with what we cannot follow as GUESSED_SIZE, and as 0. A difference takes the second
         # from the first, so that `end - start` is a typical length when both come from memory.
         self._values = {value: (text, text) for value, text in arguments.items()}
+        self._carried: set[str] = set()  # by the loops around this operation
+        self._periods: dict[str, str] = {}  # of each test of whether a carried counter has reached its end
 
     def define(self, op: Operation) -> None:
         for result in op.results:
             self._values.pop(result, None)
+            self._periods.pop(result, None)
+            self._carried.discard(result)
+        if op.name == "arith.cmpi" and op.text.startswith(" eq,"):
+            counter, end = op.operands
+            if counter in self._carried and end in self._values:
+                self._periods[op.results[0]] = f"max({self._high(end)} + 1, 1)"
         if len(op.results) == 1 and "tensor<" not in op.text and (value := self._value_of(op)):
             self._set(op.results[0], *value)
 
@@ -53,6 +61,7 @@ class TripCounter:
         counter, start, stop, step = op.operands[:4]
         for carried in re.findall(r"(%[\w.$-]+) = ", op.text):
             self._values.pop(carried, None)
+            self._carried.add(carried)
         trips = self._trips(start, stop, step)
         self._set(counter, *(f"(({side(start)} + {side(stop)}) // 2)" for side in (self._high, self._low)))
         return trips
@@ -76,12 +85,17 @@ class TripCounter:
                     return self._trips(starts[counter], stop, step)
         return str(GUESSED_TRIPS)
 
-    def condition(self, op: Operation) -> str:
-        """1 if an `scf.if` takes its first branch, else 0."""
-        return f"({self._high(op.operands[0])} != 0)"
+    def branches(self, op: Operation, trips: str) -> tuple[str, str]:
+        """How often each branch of an `scf.if` runs, if the `if` runs `trips` times."""
+        if period := self._periods.get(op.operands[0]):  # the end of the inner loop, in two that were flattened
+            return f"({trips}) // {period}", f"({trips}) - ({trips}) // {period}"
+        test = self._high(op.operands[0])
+        return f"({trips}) if {test} else 0", f"0 if {test} else ({trips})"
 
     def _trips(self, start: str, stop: str, step: str) -> str:
         span = self._high(stop) if self._low(start) == "0" else f"{self._high(stop)} - {self._low(start)}"
+        if self._high(step) == "1":
+            return f"max({span}, 0)"
         return f"max(cdiv({span}, max({self._high(step)}, 1)), 0)"
 
     def _high(self, name: str) -> str:
@@ -96,7 +110,7 @@ class TripCounter:
 
     def _value_of(self, op: Operation) -> tuple[str, str] | None:
         if op.name == "arith.constant":
-            match = re.fullmatch(r" (true|false|-?\d+ : i\d+)", op.text)
+            match = re.fullmatch(r"(?: \{.*\})? (true|false|-?\d+ : i\d+)", op.text)
             text = match and {"true": "1", "false": "0"}.get(match[1], match[1].partition(" ")[0])
             return (text, text) if text else None
         if op.name in ("tt.get_program_id", "tt.get_num_programs"):

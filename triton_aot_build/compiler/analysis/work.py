@@ -50,7 +50,11 @@ def _count(module: str, slots: Sequence[Slot]) -> tuple[Stage, ...]:
     }
     walker = _Walker(TileReader(module), TripCounter(integers))
     walker.walk(function.regions[0], "1")
-    return tuple(Stage(trips, **counts) for trips, counts in walker.stages.items() if trips != "0")
+    return tuple(Stage(trips, **counts) for trips, counts in walker.stages.items() if _matters(trips, counts))
+
+
+def _matters(trips: str, counts: Counter[str]) -> bool:
+    return trips == "1" or (trips != "0" and any(counts.values()))
 
 
 class _Walker:
@@ -60,7 +64,8 @@ class _Walker:
         self._buffers = 1  # the most that any pipelined load rotates through
         self.stages: dict[str, Counter[str]] = {}  # by their trips
 
-    def walk(self, region: list[Operation], trips: str, captured: Sequence[str] = ()) -> None:
+    def walk(self, region: list[Operation], trips: str) -> None:
+        captured: list[str] = []  # what warp-specialised partitions are passed
         trips = simplified(trips)
         counts = self.stages.setdefault(trips, Counter())
         counts["waits"] += _waits(region)
@@ -70,9 +75,8 @@ class _Walker:
             elif op.name == "scf.while":
                 self.walk([*op.regions[0], *op.regions[1]], _times(trips, self._counter.enter_while(op)))
             elif op.name == "scf.if":
-                taken = self._counter.condition(op)
-                for branch, share in zip(op.regions, (f"int({taken})", f"int(not {taken})"), strict=False):
-                    self.walk(branch, _times(trips, share))
+                for branch, share in zip(op.regions, self._counter.branches(op, trips), strict=False):
+                    self.walk(branch, share)
             elif op.name == "ttg.warp_specialize":
                 captured = op.operands
             elif op.name == "default" or op.name.startswith("partition"):
@@ -111,7 +115,7 @@ class _Walker:
             is_data = last.is_float or first.is_float or op.results[0] in self._data
             elements = last.per_thread if is_data else last.per_thread // last.vector  # one address for each access
             return {"instructions": warps * elements * _INSTRUCTIONS.get(name, 1)}
-        if name in _LOADS or name in _STORES or "atomic" in name or _is_copy_in(op) or "local_to_global" in name:
+        if name in _LOADS or name in _STORES or _is_copy_in(op) or "atomic" in name or "async_tma" in name:
             return self._access(op, tiles)
         if name in ("tt.reduce", "tt.scan"):
             return self._reduction(op, first)
@@ -135,16 +139,18 @@ class _Walker:
         }
 
     def _access(self, op: Operation, tiles: list[Tile]) -> dict[str, int]:
-        tile = tiles[0]
-        size, lines = tile.traffic() if tile.in_registers else (tile.size, 0)
-        counts = {"lines": lines}
-        if tile.in_registers:
-            counts["instructions"] = self._reader.warps * tile.per_thread // tile.vector
-        if "local" in op.name:
+        if "tma" in op.name:  # the copy engine does it all
+            tile = max(tiles, key=lambda each: each.size)
+            size, counts = tile.size, {}
+        else:
+            tile = tiles[0]
+            size, lines = tile.traffic()
+            counts = {"lines": lines, "instructions": self._reader.warps * tile.per_thread // tile.vector}
+        if "local" in op.name or "tma" in op.name:
             counts["shared_bytes"] = tile.size
         if op.name in _LOADS or _is_copy_in(op):
             return counts | {"loaded_bytes": size}
-        return counts | {"stored_bytes": 2 * size if "atomic" in op.name else size}
+        return counts | {"stored_bytes": 2 * size if "atomic" in op.name or "reduce" in op.name else size}
 
     def _product(self, op: Operation, tiles: list[Tile]) -> dict[str, int]:
         left, result = tiles[0], tiles[2 if "gen5" in op.name else -1]
