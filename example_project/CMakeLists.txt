@@ -18,12 +18,13 @@ triton_add_kernel(
   GRID rows
 )
 
-# The block sizes come from the kernel's @triton.autotune list.
+# The block sizes come from the kernel's @triton.autotune list. A cost model picks one for each call.
 triton_add_kernel(
   matmul
   SOURCE kernels.py
   SIGNATURE "*kfp16, *kfp16, *fp16, i32, i32, i32, stride_*=i32"
   GRID "cdiv(M, BM) * cdiv(N, BN)"
+  SELECT estimate
 )
 
 # The caller picks the type and the head size. ":16" promises aligned pointers, and each call checks that.
