@@ -179,6 +179,30 @@ def host_cost(report, project, scratch):
     print(f"\nFirst launch after a sync: {plain:.1f} us, with scratch memory {with_scratch:.1f} us")
 
 
+def estimating(report, project):
+    """Launches with SELECT estimate. As in decoding, the growing size is one that no earlier call had."""
+    rounds, loops = 301, Loops(project)
+    x = torch.zeros(N + rounds * BATCH, device="cuda")
+    (build,) = next(
+        each for each in project.manifest("loops", "ops").kernels if each.interface.name == "estimated"
+    ).builds
+    same = x.data_ptr(), ctypes.pointer(ctypes.c_int32(N)), 0
+    growing = x.data_ptr(), ctypes.pointer(ctypes.c_int32(N)), 1
+    binary = build.variants()[0].binary  # its configs differ in nothing that a launch passes
+    measures = {
+        "bare": loops.bare_twin("ops_estimating", same, binary, 1, [x.data_ptr()] * 3 + [N]),
+        "one size": lambda: loops.time("ops_estimating", *same),
+        "a new size on every call": lambda: loops.time("ops_estimating", *growing),
+    }
+    times = interleaved(measures, rounds)
+    bare = times.pop("bare")
+    report.table(f"A launch that estimates among {len(build.algos)} configs", "sizes", "ns", "bare, ns", "ratio", "met")
+    for name, nanoseconds in times.items():
+        report.row(
+            name, round(nanoseconds), round(bare), nanoseconds / bare, report.verdict(nanoseconds <= 1.05 * bare)
+        )
+
+
 def chain(report, project):
     """A hundred small kernels, from the first call to the last result."""
     loops, kernels, x = Loops(project), speed_cases.kernels, torch.zeros(4096, device="cuda")
@@ -225,6 +249,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         first_result(report, Path(scratch))
         host_cost(report, built("benchmarks/projects/launch"), Path(scratch))
+    estimating(report, built("benchmarks/projects/launch"))
     chain(report, built("benchmarks/projects/launch"))
     report.finish()
 

@@ -24,6 +24,14 @@ triton_add_kernel(
   GRID "cdiv(n, BLOCK)"
 )
 triton_add_kernel(
+  estimated
+  SOURCE kernels.py
+  KERNEL among_many
+  SIGNATURE "*fp32:16, *fp32:16, *fp32:16, i32"
+  GRID "cdiv(n, BLOCK)"
+  SELECT estimate
+)
+triton_add_kernel(
   multiply_tiles
   SOURCE "${repository}/tests/projects/hardware/kernels.py"
   SIGNATURE "M=i32:16, N=i32:16, K=i32:16, B?=32, ?=tensordesc<fp16[32, 32]>"
@@ -56,7 +64,7 @@ foreach(prefix ops idle)
   triton_link_kernels(
     loops
     PREFIX ${prefix}
-    KERNELS add softmax layer_norm among_many multiply_tiles copy_on_device
+    KERNELS add softmax layer_norm among_many estimated multiply_tiles copy_on_device
     ARCHS 90
   )
 endforeach()

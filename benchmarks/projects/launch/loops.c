@@ -79,6 +79,9 @@ static void vary(triton_aot_tensor *tensors) {
     double prefix##_crowded(int count, void *stream, float *x, int32_t n) {                                \
         TIMED(prefix##_among_many(stream, x, x, x, n, TRITON_AOT_FP32));                                   \
     }                                                                                                      \
+    double prefix##_estimating(int count, void *stream, float *x, int32_t *n, int32_t growth) {            \
+        TIMED(prefix##_estimated(stream, x, x, x, *n += growth));                                          \
+    }                                                                                                      \
     double prefix##_described(int count, void *stream, const triton_aot_tensor *tensors) {                 \
         TIMED(prefix##_multiply_tiles(stream, tensors, tensors + 1, tensors + 2, 32, 32, 32));             \
     }                                                                                                      \
