@@ -154,6 +154,16 @@ def test_a_tuned_winner_outranks_the_estimate(ops, gpu):
     assert [launch["algo"] for launch in gpu.launches()] == [0, 1]
 
 
+@pytest.mark.on_device(PROJECT, only="emulator", flags="--trace-only", fresh=True)
+def test_the_estimate_stands_in_for_a_winner_that_cannot_run(ops, gpu):
+    x = gpu.output(4096)
+    ops.bounded_tune(x, 1 << 16)
+    gpu.events()
+    for n in (1 << 16, (1 << 16) + 16):
+        ops.bounded(x, n)
+    assert [launch["constants"]["BLOCK"] for launch in gpu.launches()] == ["8192", "1024"]
+
+
 @pytest.mark.on_device(PROJECT)
 @pytest.mark.parametrize("m", [1, 100, 300])
 def test_results_are_right(ops, gpu, m):

@@ -47,7 +47,14 @@ TAOT_COLD static int find_build(taot_call *call) {
     return call->build ? 0 : explain_no_build(call);
 }
 
+/* What runs if a winner cannot: the estimate's algo, or the first that fits. */
+static bool pick_without_winner(taot_call *call, taot_pick *pick) {
+    call->env.fault = NULL;
+    return pick_among(call, instances_of(call, estimated_algo(call)), pick);
+}
+
 __attribute__((noinline)) static int pick_another(taot_call *call, int64_t algo, taot_pick *pick) {
+    if (algo == TAOT_ANY_ALGO && pick_without_winner(call, pick)) return 0;
     call->env.fault = NULL;
     return pick_among(call, instances_of(call, algo), pick) ? 0 : explain_no_pick(call, algo);
 }
@@ -63,7 +70,7 @@ static inline int run_pick(taot_call *call, const taot_pick *pick, int *picked) 
 /* A winner at another key may not launch at this one, and not every stream runs large clusters. */
 TAOT_COLD static int run_another(taot_call *call, taot_pick failed, int status, int *picked) {
     taot_pick pick = failed;
-    if (is_the_algos_fault(status) && pick_among(call, call->selected->instances, &pick) && pick.instance != failed.instance)
+    if (is_the_algos_fault(status) && pick_without_winner(call, &pick) && pick.instance != failed.instance)
         status = run_pick(call, &pick, picked);
     while (cluster_was_refused(status)) {
         call->refused_cluster = call->kernel->binaries[pick.variant->binary].num_ctas;

@@ -31,6 +31,16 @@ triton_add_kernel(centre_first ${centre} SELECT first)
 triton_add_kernel(centre_unsaid ${centre})
 
 triton_add_kernel(
+  bounded
+  SOURCE kernels.py
+  KERNEL centre
+  SIGNATURE "*fp32:16, i32:16"
+  CONFIGS "BLOCK=4096, num_warps=1, maxnreg=32" "BLOCK=8192" "BLOCK=1024"
+  WHERE "BLOCK < 8192 or n <= 65536"
+  GRID "1, cdiv(n, BLOCK)"
+  SELECT estimate
+)
+triton_add_kernel(
   prefix_sums
   SOURCE kernels.py
   SIGNATURE "*fp32:16, *fp32:any, i32:16?"
@@ -50,4 +60,4 @@ triton_add_kernel(
   SELECT estimate
 )
 
-triton_link_kernels(ops KERNELS product centre centre_first centre_unsaid prefix_sums loops ARCHS 90)
+triton_link_kernels(ops KERNELS product centre centre_first centre_unsaid bounded prefix_sums loops ARCHS 90)
