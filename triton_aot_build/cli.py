@@ -14,6 +14,7 @@ _COMMANDS = {
     "inspect": (".inspection.command", "show a build's kernels and variants"),
     "emulate": (".emulator.command", "run a built program with no GPU"),
     "record": (".profiles.command", "note what a JIT run compiled, and which configs won"),
+    "build": (".integrations.build_command", "make a Python module that serves a profile's kernels"),
     "export": (".integrations.export", "write sources that build with a C compiler alone"),
     "compile": (".integrations.triton_tools.compile", "stand in for python -m triton.tools.compile"),
     "link": (".integrations.triton_tools.link", "stand in for python -m triton.tools.link"),

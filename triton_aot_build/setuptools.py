@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from .spec.function import Function
 from .spec.kernel import Kernel, Strings
 from .spec.links import Link, add_link, links_of
+from .spec.recorded import RecordedKernels
 
 __all__ = ["link_kernels"]
 
@@ -18,17 +19,22 @@ E = TypeVar("E")
 
 def link_kernels(
     extension: E,
-    kernels: Kernel | Function | Iterable[Kernel | Function],
+    kernels: Kernel | Function | RecordedKernels | Iterable[Kernel | Function | RecordedKernels],
     *,
     prefix: str | None = None,
     archs: Strings = (),
+    python_module: bool = False,
 ) -> E:
     """Has `kernels` built into `extension`, which is returned. Its sources can include `<prefix>.triton.h`.
 
     `prefix` defaults to the last part of the extension's name. Relative paths start at the folder of setup.py.
+    With `python_module`, which `RecordedKernels` implies, the extension needs no sources: it is CMake's PYTHON_MODULE.
     """
-    listed = (kernels,) if isinstance(kernels, Kernel | Function | str) else tuple(kernels)
-    add_link(extension, Link(listed, prefix, archs, Path.cwd()))
+    listed = (kernels,) if isinstance(kernels, Kernel | Function | RecordedKernels | str) else tuple(kernels)
+    python_module = python_module or any(isinstance(each, RecordedKernels) for each in listed)
+    if python_module:
+        vars(extension)["py_limited_api"] = True
+    add_link(extension, Link(listed, prefix, archs, Path.cwd(), python_module))
     return extension
 
 

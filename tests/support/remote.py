@@ -85,7 +85,7 @@ def _serve(address, source, build_dir, target, trace=None):
     project = Project(source, build_dir)
     provided = {
         "project": project,
-        "ops": Library(project, target),
+        "ops": None if (project.build_dir / f"{target}.abi3.so").exists() else Library(project, target),
         "gpu": Device(trace, project.manifest(target).vendor),
     }
     while True:

@@ -12,6 +12,7 @@ from ..support.errors import BuildError
 from . import c_text
 from .arguments import CArgument, c_arguments
 from .python_parameters import Node, parameters_of, value_if_unused
+from .serving import serving_values
 from .sources import kernels_values, render
 
 # The stub's annotations could not be written if a function hid one of these.
@@ -97,6 +98,7 @@ def kernels_source(manifest: Manifest, images_path: str, images_digest: str) -> 
     return render(
         "python_module.c.j2",
         **kernels_values(manifest, False, images_path, images_digest),
+        **serving_values(manifest),
         module=manifest.target,
         parameter_names=sorted(names - {"defined"}),
         python_kernels=_kernels(interfaces),

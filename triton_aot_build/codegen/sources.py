@@ -101,6 +101,7 @@ def kernels_values(manifest: Manifest, exported: bool, images_path: str, images_
         with about_kernel(kernel.interface.name):
             kernels.append(KernelTables(manifest.prefix, number, kernel, manifest.extents))
     functions, numbers = [], count(len(kernels))
+    recorded = [KernelTables(manifest.prefix, next(numbers), each, manifest.extents) for each in manifest.recorded]
     for function in manifest.functions:
         with about_function(function.interface.call.name):
             functions.append(FunctionCode(manifest.prefix, numbers, function, manifest.extents))
@@ -109,7 +110,8 @@ def kernels_values(manifest: Manifest, exported: bool, images_path: str, images_
         "kernels": kernels,
         "functions": functions,
         # These have tables, and no entry points.
-        "private_kernels": [each for function in functions for each in (*function.kernels, function.dispatch)],
+        "private_kernels": recorded
+        + [each for function in functions for each in (*function.kernels, function.dispatch)],
         "visibility": "default" if exported else "hidden",
         "include_images": f".incbin {c_text.string(images_path)}\n",
         "images_digest": images_digest,

@@ -62,7 +62,7 @@ def _chosen(libraries: Libraries, target: str | None, name: str | None, arch: st
             require(name, known, "kernel")
     if arch is not None:
         wanted = parse_arch(arch).name
-        archs = [b.arch for built in libraries.values() for each in built.kernels for b in each.builds]
+        archs = [b.arch for built in libraries.values() for each in built.all_kernels() for b in each.builds]
         archs += [b.arch for built in libraries.values() for each in built.functions for b in each.builds]
         require(wanted, (each.name for each in archs), "architecture")
         libraries = {folder: _only_arch(built, wanted) for folder, built in libraries.items()}
@@ -80,6 +80,7 @@ def _only_named(built: Manifest, wanted: str) -> Manifest:
     return replace(
         built,
         kernels=tuple(kernel for kernel in built.all_kernels() if kernel.interface.name in names),
+        recorded=(),
         functions=tuple(function for function in built.functions if function.interface.call.name in names),
     )
 
@@ -94,7 +95,7 @@ def _only_arch(built: Manifest, wanted: str) -> Manifest:
         for build in function.builds
         if build.arch.name == wanted
     )
-    return replace(built, kernels=narrowed(built.kernels), functions=functions)
+    return replace(built, kernels=narrowed(built.kernels), recorded=narrowed(built.recorded), functions=functions)
 
 
 def _code(libraries: Libraries, number: int, stage: str) -> str:

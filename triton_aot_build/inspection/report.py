@@ -129,7 +129,7 @@ def library_report(folder: Path, manifest: Manifest) -> LibraryReport:
         vendor=manifest.vendor,
         triton_version=manifest.triton_version,
         packed_size=sum(extent.size for extent in manifest.extents.values()),
-        kernels=[_kernel(manifest, kernel) for kernel in manifest.kernels],
+        kernels=[_kernel(manifest, kernel) for kernel in (*manifest.kernels, *manifest.recorded)],
         functions=[_function(manifest, function) for function in manifest.functions],
     )
 

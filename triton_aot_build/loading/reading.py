@@ -18,7 +18,7 @@ from ..translation import unknown
 from ..translation.heuristics import translate
 from ..translation.literals import Speller
 from ..triton_api import versions
-from . import failures, hooks, wrappers
+from . import failures, hooks, recorded, wrappers
 from .custom import CustomRequest
 from .importer import Importer
 from .location import Location
@@ -96,6 +96,8 @@ class _Reading:
 
     def _find_layers(self) -> list[Any]:
         name = self._request.python_name
+        if self._request.bare:
+            return [recorded.find_function(self._module, name)]
         value, owner = self._look_up(name, f"'{name}'")
         if layers := wrappers.layers_of(value):
             for layer in layers:
@@ -121,7 +123,8 @@ class _Reading:
             config_hooks = list(hooks.of_replaced_configs(own_configs))
         heuristics, heuristic_files = self._heuristics()
         unknown.require_known(triton.knobs, "one of Triton's settings")
-        capsule, files = capture(function, self._speller.named | self._named(), importer)
+        named = self._speller.named | self._named()
+        capsule, files = capture(function, named, importer)
         files |= heuristic_files | {getattr(self._module, "__file__", None) or function.fn.__code__.co_filename}
         own_hooks = [hook for autotuner in autotuners for hook in hooks.of_autotuner(autotuner)]
         only_configs = autotuners[0].configs if configs and len(autotuners) == 1 else []
@@ -143,6 +146,7 @@ class _Reading:
             imports=tuple(sorted(files | importer.files_read())),  # a heuristic may have read more
             notices=self._notices(autotuners),
             block_shapes=tuple(hooks.block_shapes(config, function.arg_names) for config in only_configs),
+            **recorded.fingerprint_fields(function, named),
         )
 
     def _parameter(self, parameter: Any, configs: list[Any]) -> Parameter:

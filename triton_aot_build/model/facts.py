@@ -1,6 +1,6 @@
 """What loading a kernel's file tells us, as plain data. Nothing here imports Triton."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from ..spec.archs import Arch
@@ -19,6 +19,7 @@ class LoadRequest:
     mock_imports: tuple[str, ...] = ()
     named: tuple[str, ...] = ()  # each `@name` that the declaration uses, without the @
     own_configs: bool = False  # CONFIGS replaces the autotuner's list, which therefore is not read
+    bare: bool = False  # only the jit function is read, and `python_name` is its own; its decorators stay in Python
 
 
 @dataclass(frozen=True)
@@ -84,3 +85,6 @@ class Facts:
     block_shapes: tuple[dict[str, tuple[int, ...]], ...] = ()  # that each config's hook sets; 0 is unknown
     zeroed: tuple[str, ...] = ()  # the autotuner's reset_to_zero alone
     warnings: tuple[str, ...] = ()  # of a value that may be wrong; shown when configuring
+    fingerprint: dict[str, str] = field(default_factory=dict)  # see runtime/serving/fingerprint.py
+    named_texts: dict[str, str] = field(default_factory=dict)  # the same for each `@name`
+    incomparable: str = ""  # what it uses that has no fingerprint

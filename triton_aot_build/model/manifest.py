@@ -18,6 +18,7 @@ from ..spec.signature import Entry, Runtime, parse_entry
 from ..support import records
 from ..support.errors import BuildError
 from .functions import FunctionBuild, ResultInterface
+from .serving import Servable
 from .work import Stage
 
 FORMAT_VERSION = 1
@@ -279,10 +280,12 @@ class Manifest:
     kernels: tuple[KernelManifest, ...]
     extents: dict[str, Extent]  # where each image, by its SHA-256, lies in images.bin
     functions: tuple[FunctionManifest, ...] = ()
+    recorded: tuple[KernelManifest, ...] = ()  # from a profile alone: they are served, and have no C functions
+    servable: tuple[Servable, ...] = ()
 
     def all_kernels(self) -> list[KernelManifest]:
         """The declared kernels, and those that only the library itself launches."""
-        return [*self.kernels, *(kernel for function in self.functions for kernel in function.kernels)]
+        return [*self.kernels, *self.recorded, *(kernel for function in self.functions for kernel in function.kernels)]
 
 
 def library_folder(build_dir: Path, target: str, prefix: str) -> Path:

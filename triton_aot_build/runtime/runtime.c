@@ -190,7 +190,7 @@ int TAOT_NAME(load_all)(void) {
         if (call.build) any = true, status = load_kernel(&call);
     }
     leave_gate(caller);
-    if (!any) status = explain_no_build(&call);
+    if (!any && call.kernel) status = explain_no_build(&call);
     return status == 0 ? 0 : blame(call.kernel->name, status);
 }
 

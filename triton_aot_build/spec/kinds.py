@@ -9,8 +9,10 @@ from .declaration import declare
 from .function import Function
 from .function_declaration import declare_function
 from .kernel import Kernel
+from .recorded import RecordedKernels
+from .recorded_declaration import declare_recorded
 
-Declared: TypeAlias = Kernel | Function
+Declared: TypeAlias = Kernel | Function | RecordedKernels
 
 
 @dataclass(frozen=True)
@@ -24,4 +26,5 @@ class Kind:
 KINDS = {
     "kernel": Kind(Kernel, declare, "kernels"),
     "function": Kind(Function, declare_function, "functions"),
+    "recorded_kernels": Kind(RecordedKernels, declare_recorded, "recorded"),
 }

@@ -15,6 +15,8 @@ from .function import Function
 from .function_declaration import FunctionDeclaration, declare_function
 from .kernel import Kernel
 from .kinds import KINDS, Declared
+from .recorded import RecordedKernels
+from .recorded_declaration import RecordedDeclaration, declare_recorded
 from .settings import Settings
 
 
@@ -28,6 +30,7 @@ class Library:
     exported: bool  # the API is visible outside the binary that holds it
     python_module: bool = False  # it is also a Python extension, named as the target
     functions: tuple[tuple[Function, Path], ...] = ()
+    recorded: tuple[tuple[RecordedKernels, Path], ...] = ()
 
     @staticmethod
     def holding(declared: Sequence[tuple[Declared, Path]], **fields: Any) -> "Library":
@@ -51,8 +54,12 @@ class Library:
     def function_declarations(self) -> list[FunctionDeclaration]:
         return [declare_function(function, folder) for function, folder in self.functions]
 
+    def recorded_declarations(self) -> list[RecordedDeclaration]:
+        return [each for written, folder in self.recorded for each in declare_recorded(written, folder, self.archs)]
+
     def depends(self) -> list[str]:
-        return [path for each in (*self.declarations(), *self.function_declarations()) for path in each.depends]
+        every = (*self.declarations(), *self.function_declarations(), *self.recorded_declarations())
+        return list(dict.fromkeys(path for each in every for path in each.depends))
 
     def archs_of(self, declaration: Declaration) -> tuple[Arch, ...]:
         wanted = {arch.name for arch in declaration.archs}

@@ -11,6 +11,7 @@ from ..execution.store import Store
 from ..execution.toolchain import find_toolchain
 from ..planning.plan import Plan, jobs_of, plan_library
 from ..spec.library import Library
+from . import recorded
 from .folder import Folder
 from .load import Loaded, checked_functions, checked_kernels, read_loaded
 
@@ -41,6 +42,7 @@ def compiled(
         baseline = Baseline(loaded.toolchain, loaded.inputs, lambda: find_toolchain(settings, folder.path).identity)
         runner = Runner(Store(folder.results, shared_cache()), worker, baseline, report, cluster, keep_going)
         private = [kernel for function in checked_functions(library, loaded) for kernel in function.kernels]
+        private += recorded.check(library, loaded.recorded_kernels, loaded.backend_options)[0]
         plans = plan_library([*checked_kernels(library, loaded), *private], settings, runner)
         runner.expect(jobs_of(plans))
         yield plans, runner

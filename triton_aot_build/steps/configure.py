@@ -7,6 +7,7 @@ from ..execution.toolchain import check_triton_version
 from ..spec.library import Library
 from ..support.errors import about
 from ..support.files import write_if_changed
+from . import recorded
 from .folder import Folder
 from .load import checked_functions, checked_kernels, load
 
@@ -15,12 +16,14 @@ def configure(library: Library, folder: Folder, warn: Callable[[str], None]) -> 
     if library.python_module:
         with about(f"triton_link_kernels({library.target})"):
             python_module.check_names(library.target, [kernel.name for kernel, _ in library.kernels])
+    recorded.check_kind(library)
     loaded = load(library, folder, in_this_environment=True)
     check_triton_version(loaded.triton_version, warn)
     kernels = checked_kernels(library, loaded)
     for checked in kernels:
         for warning in checked.warnings:
             warn(f"triton_add_kernel({checked.declaration.name}): {warning}")
+    recorded.warn_early(library, loaded.recorded_kernels, loaded.backend_options, warn)
     interfaces = [checked.interface for checked in kernels]
     functions = [checked.interface for checked in checked_functions(library, loaded)]
     runtime = sources.runtime_source(library.prefix, library.vendor, library.python_module)

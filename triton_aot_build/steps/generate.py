@@ -11,8 +11,10 @@ from ..planning.assembly import Assembly
 from ..planning.functions import CheckedFunction, function_manifest
 from ..planning.plan import Plan
 from ..planning.selection import selection_notices
+from ..planning.serving import servables
 from ..support import records
 from ..support.files import digest, write_if_changed
+from . import recorded
 from .compile import compiled
 from .folder import Folder
 from .load import checked_functions, read_loaded
@@ -20,14 +22,16 @@ from .load import checked_functions, read_loaded
 
 def generate(folder: Folder, say: Callable[[str], None]) -> Manifest:
     library, loaded = folder.read_library(), read_loaded(folder)
-    with compiled(library, loaded, folder, say) as (plans, runner):
+    with compiled(library, loaded, folder, say) as (every_plan, runner):
+        plans = [plan for plan in every_plan if not recorded.is_recorded(plan)]
         assembly = Assembly(runner, loaded.inputs)
         assembled = {plan.checked.interface.name: assembly.kernel(plan) for plan in plans}
+        served = recorded.assemble(library, every_plan, assembly, say)
         runner.discard_unused()
     kernels = tuple(assembled[kernel.name] for kernel, _ in library.kernels)
     checked = checked_functions(library, loaded)
     functions = tuple(function_manifest(function, assembled, loaded.inputs) for function in checked)
-    extents, blob = _pack(assembled.values(), assembly.packed_images)
+    extents, blob = _pack([*assembled.values(), *served], assembly.packed_images)
     built = Manifest(
         manifest.FORMAT_VERSION,
         library.target,
@@ -37,6 +41,8 @@ def generate(folder: Folder, say: Callable[[str], None]) -> Manifest:
         kernels,
         extents,
         functions,
+        served,
+        servables(every_plan, [*kernels, *served], loaded.backend_options) if library.python_module else (),
     )
     images = folder.path / manifest.IMAGES_FILE
     interfaces = [kernel.interface for kernel in kernels]
@@ -47,7 +53,7 @@ def generate(folder: Folder, say: Callable[[str], None]) -> Manifest:
     else:
         source = sources.kernels_source(built, library.exported, str(images), digest(blob))
 
-    _write_capsules(folder, plans)
+    _write_capsules(folder, every_plan)
     write_if_changed(images, blob)
     write_if_changed(folder.path / manifest.MANIFEST_FILE, records.dumps(built))
     for name, text in headers.items():

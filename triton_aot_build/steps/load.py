@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ..execution.process import Worker
 from ..execution.toolchain import Toolchain, check_triton_version, find_toolchain, package_files
@@ -19,6 +19,7 @@ from ..spec.library import Library
 from ..support import records
 from ..support.errors import BuildError
 from ..support.files import digest, file_digest, write_if_changed, write_whole
+from . import recorded
 from .folder import Folder
 from .functions import files_read, trace, with_only
 from .variables import Variables, build_tool_is_configuring, environment_digest
@@ -35,6 +36,7 @@ class Loaded:
     kernels: tuple[dict[str, Facts], ...]  # for each kernel, by architecture
     inputs: dict[str, str]  # the SHA-256 of each file that was read
     functions: tuple[dict[str, Program], ...] = ()  # for each function, by architecture
+    recorded_kernels: dict[str, recorded.LoadedKernel] = field(default_factory=dict)
 
 
 def read_loaded(folder: Folder) -> Loaded:
@@ -151,7 +153,12 @@ def _load_afresh(library: Library, declarations: list[Declaration], worker: Work
     traced = trace([(_request(library, function), function) for function in functions], worker)
     paths = {path for by_arch in kernels for facts in by_arch.values() for path in facts.imports}
     paths |= {path for by_arch in traced for program in by_arch.values() for path in files_read(program)}
+    from_profiles = recorded.load(library, worker)
+    paths |= {path for each in from_profiles.values() for facts in each.facts.values() for path in facts.imports}
     paths = {path for path in paths if not worker.owns(path)}
+    for one in from_profiles.values():
+        one.facts.update({arch: _without_generated_files(facts, paths) for arch, facts in one.facts.items()})
+    paths |= recorded.files_named(library)
     kernels = [{arch: _without_generated_files(facts, paths) for arch, facts in each.items()} for each in kernels]
     traced = [{arch: with_only(each, paths, _without_generated_files) for arch, each in t.items()} for t in traced]
     for declaration in (*declarations, *functions):
@@ -167,6 +174,7 @@ def _load_afresh(library: Library, declarations: list[Declaration], worker: Work
         backend_options=backend_options,
         kernels=tuple(kernels),
         inputs=_digests(paths),
+        recorded_kernels=from_profiles,
         functions=tuple(traced),
     )
 

@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -38,7 +39,7 @@ def build_objects(
     library: Library, folder: Folder, compiler: Sequence[str], cores: int, force: bool, warn: Callable[[str], None]
 ) -> list[Path]:
     configure(library, folder, warn)
-    command = [*compiler, *_C_FLAGS]
+    command = [*compiler, *_C_FLAGS, *(_python_headers() if library.python_module else ())]
     runtime = [folder.runtime_source, *sorted(folder.path.glob("runtime/**/*.[ch]"))]
     with _compiling(command, runtime, force, beside=cores > 1) as runtime_object:
         if force or not (is_current(folder) and folder.kernels_source.exists()):
@@ -48,6 +49,16 @@ def build_objects(
             mark_generated(folder)
     with _compiling(command, [folder.kernels_source, *runtime], force, beside=False) as kernels_object:
         return [kernels_object, runtime_object]
+
+
+def _python_headers() -> list[str]:
+    folder = sysconfig.get_path("include")
+    if not Path(folder, "Python.h").is_file():
+        raise BuildError(
+            f"a Python module needs Python.h, which is not in '{folder}'.",
+            "Install Python's development files (python3-dev or python3-devel).",
+        )
+    return ["-isystem", folder]
 
 
 @contextmanager

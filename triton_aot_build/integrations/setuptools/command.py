@@ -15,6 +15,7 @@ from ...model.manifest import library_folder
 from ...spec.links import links_of
 from ...steps.folder import Folder
 from ...support.errors import BuildError, reporting_bugs
+from ...support.files import write_if_changed
 
 # The modules that do the work are imported late: most runs of setup.py only ask for metadata.
 
@@ -25,6 +26,7 @@ class _BuildsKernels:
     distribution: Any
     extensions: list[Any]
     force: bool
+    get_ext_fullpath: Any
     parallel: int | bool | None
 
     def build_extension(self, extension: Any) -> None:
@@ -61,10 +63,13 @@ class _BuildsKernels:
 
         extension = copy.copy(original)
         for library in libraries_of(original, _warn):
-            folder = Folder(library_folder(Path(self.build_temp).absolute(), library.target, library.prefix))
+            folder = Folder(library_folder(Path(self.build_temp).absolute(), original.name, library.prefix))
             cores = cores_for(library.settings, self.parallel)
             # Compiled here and not as sources, which would get the extension's flags or go to nvcc.
             objects = build_objects(library, folder, self.compiler.compiler_so, cores, bool(self.force), _warn)
+            if library.python_module:
+                stub = Path(self.get_ext_fullpath(original.name)).with_name(f"{library.target}.pyi")
+                write_if_changed(stub, (folder.path / stub.name).read_bytes())
             header = folder.include / header_name(library.prefix)
             extension.extra_objects = [*extension.extra_objects, *map(str, objects)]
             extension.include_dirs = [*extension.include_dirs, str(folder.include)]

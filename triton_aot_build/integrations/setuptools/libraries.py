@@ -53,7 +53,7 @@ def project_files(library: Library, folder: Folder, root: Path, warn: Callable[[
 
 
 def _library(name: str, link: Link, warn: Callable[[str], None]) -> Library:
-    fix = "Pass a list of triton_aot_build.Kernel or Function."
+    fix = "Pass a list of triton_aot_build.Kernel, Function or RecordedKernels."
     if not link.kernels:
         raise BuildError("there are no kernels.", fix)
     for kernel in link.kernels:
@@ -66,7 +66,15 @@ def _library(name: str, link: Link, warn: Callable[[str], None]) -> Library:
     settings = read_settings({}, pyproject if pyproject.exists() else None)
     archs = choose_archs(strings(link.archs), settings, warn)
     declared = [(kernel, link.root) for kernel in link.kernels]
-    return Library.holding(declared, target=name, prefix=prefix, archs=archs, settings=settings, exported=False)
+    return Library.holding(
+        declared,
+        target=name.rpartition(".")[2] if link.python_module else name,
+        prefix=prefix,
+        archs=archs,
+        settings=settings,
+        exported=False,
+        python_module=link.python_module,
+    )
 
 
 def _check_types(kernel: Declared) -> None:

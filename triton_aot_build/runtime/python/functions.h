@@ -40,6 +40,16 @@ typedef struct {
     int (*select)(void *stream, triton_aot_grid grid, const taot_value *values, int *algo);
 } taot_py_function;
 
+typedef struct {
+    const char *name, *text;
+} taot_py_text;
+
+/* Each list ends in a NULL name. */
+typedef struct {
+    const char *package; /* the name under which `sources` are imported */
+    const taot_py_text *sources, *catalog;
+} taot_py_serving;
+
 #define TAOT_PY_METHOD(name, function, doc) \
     {name, (PyCFunction)(void (*)(void))function, METH_FASTCALL | METH_KEYWORDS, doc}
 
@@ -47,6 +57,7 @@ typedef struct {
 extern "C" {
 #endif
 #pragma GCC visibility push(hidden)
+extern const taot_py_serving TAOT_NAME(serving);
 PyObject *TAOT_NAME(python_call)(const taot_py_function *, PyObject *const *args, Py_ssize_t count, PyObject *keywords);
 PyObject *TAOT_NAME(python_constant)(const taot_kernel *, PyObject *args, PyObject *keywords);
 PyObject *TAOT_NAME(python_module)(PyModuleDef *);

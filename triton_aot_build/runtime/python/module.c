@@ -14,6 +14,7 @@
 
 #include "arrays.c"
 #include "launch.c"
+#include "serve.c"
 #include "tuning.c"
 
 static PyObject *py_run_without_gil(int (*function)(void)) {
@@ -70,8 +71,8 @@ PyObject *TAOT_NAME(python_module)(PyModuleDef *definition) {
     if (!(py_names.name = PyUnicode_InternFromString(#name))) return NULL;
     PY_NAMES(PY_INTERN)
     PyObject *module = PyModule_Create(definition);
-    if (module && PyModule_AddFunctions(module, py_library_methods) == 0 && py_add_error_type(module) &&
-        py_add_array_type_error(module))
+    if (module && PyModule_AddFunctions(module, py_library_methods) == 0 && PyModule_AddFunctions(module, py_serving_methods) == 0 &&
+        py_add_error_type(module) && py_add_array_type_error(module))
         return module;
     Py_XDECREF(module);
     return NULL;

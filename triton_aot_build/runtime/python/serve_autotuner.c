@@ -1,0 +1,121 @@
+/* What stands in for Autotuner.run: the same steps, where its cache has the config already. */
+
+/* A name's position in a list, or -1. Names are nearly always interned. */
+static inline Py_ssize_t serve_position(PyObject *names, PyObject *name) {
+    for (Py_ssize_t i = 0, size = PyList_Size(names); i < size; i++) {
+        if (PyList_GetItem(names, i) == name) return i;
+    }
+    Py_ssize_t found = PySequence_Index(names, name);
+    if (found < 0) PyErr_Clear();
+    return found;
+}
+
+/* Appends str(value.dtype) if there is one. `name` is the keyword that it came with, or NULL. */
+static inline bool serve_append_dtype(PyObject *key, PyObject *value, PyObject *names, PyObject *name) {
+    if (value == Py_None || PyLong_CheckExact(value) || PyBool_Check(value) || PyFloat_CheckExact(value)) return true;
+    if (name == serve_names.grid) return true;
+    PyObject *dtype = serve_attribute(value, py_names.dtype);
+    if (!dtype) return true;
+    PyObject *text = PyDict_GetItem(serve_known.dtype_texts, dtype);
+    Py_XINCREF(text);
+    if (!text && (text = PyObject_Str(dtype)) && PyDict_SetItem(serve_known.dtype_texts, dtype, text) != 0) PyErr_Clear();
+    bool done = text && ((name && serve_position(names, name) < 0) || PyList_Append(key, text) == 0);
+    Py_XDECREF(text);
+    Py_DECREF(dtype);
+    return done;
+}
+
+static bool serve_fill_tuning_key(PyObject *key, PyObject *keyed, PyObject *names, PyObject *args, PyObject *named) {
+    Py_ssize_t count = PyTuple_Size(args), position = 0;
+    PyObject *name, *value;
+    if (count > PyList_Size(names)) count = PyList_Size(names);
+    for (Py_ssize_t i = 0; i < PyList_Size(keyed); i++) {
+        Py_ssize_t at = serve_position(names, name = PyList_GetItem(keyed, i));
+        value = at < 0 ? NULL : PyDict_GetItem(named, name);
+        if (!value && at >= 0 && at < count) value = PyTuple_GetItem(args, at);
+        if (value && PyList_Append(key, value) != 0) return false;
+    }
+    for (Py_ssize_t i = 0; i < count; i++) {
+        if (!serve_append_dtype(key, PyTuple_GetItem(args, i), names, NULL)) return false;
+    }
+    while (PyDict_Next(named, &position, &name, &value)) {
+        if (!serve_append_dtype(key, value, names, name)) return false;
+    }
+    return true;
+}
+
+/* An attribute as a list: a new reference, or NULL. */
+static inline PyObject *serve_list(PyObject *owner, PyObject *name) {
+    PyObject *found = PyObject_GetAttr(owner, name);
+    if (!found || PyList_CheckExact(found)) return found;
+    PyObject *list = PySequence_List(found);
+    Py_DECREF(found);
+    return list;
+}
+
+/* The key of the autotuner's cache: a new reference, or NULL. */
+static PyObject *serve_tuning_key(PyObject *tuner, PyObject *args, PyObject *named) {
+    PyObject *keyed = serve_list(tuner, serve_names.keys), *names = keyed ? serve_list(tuner, serve_names.arg_names) : NULL;
+    PyObject *items = names ? PyList_New(0) : NULL;
+    PyObject *key = items && serve_fill_tuning_key(items, keyed, names, args, named) ? PyList_AsTuple(items) : NULL;
+    Py_XDECREF(items);
+    Py_XDECREF(names);
+    Py_XDECREF(keyed);
+    return key;
+}
+
+/* A new reference, or NULL if Triton has to work it out. It may have raised. */
+static inline PyObject *serve_known_config(PyObject *tuner, PyObject *args, PyObject *named) {
+    PyObject *configs = serve_list(tuner, serve_names.configs), *config = NULL;
+    if (!configs) return NULL;
+    if (PyList_Size(configs) > 1) {
+        PyObject *key = serve_tuning_key(tuner, args, named), *cache = key ? PyObject_GetAttr(tuner, serve_names.cache) : NULL;
+        Py_XINCREF(config = cache && PyDict_CheckExact(cache) ? PyDict_GetItemWithError(cache, key) : NULL);
+        Py_XDECREF(cache);
+        Py_XDECREF(key);
+    } else {
+        config = PySequence_GetItem(configs, 0);
+    }
+    Py_DECREF(configs);
+    PyObject *hook = config ? PyObject_GetAttr(config, serve_names.pre_hook) : NULL;
+    if (hook != Py_None) Py_CLEAR(config);
+    Py_XDECREF(hook);
+    return config;
+}
+
+/* The call's keywords and the config's: a new reference, or NULL if any is given twice. It may have raised. */
+static inline PyObject *serve_with_config(PyObject *named, PyObject *config) {
+    PyObject *settings = py_method(config, serve_names.all_kwargs), *all = settings ? PyDict_Copy(named) : NULL;
+    if (all && (PyDict_Update(all, settings) != 0 || PyDict_Size(all) != PyDict_Size(named) + PyObject_Size(settings)))
+        Py_CLEAR(all);
+    Py_XDECREF(settings);
+    return all;
+}
+
+static PyObject *serve_tune_by_triton(PyObject *tuner, PyObject *args, PyObject *named) {
+    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) return NULL;
+    PyErr_Clear(); /* Triton meets the same error */
+    PyObject *first = PyTuple_Pack(1, tuner), *all = first ? PySequence_Concat(first, args) : NULL;
+    PyObject *result = all ? PyObject_Call(serve_triton.autotuner_run, all, named) : NULL;
+    Py_XDECREF(all);
+    Py_XDECREF(first);
+    return result;
+}
+
+static PyObject *serve_tune(PyObject *tuner, PyObject *args, PyObject *named) {
+    PyObject *config = serve_triton.on && named ? serve_known_config(tuner, args, named) : NULL;
+    PyObject *all = config ? serve_with_config(named, config) : NULL, *result;
+    if (all) {
+        bool noted = PyObject_SetAttr(tuner, serve_names.best_config, config) == 0;
+        PyObject *inner = noted ? PyObject_GetAttr(tuner, serve_names.fn) : NULL;
+        PyObject *run = inner ? PyObject_GetAttr(inner, serve_names.run) : NULL;
+        result = run ? PyObject_Call(run, args, all) : NULL;
+        Py_XDECREF(run);
+        Py_XDECREF(inner);
+        Py_DECREF(all);
+    } else {
+        result = serve_tune_by_triton(tuner, args, named);
+    }
+    Py_XDECREF(config);
+    return result;
+}

@@ -1,0 +1,239 @@
+/* What stands in for JITFunction.run and JITFunction.__getitem__ while a module serves. */
+
+/* Set by runtime/serving/patches.py. */
+static struct {
+    PyObject *states, *make_state; /* each kernel's state by its id, and what makes one */
+    PyObject *jit_run, *autotuner_run;
+    bool on;
+} serve_triton;
+
+/* A new reference, or NULL. */
+static inline PyObject *serve_state_of(PyObject *function) {
+    PyObject *id = PyLong_FromVoidPtr(function), *state = id ? PyDict_GetItem(serve_triton.states, id) : NULL;
+    if (!id) return NULL;
+    Py_DECREF(id);
+    Py_XINCREF(state);
+    if (state && serve_is_current(state)) return state;
+    Py_XDECREF(state);
+    return PyObject_CallFunctionObjArgs(serve_triton.make_state, function, NULL);
+}
+
+/* The call's positional arguments, after `first` if there is one. */
+static PyObject *serve_positional(const serve_call *call, PyObject *first) {
+    Py_ssize_t skipped = first != NULL;
+    PyObject *tuple = PyTuple_New(call->count + skipped);
+    for (Py_ssize_t i = -skipped; tuple && i < call->count; i++) {
+        PyObject *item = i < 0 ? first : call->args[i];
+        Py_INCREF(item);
+        PyTuple_SetItem(tuple, i + skipped, item);
+    }
+    return tuple;
+}
+
+/* Its keywords, with the grid and `warmup`. */
+static PyObject *serve_keywords(const serve_call *call) {
+    PyObject *named = PyDict_New();
+    bool made = named && (!call->grid || (PyDict_SetItem(named, serve_names.grid, call->grid) == 0 &&
+                                          PyDict_SetItem(named, serve_names.warmup, call->warmup) == 0));
+    for (Py_ssize_t i = 0, size = call->keywords ? PyTuple_Size(call->keywords) : 0; made && i < size; i++) {
+        PyObject *name = PyTuple_GetItem(call->keywords, i);
+        Py_ssize_t before = PyDict_Size(named);
+        made = PyDict_SetItem(named, name, call->args[call->count + i]) == 0;
+        if (made && PyDict_Size(named) == before) {
+            PyErr_Format(PyExc_TypeError, "run() got multiple values for keyword argument %R", name);
+            made = false;
+        }
+    }
+    if (!made) Py_CLEAR(named);
+    return named;
+}
+
+static PyObject *serve_pass_on(const serve_call *call, PyObject *callee, PyObject *first) {
+    PyObject *positional = serve_positional(call, first), *named = positional ? serve_keywords(call) : NULL;
+    PyObject *result = named ? PyObject_Call(callee, positional, named) : NULL;
+    Py_XDECREF(named);
+    Py_XDECREF(positional);
+    return result;
+}
+
+static inline PyObject *serve_by_jit(const serve_call *call) { return serve_pass_on(call, serve_triton.jit_run, call->function); }
+
+/* `noted` is what the miss's policy returned: a new reference, or NULL if it raised. */
+static inline PyObject *serve_after_miss(const serve_call *call, PyObject *noted) {
+    if (!noted) return NULL;
+    Py_DECREF(noted);
+    return serve_by_jit(call);
+}
+
+/* Calls a method of the Python's Kernel with the call's arguments, and `key` if there is one. */
+static PyObject *serve_ask(const serve_call *call, PyObject *method, PyObject *key) {
+    PyObject *positional = serve_positional(call, NULL), *named = positional ? serve_keywords(call) : NULL;
+    PyObject *kernel = serve_state(call, SERVE_KERNEL);
+    PyObject *result = named ? PyObject_CallMethodObjArgs(kernel, method, positional, named, key, NULL) : NULL;
+    Py_XDECREF(named);
+    Py_XDECREF(positional);
+    return result;
+}
+
+/* Each parameter's value by its name, as a grid's function takes them. */
+static PyObject *serve_bound(const serve_call *call) {
+    PyObject *bound = PyDict_New(), *names = serve_state(call, SERVE_NAMES);
+    for (Py_ssize_t i = 0; bound && i < call->num_parameters; i++) {
+        if (PyDict_SetItem(bound, PyTuple_GetItem(names, i), call->slots[i]) != 0) Py_CLEAR(bound);
+    }
+    return bound;
+}
+
+static inline bool serve_is_as_bound(const serve_call *call, PyObject *bound) {
+    PyObject *value;
+    Py_ssize_t position = 0, same = 0;
+    while (same < call->num_parameters && PyDict_Next(bound, &position, NULL, &value) && value == call->slots[same]) same++;
+    return same == call->num_parameters;
+}
+
+/* Leaves `axes` with a 0 if there is nothing to launch. */
+static inline bool serve_read_grid(PyObject *grid, uint32_t *axes) {
+    Py_ssize_t count = PySequence_Size(grid);
+    for (Py_ssize_t i = 0; count >= 0 && i < 3; i++) {
+        int64_t size = 1;
+        if ((i == 0 || i < count) && !py_take_integer(PySequence_GetItem(grid, i), &size)) return false;
+        if (size > INT32_MAX) return PyErr_Format(PyExc_OverflowError, "the grid %R is too large.", grid) != NULL;
+        axes[i] = size > 0 ? (uint32_t)size : 0;
+    }
+    return count >= 0;
+}
+
+static inline bool serve_has_hooks(const serve_call *call, Py_ssize_t which) {
+    return PyList_Size(PyTuple_GetItem(serve_state(call, SERVE_HOOK_LISTS), which)) > 0;
+}
+
+/* `bound` may be NULL. */
+static inline bool serve_launch_on_grid(const serve_call *call, PyObject *answer, PyObject *grid, PyObject *bound) {
+    const serve_plan *plan = (const serve_plan *)PyCapsule_GetPointer(PyTuple_GetItem(answer, 0), NULL);
+    PyObject *kernel = serve_state(call, SERVE_KERNEL), *device = PyLong_FromLong(call->device), *metadata = NULL;
+    uint32_t axes[3];
+    void *stream = NULL;
+    PyObject *handle = device ? PyObject_CallFunctionObjArgs(serve_state(call, SERVE_CURRENT_STREAM), device, NULL) : NULL;
+    Py_XDECREF(device);
+    if (!py_take_address(handle, &stream) || !serve_read_grid(grid, axes)) return false;
+    if (TAOT_RARELY(serve_has_hooks(call, 1) || serve_has_hooks(call, 2))) {
+        Py_XINCREF(bound);
+        metadata = PyObject_CallMethod(kernel, "enter_launch", "OOKN", PyTuple_GetItem(answer, 1), grid,
+                                       (unsigned long long)(uintptr_t)stream, bound ? bound : serve_bound(call));
+        if (!metadata) return false;
+    }
+    bool launched = !axes[0] || !axes[1] || !axes[2] || plan->launch(plan, call, axes, stream);
+    if (launched) ++*(uint64_t *)(void *)PyByteArray_AsString(PyTuple_GetItem(answer, 2));
+    if (launched && metadata) {
+        PyObject *result = PyObject_CallMethodObjArgs(kernel, serve_names.exit_launch, metadata, NULL);
+        launched = result != NULL;
+        Py_XDECREF(result);
+    }
+    Py_XDECREF(metadata);
+    return launched;
+}
+
+/* The JIT launches with what a grid's function leaves in its dictionary. */
+TAOT_COLD static bool serve_launch_as_changed(const serve_call *call, PyObject *grid, PyObject *bound) {
+    PyObject *named = serve_keywords(call), *run = named ? PyObject_GetAttr(call->function, serve_names.run) : NULL;
+    PyObject *none = run ? PyTuple_New(0) : NULL;
+    bool made = none && PyDict_Update(named, bound) == 0 && PyDict_SetItem(named, serve_names.grid, grid) == 0;
+    PyObject *result = made ? PyObject_Call(run, none, named) : NULL;
+    Py_XDECREF(result);
+    Py_XDECREF(none);
+    Py_XDECREF(run);
+    Py_XDECREF(named);
+    return result != NULL;
+}
+
+static inline bool serve_launch_answer(const serve_call *call, PyObject *answer) {
+    PyObject *grid = call->slots[call->num_slots];
+    if (!PyCallable_Check(grid)) return serve_launch_on_grid(call, answer, grid, NULL);
+    PyObject *bound = serve_bound(call);
+    grid = bound ? PyObject_CallFunctionObjArgs(grid, bound, NULL) : NULL;
+    bool launched = grid && (serve_is_as_bound(call, bound) ? serve_launch_on_grid(call, answer, grid, bound)
+                                                            : serve_launch_as_changed(call, grid, bound));
+    Py_XDECREF(grid);
+    Py_XDECREF(bound);
+    return launched;
+}
+
+/* A new reference to a Miss or to the tuple of Kernel.answer; to None if the miss is noted already; or NULL. */
+static inline PyObject *serve_answer(serve_call *call) {
+    PyObject *key = serve_key(call);
+    if (TAOT_RARELY(!key)) {
+        if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) return NULL;
+        PyErr_Clear();
+        return serve_ask(call, serve_names.unreadable, NULL);
+    }
+    PyObject *answer = PyDict_GetItem(serve_state(call, SERVE_ANSWERS), key);
+    Py_XINCREF(answer);
+    if (TAOT_RARELY(!answer)) answer = serve_ask(call, serve_names.answer, key);
+    Py_DECREF(key);
+    return answer;
+}
+
+static inline PyObject *serve_with_state(serve_call *call) {
+    PyObject *refusal = serve_state(call, SERVE_REFUSAL), *result = NULL;
+    int64_t device;
+    if (refusal != Py_None) return serve_after_miss(call, PyObject_CallNoArgs(refusal));
+    if (!serve_bind(call)) return serve_by_jit(call);
+    if (!py_take_integer(PyObject_CallNoArgs(serve_state(call, SERVE_CURRENT_DEVICE)), &device)) return NULL;
+    call->device = (int)device;
+    PyObject *answer = serve_answer(call);
+    if (TAOT_RARELY(answer && PyTuple_CheckExact(answer) && serve_has_hooks(call, 0))) {
+        Py_DECREF(answer); /* the hooks may change the arguments */
+        answer = serve_ask(call, serve_names.run_pre_run_hooks, NULL);
+        Py_XDECREF(answer);
+        if (answer) answer = serve_answer(call);
+    }
+    if (!answer || answer == Py_None) return serve_after_miss(call, answer);
+    if (!PyTuple_CheckExact(answer)) {
+        result = serve_after_miss(call, PyObject_CallNoArgs(answer));
+    } else {
+        int warmup = PyObject_IsTrue(call->slots[call->num_slots + 1]);
+        if (warmup > 0 || (warmup == 0 && serve_launch_answer(call, answer))) Py_IncRef(result = PyTuple_GetItem(answer, 1));
+    }
+    Py_DECREF(answer);
+    return result;
+}
+
+static inline void serve_begin(serve_call *call, PyObject *function, PyObject *grid, PyObject *const *args, Py_ssize_t count,
+                               PyObject *keywords) {
+    call->function = function, call->args = args, call->count = count, call->keywords = keywords;
+    call->grid = grid, call->warmup = grid ? Py_False : NULL;
+}
+
+static PyObject *serve_run_call(serve_call *call) {
+    if (!serve_triton.on) return serve_by_jit(call);
+    if (!(call->state = serve_state_of(call->function))) return NULL;
+    PyObject *result = serve_with_state(call);
+    Py_DECREF(call->state);
+    return result;
+}
+
+static PyObject *serve_run(PyObject *function, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
+    serve_call call;
+    serve_begin(&call, function, NULL, args, count, keywords);
+    return serve_run_call(&call);
+}
+
+/* What `kernel[grid]` gives. A subclass, the instance or another library may have a `run` of its own. */
+static PyObject *serve_call_with_grid(PyObject *pair, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
+    serve_call call;
+    serve_begin(&call, PyTuple_GetItem(pair, 0), PyTuple_GetItem(pair, 1), args, count, keywords);
+    PyObject *run = PyObject_GetAttr(call.function, serve_names.run);
+    if (!run) return NULL;
+    bool is_ours = PyCFunction_Check(run) && PyCFunction_GetFunction(run) == (PyCFunction)(void (*)(void))serve_run &&
+                   PyCFunction_GetSelf(run) == call.function;
+    PyObject *result = is_ours ? serve_run_call(&call) : serve_pass_on(&call, run, NULL);
+    Py_DECREF(run);
+    return result;
+}
+
+static PyObject *serve_getitem(PyObject *function, PyObject *grid) {
+    static PyMethodDef launch = TAOT_PY_METHOD("launch", serve_call_with_grid, NULL);
+    PyObject *pair = PyTuple_Pack(2, function, grid), *launcher = pair ? PyCFunction_New(&launch, pair) : NULL;
+    Py_XDECREF(pair);
+    return launcher;
+}

@@ -1,0 +1,273 @@
+/* Binds the arguments of `kernel[grid](...)`, and makes their key. Calls with one key get one kernel from the JIT, and
+ * meet the same assumptions of ours. runtime/serving/ decides what each key runs. */
+
+enum { SERVE_MOST_SLOTS = 640, SERVE_MOST_LEAVES = 640, SERVE_KEY_BYTES = 4096, SERVE_DEEPEST_TUPLE = 16 };
+
+/* The fields of serving.kernels.State. */
+typedef enum {
+    SERVE_KERNEL,
+    SERVE_WATCHED,
+    SERVE_REFUSAL,
+    SERVE_SLOTS,
+    SERVE_KINDS,
+    SERVE_NAMES,
+    SERVE_DEFAULTS,
+    SERVE_ANSWERS,
+    SERVE_HOOK_LISTS,
+    SERVE_CURRENT_DEVICE,
+    SERVE_CURRENT_STREAM
+} serve_field;
+
+/* How much of a slot's value is in the key. */
+typedef enum {
+    SERVE_CONSTANT = 'c',
+    SERVE_ARGUMENT = 'a', /* its type and alignment */
+    SERVE_NARROW = 'n',   /* also its width, as an annotation gives it a type that it may not fit */
+    SERVE_FIXED = 'v'     /* also its value, as a declaration has fixed that */
+} serve_kind;
+
+/* An item of a run-time parameter. */
+typedef struct {
+    PyObject *object;
+    taot_value value; /* an integer or an address */
+    bool is_tensor;
+} serve_leaf;
+
+typedef struct {
+    PyObject *function, *state, *grid, *warmup;
+    PyObject *const *args, *keywords; /* as a vectorcall has them */
+    Py_ssize_t count, num_parameters, num_slots;
+    int device, num_leaves;
+    size_t key_size;
+    PyObject *slots[SERVE_MOST_SLOTS]; /* NULL for an option that was not given */
+    serve_leaf leaves[SERVE_MOST_LEAVES];
+    char key[SERVE_KEY_BYTES];
+} serve_call;
+
+#define SERVE_NAMES_USED(X)                                                                                        \
+    X(run) X(grid) X(warmup) X(value) X(name) X(block_shape) X(layout) X(token) X(answer) X(unreadable)            \
+    X(run_pre_run_hooks) X(exit_launch) X(configs) X(keys) X(arg_names) X(cache) X(fn)                             \
+    X(best_config) X(pre_hook) X(all_kwargs)
+static struct {
+    SERVE_NAMES_USED(PY_NAME_FIELD)
+} serve_names;
+
+/* Set once, by serve_start. */
+static struct {
+    PyObject *absent, *constexpr_type, *dtype_type;
+    PyObject *numbers;     /* a small number for each tensor's dtype and each class of tuple */
+    PyObject *dtype_texts; /* str() of each tensor's dtype */
+} serve_known;
+
+static inline PyObject *serve_state(const serve_call *call, serve_field field) {
+    return PyTuple_GetItem(call->state, field);
+}
+
+/* A new reference, or NULL with nothing raised. */
+static inline PyObject *serve_attribute(PyObject *object, PyObject *name) {
+    PyObject *found = PyObject_GetAttr(object, name);
+    if (!found) PyErr_Clear();
+    return found;
+}
+
+/* Whether the globals and settings that a kernel's state was made from are still there. */
+static inline bool serve_is_current(PyObject *state) {
+    PyObject *watched = PyTuple_GetItem(state, SERVE_WATCHED);
+    for (Py_ssize_t i = PyList_Size(watched); i-- > 0;) {
+        PyObject *watch = PyList_GetItem(watched, i), *owner = PyTuple_GetItem(watch, 0);
+        PyObject *name = PyTuple_GetItem(watch, 1), *was = PyTuple_GetItem(watch, 2), *now;
+        if (name == Py_None) {
+            if (PyObject_RichCompareBool(owner, was, Py_EQ) == 1) continue;
+            PyErr_Clear();
+            return false;
+        }
+        if (PyDict_CheckExact(owner)) {
+            now = PyDict_GetItem(owner, name);
+        } else {
+            now = serve_attribute(owner, name);
+            Py_XDECREF(now); /* it is only compared */
+        }
+        if ((now ? now : serve_known.absent) != was) return false;
+    }
+    return true;
+}
+
+/* False for a call that the JIT refuses too. */
+static inline bool serve_bind(serve_call *call) {
+    PyObject *slots = serve_state(call, SERVE_SLOTS), *defaults = serve_state(call, SERVE_DEFAULTS);
+    Py_ssize_t total = PyDict_Size(slots), parameters = PyTuple_Size(serve_state(call, SERVE_NAMES));
+    if (total > SERVE_MOST_SLOTS || call->count > parameters) return false;
+    call->num_parameters = parameters, call->num_slots = total - 2;
+    for (Py_ssize_t i = 0; i < total; i++) call->slots[i] = i < call->count ? call->args[i] : NULL;
+    call->slots[total - 2] = call->grid, call->slots[total - 1] = call->warmup;
+    for (Py_ssize_t i = call->keywords ? PyTuple_Size(call->keywords) : 0; i-- > 0;) {
+        PyObject *index = PyDict_GetItem(slots, PyTuple_GetItem(call->keywords, i));
+        PyObject **slot = index ? &call->slots[PyLong_AsLong(index)] : NULL;
+        if (!slot || *slot) return false;
+        *slot = call->args[call->count + i];
+    }
+    for (Py_ssize_t i = call->count, required = parameters - PyTuple_Size(defaults); i < parameters; i++) {
+        if (!call->slots[i] && i < required) return false;
+        if (!call->slots[i]) call->slots[i] = PyTuple_GetItem(defaults, i - required);
+    }
+    return call->slots[total - 2] && call->slots[total - 1];
+}
+
+/* ---- the key. A function that returns false could not read a value, and may have raised ---- */
+
+static inline bool serve_put(serve_call *call, char tag, const void *bytes, size_t size) {
+    if (size >= sizeof call->key - call->key_size) return false;
+    call->key[call->key_size] = tag;
+    if (size) memcpy(call->key + call->key_size + 1, bytes, size);
+    call->key_size += size + 1;
+    return true;
+}
+
+/* Uses up a new reference, or NULL. */
+static bool serve_put_text(serve_call *call, char tag, PyObject *text) {
+    Py_ssize_t size = 0;
+    const char *bytes = text ? PyUnicode_AsUTF8AndSize(text, &size) : NULL;
+    bool fits = bytes && serve_put(call, tag, &size, sizeof size) && serve_put(call, tag, bytes, (size_t)size);
+    Py_XDECREF(text);
+    return fits;
+}
+
+static inline bool serve_put_number_of(serve_call *call, char tag, PyObject *object) {
+    PyObject *known = PyDict_GetItemWithError(serve_known.numbers, object);
+    int32_t number = (int32_t)(known ? PyLong_AsLong(known) : PyDict_Size(serve_known.numbers));
+    if (TAOT_RARELY(!known)) {
+        PyObject *fresh = PyErr_Occurred() ? NULL : PyLong_FromLong(number);
+        bool stored = fresh && PyDict_SetItem(serve_known.numbers, object, fresh) == 0;
+        Py_XDECREF(fresh);
+        if (!stored) return false;
+    }
+    return serve_put(call, tag, &number, sizeof number);
+}
+
+static inline bool serve_put_dtype(serve_call *call, char tag, PyObject *tensor) {
+    PyObject *dtype = PyObject_GetAttr(tensor, py_names.dtype);
+    bool fits = dtype && serve_put_number_of(call, tag, dtype);
+    Py_XDECREF(dtype);
+    return fits;
+}
+
+static bool serve_put_tuple(serve_call *call, PyObject *tuple, serve_kind kind, int depth);
+
+static inline bool serve_put_constant(serve_call *call, PyObject *object, int depth);
+
+static bool serve_put_other_constant(serve_call *call, PyObject *object, int depth) {
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    if (PyTuple_Check(object)) return serve_put_tuple(call, object, SERVE_CONSTANT, depth);
+    if (PyUnicode_CheckExact(object)) return Py_IncRef(object), serve_put_text(call, 's', object);
+    if (type == serve_known.dtype_type) return serve_put_text(call, 'd', PyObject_GetAttr(object, serve_names.name));
+    if (type == serve_known.constexpr_type && depth < SERVE_DEEPEST_TUPLE) {
+        PyObject *inner = PyObject_GetAttr(object, serve_names.value);
+        bool fits = inner && serve_put(call, 'x', NULL, 0) && serve_put_constant(call, inner, depth + 1);
+        Py_XDECREF(inner);
+        return fits;
+    }
+    return serve_put_text(call, 'o', PyObject_CallMethodObjArgs(serve_state(call, SERVE_KERNEL), serve_names.token,
+                                                               object, NULL));
+}
+
+static inline bool serve_put_constant(serve_call *call, PyObject *object, int depth) {
+    if (object == Py_None || PyBool_Check(object))
+        return serve_put(call, object == Py_None ? 'N' : object == Py_True ? 'T' : 'F', NULL, 0);
+    if (PyLong_CheckExact(object)) {
+        int overflow;
+        int64_t number = PyLong_AsLongLongAndOverflow(object, &overflow);
+        if (!overflow) return serve_put(call, 'i', &number, sizeof number);
+    } else if (PyFloat_CheckExact(object)) {
+        double number = PyFloat_AsDouble(object);
+        return serve_put(call, 'f', &number, sizeof number);
+    }
+    return serve_put_other_constant(call, object, depth);
+}
+
+/* 0 to 4, for a multiple of 1 to 16. */
+static inline char serve_alignment(taot_value value) { return (char)__builtin_ctzll(value.u | 16); }
+
+static inline bool serve_put_integer(serve_call *call, serve_leaf *leaf, serve_kind kind) {
+    int overflow;
+    int64_t number = leaf->value.i = PyLong_AsLongLongAndOverflow(leaf->object, &overflow);
+    if (overflow && (leaf->value.u = PyLong_AsUnsignedLongLong(leaf->object)) == UINT64_MAX && PyErr_Occurred())
+        return false;
+    uint64_t magnitude = overflow ? leaf->value.u : (uint64_t)(number < 0 ? ~number : number);
+    char facts[3] = {number == 1 ? '1' : serve_alignment(leaf->value), (char)(number < 0 && !overflow),
+                     (char)(magnitude ? 64 - __builtin_clzll(magnitude) : 0)};
+    char type = PyBool_Check(leaf->object) ? 'B' : overflow ? 'U' : magnitude >> 31 ? 'L' : 'I';
+    if (kind != SERVE_ARGUMENT) return serve_put(call, type, facts, sizeof facts);
+    return serve_put(call, type, facts, type != 'B');
+}
+
+/* Uses up a new reference, or NULL. */
+static bool serve_put_taken(serve_call *call, PyObject *object, int depth) {
+    bool fits = object && serve_put_constant(call, object, depth + 1);
+    Py_XDECREF(object);
+    return fits;
+}
+
+/* Only its type. Its extents are read at the launch, since a grid's function may set them. */
+static bool serve_put_descriptor(serve_call *call, PyObject *descriptor, PyObject *block, int depth) {
+    PyObject *base = PyObject_GetAttr(descriptor, py_names.base);
+    bool fits = base && serve_put_number_of(call, 'D', (PyObject *)Py_TYPE(descriptor)) &&
+                serve_put_dtype(call, 'D', base) && serve_put_taken(call, PySequence_Tuple(block), depth);
+    Py_XDECREF(base);
+    PyObject *const optional[] = {serve_names.layout, py_names.round_f32_to_tf32};
+    for (size_t i = 0; fits && i < TAOT_COUNT(optional); i++) {
+        PyObject *found = serve_attribute(descriptor, optional[i]);
+        fits = found ? serve_put_taken(call, found, depth) : serve_put(call, '-', NULL, 0);
+    }
+    return fits;
+}
+
+static inline bool serve_put_argument(serve_call *call, PyObject *object, serve_kind kind, int depth) {
+    if (PyTuple_Check(object)) return serve_put_tuple(call, object, kind, depth);
+    if (call->num_leaves == SERVE_MOST_LEAVES) return false;
+    serve_leaf *leaf = &call->leaves[call->num_leaves++];
+    leaf->object = object, leaf->is_tensor = false;
+    if (object == Py_None) return serve_put(call, 'N', NULL, 0);
+    if (PyLong_Check(object))
+        return serve_put_integer(call, leaf, kind) && (kind != SERVE_FIXED || serve_put_constant(call, object, depth));
+    if (PyFloat_CheckExact(object) || (TAOT_RARELY(!py_is_torch(object)) && PyFloat_Check(object)))
+        return serve_put(call, 'R', NULL, 0) && (kind != SERVE_FIXED || serve_put_constant(call, object, depth));
+    PyObject *address = py_method(object, py_names.data_ptr);
+    if (address) {
+        leaf->is_tensor = true;
+        if (!py_take_address(address, (void **)&leaf->value.p)) return false;
+        return serve_put_dtype(call, (char)(serve_alignment(leaf->value) + 1), object);
+    }
+    if (!PyErr_ExceptionMatches(PyExc_AttributeError)) return false;
+    PyErr_Clear();
+    PyObject *block = serve_attribute(object, serve_names.block_shape);
+    if (!block) return serve_put_constant(call, object, depth);
+    bool fits = serve_put_descriptor(call, object, block, depth);
+    Py_DECREF(block);
+    return fits;
+}
+
+static bool serve_put_tuple(serve_call *call, PyObject *tuple, serve_kind kind, int depth) {
+    if (depth >= SERVE_DEEPEST_TUPLE || !serve_put_number_of(call, '(', (PyObject *)Py_TYPE(tuple))) return false;
+    for (Py_ssize_t i = 0, size = PyTuple_Size(tuple); i < size; i++) {
+        PyObject *item = PyTuple_GetItem(tuple, i);
+        if (kind == SERVE_CONSTANT ? !serve_put_constant(call, item, depth + 1)
+                                   : !serve_put_argument(call, item, kind, depth + 1))
+            return false;
+    }
+    return serve_put(call, ')', NULL, 0);
+}
+
+/* A new reference, or NULL. */
+static inline PyObject *serve_key(serve_call *call) {
+    const char *kinds = PyBytes_AsString(serve_state(call, SERVE_KINDS));
+    call->num_leaves = 0, call->key_size = 0;
+    serve_put(call, (char)call->device, NULL, 0);
+    for (Py_ssize_t i = 0; i < call->num_slots; i++) {
+        PyObject *object = call->slots[i];
+        bool fits = !object                      ? serve_put(call, '-', NULL, 0)
+                    : kinds[i] == SERVE_CONSTANT ? serve_put_constant(call, object, 0)
+                                                 : serve_put_argument(call, object, (serve_kind)kinds[i], 0);
+        if (!fits) return NULL;
+    }
+    return PyBytes_FromStringAndSize(call->key, (Py_ssize_t)call->key_size);
+}

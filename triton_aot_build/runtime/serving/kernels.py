@@ -1,0 +1,260 @@
+"""One jit function while it is served: what the C needs to know of it, and the answers that the C remembers."""
+
+import copy
+import enum
+import inspect
+import sys
+import types
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from triton import knobs
+from triton.compiler import LazyDict
+from triton.runtime import _allocation, driver
+from triton.runtime.jit import JITCallable
+
+from .calls import Call, unusual_setting
+from .catalog import Instance, Match, Module, Statistics
+from .fingerprint import ABSENT, Fingerprint, Indescribable, Watch, spell
+from .misses import Miss
+
+_MOST_REMEMBERED = 4096
+_NARROW_TYPES = ("i1", "u1", "i8", "u8", "i16", "u16", "u32", "u64")
+
+
+class State(NamedTuple):
+    """What the C reads at each launch, in the order of `serve_field`."""
+
+    kernel: "Kernel"
+    watched: list[Watch]
+    refusal: Miss | None  # if no call at all can be served
+    slots: dict[str, int] = {}  # noqa: RUF012 - the parameters, then the options, the grid and `warmup`
+    kinds: bytes = b""  # how much of each slot's value tells calls apart; see `serve_kind`
+    names: tuple[str, ...] = ()  # of the parameters
+    defaults: tuple[object, ...] = ()  # of the last parameters
+    answers: dict[bytes, Any] = {}  # noqa: RUF012
+    hook_lists: tuple[list[Any], ...] = ()
+    current_device: Callable[[], int] | None = None
+    current_stream: Callable[[int], int] | None = None
+
+
+class Kernel:
+    def __init__(self, function: Any, modules: list[Module], jit: Callable[..., Any]) -> None:
+        self.function, self.jit = function, jit
+        self.label = f"{function.__module__}.{function.__name__}"
+        self._modules = modules
+        self._holders = [module for module in modules if module.knows(function.__name__)]
+        self._instances: dict[tuple[Module, int], list[Instance] | str] = {}
+        self._tokens: dict[int, tuple[str, object]] = {}
+        self.state = self._state()
+
+    def _state(self) -> State:
+        function = self.function
+        if not self._holders:
+            return State(self, [], self.miss("no kernel of that name was built"))
+        try:
+            found = Fingerprint(function)
+        except Indescribable as error:
+            return State(self, [], self.miss(f"it uses {error}, which cannot be compared with the build"))
+        self._fingerprint = found.parts
+        active = driver.active
+        settings = [(knobs.runtime, name) for name in ("debug", "launch_enter_hook", "launch_exit_hook")]
+        settings += [(knobs.runtime, "add_stages_inspection_hook"), (knobs.compilation, "instrumentation_mode")]
+        settings += [(function, "debug"), (function, "pre_run_hooks"), (driver, "_active")]
+        watched = found.watched + [(owner, name, getattr(owner, name)) for owner, name in settings]
+
+        device = active.get_current_device()
+        options = vars(function.device_caches[device][-2].parse_options({}))
+        names = dict.fromkeys([*function.arg_names, *options, "grid", "warmup"])
+        instances = [each for module in self._holders for each in self.instances(module, device)]
+        fixed = {path.partition("[")[0] for each in instances for path in each.fixed}
+        kinds = "".join(_kind(each, each.name in fixed) for each in function.params).ljust(len(names) - 2, "c")
+        return State(
+            self,
+            watched,
+            None,
+            {sys.intern(name): index for index, name in enumerate(names)},
+            kinds.encode(),
+            tuple(function.arg_names),
+            function.fn.__defaults__ or (),
+            {},
+            (function.pre_run_hooks, _hooks(knobs.runtime.launch_enter_hook), _hooks(knobs.runtime.launch_exit_hook)),
+            _quickest(active.get_current_device),
+            active.get_current_stream,
+        )
+
+    def instances(self, module: Module, device: int) -> list[Instance]:
+        if (module, device) not in self._instances:
+            self._instances[module, device] = module.instances(self.function.__name__, self._fingerprint, device)
+        found = self._instances[module, device]
+        return [] if isinstance(found, str) else found
+
+    def all_instances(self, device: int) -> list[Instance]:
+        return [] if self.state.refusal else [each for one in self._holders for each in self.instances(one, device)]
+
+    def match(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Call, Match] | str:
+        """What this call runs, or why it is a miss."""
+        if self.state.refusal:
+            return self.state.refusal.reason
+        if setting := unusual_setting():
+            return f"{setting}, which changes the code that Triton compiles"
+        try:
+            call = Call(self.function, driver.active.get_current_device(), args, kwargs)
+        except Indescribable as error:
+            return f"a constant holds {error}, which cannot be compared with the build"
+        reasons = []
+        for module in sorted(self._holders, key=lambda each: not self.instances(each, call.device)):
+            found = self._instances[module, call.device]
+            outcome = found if isinstance(found, str) else module.match(found, call)
+            if isinstance(outcome, Match):
+                return call, outcome
+            reasons.append(outcome)
+        return reasons[0]
+
+    def miss(self, reason: str) -> Miss:
+        return Miss(self.label, reason, self._modules, self._holders)
+
+    # The C calls the rest.
+
+    def answer(self, args: tuple[Any, ...], kwargs: dict[str, Any], key: bytes) -> Any:
+        """For the first call of its kind: a `Miss`, or what to launch, what to return and where to count."""
+        outcome = self.match(args, kwargs)
+        answer: Any
+        if isinstance(outcome, str):
+            answer = self.miss(outcome)
+        else:
+            call, match = outcome
+            served = ServedKernel(self, match, call, kwargs)
+            answer = match.plan, served, match.module.statistics.setdefault(self.label, Statistics()).served
+        if len(self.state.answers) >= _MOST_REMEMBERED:
+            self.state.answers.clear()
+        self.state.answers[key] = answer
+        return answer
+
+    def unreadable(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        """For a call that has no key."""
+        outcome = self.match(args, kwargs)
+        self.miss(
+            outcome if isinstance(outcome, str) else "its arguments are too many, too long or nested too deeply"
+        )()
+
+    def token(self, value: object) -> str:
+        """Stands in a call's key for a constant that has no literal."""
+        if id(value) in self._tokens:
+            return self._tokens[id(value)][0]
+        if not isinstance(value, JITCallable | types.FunctionType | type | enum.Enum):
+            return spell(value)
+        self._tokens[id(value)] = spell(value, self.state.watched), value
+        return self._tokens[id(value)][0]
+
+    def run_pre_run_hooks(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        kwargs = {name: value for name, value in kwargs.items() if name not in ("grid", "warmup")}
+        kwargs["debug"] = kwargs.get("debug", self.function.debug) or knobs.runtime.debug
+        kwargs["instrumentation_mode"] = knobs.compilation.instrumentation_mode
+        for hook in self.function.pre_run_hooks:
+            hook(*args, **kwargs)
+
+    def enter_launch(self, served: "ServedKernel", grid: Any, stream: int, bound: dict[str, Any]) -> Any:
+        metadata = LazyDict({"name": served.name, "function": None, "stream": stream})
+        if self.function.launch_metadata is not None:
+            metadata.add(self.function.launch_metadata, (grid, served.metadata, bound))
+        if knobs.runtime.launch_enter_hook is not None:
+            knobs.runtime.launch_enter_hook(metadata)
+        return metadata
+
+    def exit_launch(self, metadata: Any) -> None:
+        if knobs.runtime.launch_exit_hook is not None:
+            knobs.runtime.launch_exit_hook(metadata)
+
+    def allocate(self, size: int, alignment: int, stream: int) -> Any:
+        return _allocation._allocator.get()(size, alignment, stream)
+
+
+class ServedKernel:
+    """What a served launch returns. It has the usual figures; asking for more, such as `asm`, is a miss."""
+
+    def __init__(self, kernel: Kernel, match: Match, call: Call, kwargs: dict[str, Any]) -> None:
+        built = dict(match.variant.metadata)
+        self.name, self.n_regs, self.n_spills = built["name"], built.pop("n_regs"), built.pop("n_spills")
+        self.metadata = _Metadata(self, call.parsed_options | built)
+        self._kernel, self._compiled = kernel, None
+        self._kwargs = {name: value for name, value in kwargs.items() if name not in ("grid", "warmup")}
+        self._kwargs |= {name: _without_memory(value) for name, value in call.bound.items()}
+
+    def _init_handles(self) -> None:
+        """Callers use this to have `n_regs` filled in."""
+
+    def compiled(self, wanted: str) -> Any:
+        if self._compiled is None:
+            self._kernel.miss(f"the caller asked for the compiled kernel's {wanted}, which only the JIT has")()
+            self._compiled = self._kernel.jit(self._kernel.function, grid=None, warmup=True, **self._kwargs)
+        return self._compiled
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or name == "result":  # Triton tells a future by that
+            raise AttributeError(name)
+        return getattr(self.compiled(name), name)
+
+    def __getitem__(self, grid: Any) -> Callable[..., None]:
+        def launch(*args: Any, stream: int | None = None) -> None:
+            function = self._kernel.function
+            if stream is None and len(args) == len(function.params):
+                # The kernel is compiled already, so the constants that come with the call mean nothing.
+                given = {each.name: args[each.num] for each in function.params if not each.is_constexpr}
+                function.run(grid=grid, warmup=False, **self._kwargs | given)
+            else:
+                self.compiled("launcher")[grid](*args, stream=stream)
+
+        return launch
+
+
+class _Metadata:
+    def __init__(self, served: ServedKernel, fields: dict[str, Any]) -> None:
+        vars(self).update(fields, _served=served)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(vars(self)["_served"].compiled(f"metadata.{name}").metadata, name)
+
+
+class _Address:
+    """All that the JIT reads of a tensor. It keeps no memory alive."""
+
+    def __init__(self, tensor: Any) -> None:
+        self.dtype, self._address = tensor.dtype, tensor.data_ptr()
+
+    def data_ptr(self) -> Any:
+        return self._address
+
+
+def _without_memory(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(map(_without_memory, value))
+    if inspect.getattr_static(value, "data_ptr", ABSENT) is not ABSENT:
+        return _Address(value)
+    if hasattr(value, "block_shape") and hasattr(value, "base"):
+        value = copy.copy(value)
+        value.base = _Address(value.base)
+    return value
+
+
+def _kind(parameter: Any, fixed: bool) -> str:
+    if parameter.is_constexpr:
+        return "c"
+    if fixed:
+        return "v"
+    return "n" if parameter.annotation_type in _NARROW_TYPES or parameter.annotation_type.startswith("*") else "a"
+
+
+def _hooks(hook: Any) -> list[Any]:
+    calls: list[Any] = getattr(hook, "calls", [hook] if hook else [])
+    return calls
+
+
+def _quickest(current_device: Callable[[], int]) -> Callable[[], int]:
+    """torch's Python function only makes sure that CUDA has started, and then calls this."""
+    torch: Any = sys.modules.get("torch")
+    if current_device is getattr(getattr(torch, "cuda", None), "current_device", None):
+        current_device = getattr(torch._C, "_cuda_getDevice", current_device)
+    return current_device

@@ -1,0 +1,55 @@
+"""What happens to a launch that cannot be served."""
+
+import os
+import sys
+import warnings
+
+import triton
+
+from .catalog import Module, Statistics
+
+_MOST_REASONS = 16
+_ADVICE = "Record a run that makes this call, and build again."
+
+
+class Miss:
+    """Calling it counts the miss, and warns or raises if any module that serves has asked for that."""
+
+    def __init__(self, kernel: str, reason: str, modules: list[Module], holders: list[Module]) -> None:
+        """`holders` have a kernel of this name. If none has, the miss is every module's."""
+        self.reason = reason
+        self._kernel, self._counting = kernel, holders or modules
+        self._statistics: list[Statistics] = []
+        self._strictest = max(modules, key=lambda module: ("jit", "warn", "error").index(module.on_miss))
+
+    def __call__(self) -> None:
+        for statistics in self._statistics or self._first_time():
+            statistics.missed += 1
+        if self._strictest.on_miss != "jit":
+            self._object()
+
+    def _first_time(self) -> list[Statistics]:
+        self._statistics = [module.statistics.setdefault(self._kernel, Statistics()) for module in self._counting]
+        for statistics in self._statistics:
+            if self.reason not in statistics.reasons and len(statistics.reasons) < _MOST_REASONS:
+                statistics.reasons.append(self.reason)
+        return self._statistics
+
+    def _object(self) -> None:
+        module, statistics = self._strictest, self._statistics[0]
+        if module.on_miss == "error":
+            error = module.error(f"{module.name} cannot serve {self._kernel}: {self.reason}. {_ADVICE}")
+            vars(error)["code"] = vars(module.error)["NO_VARIANT"]
+            raise error
+        if not statistics.warned:
+            statistics.warned = True
+            text = f"{module.name} leaves {self._kernel} to the JIT: {self.reason}. {_ADVICE}"
+            warnings.warn(text, RuntimeWarning, stacklevel=_level_of_the_launch())
+
+
+def _level_of_the_launch() -> int:
+    level, frame = 1, sys._getframe(1)
+    inner = (os.path.dirname(triton.__file__) + os.sep, os.path.dirname(frame.f_code.co_filename) + os.sep)
+    while frame.f_back and frame.f_code.co_filename.startswith(inner):
+        level, frame = level + 1, frame.f_back
+    return level

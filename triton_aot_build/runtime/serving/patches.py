@@ -1,0 +1,90 @@
+"""Our changes to Triton's classes, which all the modules that serve share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import triton.language as tl
+from triton.backends.nvidia.driver import CudaUtils
+from triton.runtime import Autotuner, JITFunction
+
+from .autotuning import Picking
+from .catalog import Module
+from .device import defer_compiling
+from .fingerprint import ABSENT
+from .kernels import Kernel, State
+
+
+class Patches:
+    """One lives for the rest of the process, since another library may have wrapped what it installed."""
+
+    def __init__(self, native: Any) -> None:
+        self.modules: list[Module] = []
+        self._native = native
+        self._methods = native.start(ABSENT, tl.constexpr, tl.dtype, JITFunction, Autotuner)
+        self._states: dict[int, State] = {}  # by the id of a jit function, which the state keeps alive
+        self._picking = Picking(self._kernel_of, native.tuning_key)
+        self._installed: dict[tuple[type, str], tuple[object, object]] = {}  # ours, and what the class had
+        self._jit: Any = None
+        self._tune: Any = None
+
+    def serve(self, modules: list[Module]) -> None:
+        """With no modules, Triton is as it was."""
+        if any(module not in modules for module in self.modules):
+            self._picking.forget()
+        self.modules = modules
+        self._states.clear()
+        if (JITFunction, "run") not in self._installed:
+            self._jit = JITFunction.run
+        if (Autotuner, "run") not in self._installed:
+            self._tune = Autotuner.run
+        self._native.connect(self._states, self._state_of, self._jit, self._tune, bool(modules))
+        if modules:
+            self._install()
+        else:
+            self._remove()
+
+    def _state_of(self, function: Any) -> State:
+        state = self._states[id(function)] = Kernel(function, self.modules, self._jit).state
+        return state
+
+    def _kernel_of(self, function: Any) -> Kernel:
+        kernel: Kernel = self._native.state_of(function).kernel
+        return kernel
+
+    def _install(self) -> None:
+        run, getitem, tune = self._methods
+        self._replace(JITFunction, "run", run)
+        # A tool that watches the JIT, such as `triton-aot record`, reads Triton's own frames on the stack.
+        if inspect.unwrap(self._jit) is self._jit:
+            self._replace(Autotuner, "run", tune)
+            self._replace(JITFunction, "__getitem__", getitem)
+        self._wrap(Autotuner, "prune_configs", self._picking.prune_configs)
+        self._wrap(Autotuner, "_bench", self._picking.bench)
+        self._wrap(Autotuner, "check_disk_cache", self._picking.check_disk_cache)
+        self._wrap(CudaUtils, "__init__", lambda original, utils: defer_compiling(utils))
+
+    def _wrap(self, owner: type, name: str, replacement: Callable[..., Any]) -> None:
+        original = getattr(owner, name)
+
+        @functools.wraps(original)
+        def method(*args: Any, **kwargs: Any) -> Any:
+            return replacement(original, *args, **kwargs) if self.modules else original(*args, **kwargs)
+
+        self._replace(owner, name, method)
+
+    def _replace(self, owner: type, name: str, ours: object) -> None:
+        if (owner, name) not in self._installed:
+            self._installed[owner, name] = ours, vars(owner).get(name, ABSENT)
+            setattr(owner, name, ours)
+
+    def _remove(self) -> None:
+        """What another library has wrapped since has to stay, and passes every call on."""
+        for (owner, name), (ours, before) in list(self._installed.items()):
+            if vars(owner).get(name) is ours:
+                del self._installed[owner, name]
+                if before is ABSENT:
+                    delattr(owner, name)
+                else:
+                    setattr(owner, name, before)
