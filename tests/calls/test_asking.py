@@ -27,7 +27,7 @@ def test_select_gives_the_calls_error(ops, gpu):
     out, algo = gpu.output(1, np.int32), ctypes.c_int(-1)
     ops.refuses("aot_select_tiles", out, out, 8, algo, code=NO_VARIANT, saying="ops_tiles: the arguments break WHERE")
     ops.refuses("aot_select_tiles", out + 4, out, 64, algo, code=NO_VARIANT, saying="not aligned")
-    ops.refuses("aot_select_row_sums", out, out, 8, -1, algo, code=INVALID_ARGUMENT, saying="the grid is")
+    ops.refuses("aot_select_row_sums", out, out, 64, -1, algo, code=INVALID_ARGUMENT, saying="the grid is")
     ops.refuses("aot_select_gridless", (1,), out, 1, algo, code=INVALID_ARGUMENT, saying="no algo can be picked")
     ops.refuses("aot_select_tiles", out, out, 64, None, code=INVALID_ARGUMENT, saying="algo_id is NULL")
     assert algo.value == -1

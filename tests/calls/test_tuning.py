@@ -74,3 +74,14 @@ def test_tuning_is_refused_during_capture(ops, gpu):
     replay()
     assert calls.get()[0] == 78
     assert "This one updates calls." in ops.header
+
+
+@pytest.mark.on_device("tests/projects/profiled", only="emulator", flags="--trace-only", fresh=True)
+def test_tuned_keys_compete_with_a_profiles_by_distance(ops, gpu):
+    """The profile has algo 1 at 1 and 256, and algo 3 at 4096. Tuning finds algo 3."""
+    x, sizes = gpu.output(1), (2, 255, 300, 600)
+    assert [ops.select("double", x, x, n) for n in sizes] == [1, 1, 1, 1]
+    ops.double_tune(x, x, 900)
+    assert [ops.select("double", x, x, n) for n in sizes] == [1, 1, 1, 3]
+    ops.double_tune(x, x, 256)
+    assert [ops.select("double", x, x, n) for n in sizes] == [1, 3, 3, 3]

@@ -43,7 +43,7 @@ static taot_neighbour nearest_tuned(const taot_call *call) {
 }
 
 /* A profile's winner must be nearer than a tuned one. If it had other heuristic values, it comes after all the rest. */
-TAOT_COLD static uint64_t nearest_winner(taot_call *call) {
+__attribute__((noinline)) static uint64_t nearest_winner(taot_call *call) {
     taot_neighbour nearest = nearest_tuned(call);
     for (uint32_t i = 0; i < call->selected->winners.count; i++) {
         const int64_t *winner = winner_at(call, i);
