@@ -28,9 +28,19 @@ class HostExpressionWriter(ExpressionWriter):
     def condition(self, text: str, negated: bool = False) -> str:
         """Without brackets round the whole."""
         tree = host_expressions.parse(text)
-        if negated:
+        if (
+            negated
+            and isinstance(tree, ast.Compare)
+            and isinstance(tree.ops[0], ast.GtE)
+            and not self._reads_a_real(tree)
+        ):
+            tree = ast.Compare(tree.left, [ast.Lt()], tree.comparators)
+        elif negated:
             return f"!{self._truth(tree)}"
         return self._truth(tree)[1:-1] if isinstance(tree, ast.BoolOp | ast.Compare) else self._truth(tree)
+
+    def _reads_a_real(self, node: ast.expr) -> bool:
+        return any(host_expressions.is_real(each, self._real_names) for each in host_expressions.operands(node))
 
     def _name(self, name: str) -> str:
         return self._read(name)

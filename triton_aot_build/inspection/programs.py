@@ -22,7 +22,7 @@ def _case(function: FunctionManifest, build: FunctionBuild, case: HostCase) -> I
     for requirement in case.requirements:
         yield f"require {requirement.condition}"
     for number, path in enumerate(case.paths):
-        yield f"{'elif' if number else 'if'} {path.condition}:"
+        yield "else:" if number and path.condition == "True" else f"{'elif' if number else 'if'} {path.condition}:"
         yield from _indented(_path(function, build, path))
 
 

@@ -8,9 +8,10 @@ from ..model.jobs import Failure, capsule_digest
 from ..model.manifest import Binary, Build, Case, Instance, KernelManifest, Variant, Winner
 from ..spec.archs import Arch
 from ..spec.declaration import about_kernel
+from ..spec.function_declaration import FunctionDeclaration
 from ..spec.hints import implies
 from ..spec.signature import Entry, passed_constants, with_constants_compiled_in
-from ..support.errors import BuildError
+from ..support.errors import BuildError, shorten
 from .binding import place_of
 from .checking import CheckedBuild
 from .plan import Plan
@@ -33,8 +34,12 @@ class Assembly:
 
     def kernel(self, plan: Plan) -> KernelManifest:
         checked = plan.checked
+        # Some path of a function may give a kernel constants that it cannot take, such as a block of 0 for an empty
+        # tensor. Under the JIT only such calls fail, and so it is here.
+        may_lack_instances = isinstance(checked.declaration, FunctionDeclaration)
         with about_kernel(checked.declaration.name):
-            builds = [self._build(*pair) for pair in zip(checked.archs, plan.instance_plans, strict=True)]
+            pairs = zip(checked.archs, plan.instance_plans, strict=True)
+            builds = [self._build(part, instance_plans, may_lack_instances) for part, instance_plans in pairs]
         sources = sorted({path for part in checked.archs for path in part.facts.sources})
         return KernelManifest(
             interface=checked.interface,
@@ -45,7 +50,7 @@ class Assembly:
             builds=tuple(builds),
         )
 
-    def _build(self, part: CheckedBuild, instance_plans: list[InstancePlan]) -> Build:
+    def _build(self, part: CheckedBuild, instance_plans: list[InstancePlan], may_lack_instances: bool) -> Build:
         cases = []
         notices: list[str] = []
         for selection, group in groupby(instance_plans, key=lambda each: each.spec.selection):
@@ -61,7 +66,10 @@ class Assembly:
                     refusals.append(outcome)
             for refusal in refusals:
                 if not any(_stands_in_for(instance, refusal.instance_plan, part) for instance in instances):
-                    raise self._fatal(part, refusal)
+                    if not may_lack_instances:
+                        raise self._fatal(part, refusal)
+                    notices.append(_lack(part, refusal))
+                    continue
                 algo = refusal.instance_plan.spec.algo
                 notices.append(
                     f"algo {algo} ({part.algos[algo].description}) is left out on {part.arch.label}: "
@@ -142,6 +150,14 @@ class Assembly:
             f"{failure.reason.rstrip('.')}.",
             "\n".join(filter(None, [failure.detail, f"Variant: {settings}", advice])),
         )
+
+
+def _lack(part: CheckedBuild, refusal: _Refusal) -> str:
+    constants = ", ".join(f"{name}={text}" for name, text in refusal.instance_plan.spec.constants.items())
+    return (
+        f"on {part.arch.label} a call that launches it with {shorten(constants, 200) or 'these types'} is NO_VARIANT: "
+        f"{refusal.failure.reason.rstrip('.')}."
+    )
 
 
 def _stands_in_for(instance: Instance, missing: InstancePlan, part: CheckedBuild) -> bool:

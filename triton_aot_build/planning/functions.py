@@ -1,15 +1,16 @@
 """From a function's traces to its interface, its host programs and the kernels that must be built for it."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..model.functions import FunctionBuild, HostCase
 from ..model.jobs import Option
-from ..model.manifest import FunctionInterface, FunctionManifest, KernelManifest, Variant
-from ..model.program import Program
+from ..model.manifest import FunctionInterface, FunctionManifest, KernelManifest
+from ..model.program import Path, Program
 from ..spec.archs import Arch
+from ..spec.declaration import about_kernel
 from ..spec.function_declaration import FunctionDeclaration, about_function
-from ..spec.signature import promises
 from ..support.errors import BuildError
 from .checking import CheckedKernel
 from .function_interface import entries_of, function_interface
@@ -25,6 +26,11 @@ class CheckedFunction:
     builds: tuple[FunctionBuild, ...]
     notices: tuple[str, ...]
 
+    @property
+    def warnings(self) -> list[str]:
+        """Of a result that may be wrong; shown when configuring."""
+        return list(dict.fromkeys(warning for program in self.programs for warning in program.warnings))
+
 
 def check_function(
     declaration: FunctionDeclaration,
@@ -33,6 +39,7 @@ def check_function(
     backend_options: Mapping[str, Option],
 ) -> CheckedFunction:
     """`programs` has an entry even if `archs` is empty: the C interface does not depend on them."""
+    programs = {arch: _without_folders(program) for arch, program in programs.items()}
     with about_function(declaration.name):
         interface = function_interface(declaration, list(programs.values()))
         private = PrivateKernels(declaration, interface.real_names, backend_options)
@@ -63,10 +70,26 @@ def check_function(
     return CheckedFunction(interface, (*programs.values(),), (*kernels,), (*builds,), (*dict.fromkeys(notices),))
 
 
+def _without_folders(program: Program) -> Program:
+    """Places go into the library, which must be the same wherever it is built."""
+
+    def path_without(path: Path) -> Path:
+        message, bracket, place = path.error.rpartition(" (/")
+        return replace(path, error=f"{message} ({os.path.basename(place)}") if bracket else path
+
+    return replace(
+        program,
+        cases=tuple(replace(case, paths=tuple(map(path_without, case.paths))) for case in program.cases),
+        kernels=tuple(replace(kernel, place=os.path.basename(kernel.place)) for kernel in program.kernels),
+    )
+
+
 def function_manifest(
     checked: CheckedFunction, built: Mapping[str, KernelManifest], source_digests: Mapping[str, str]
 ) -> FunctionManifest:
     """`built` has the function's kernels, by name."""
+    kernels = [built[kernel.interface.name] for kernel in checked.kernels]
+    _check_each_can_run(kernels)
     first = checked.programs[0]
     sources = sorted({path for program in checked.programs for path in program.sources})
     return FunctionManifest(
@@ -75,26 +98,16 @@ def function_manifest(
         file=first.file,
         line=first.line,
         sources={path: source_digests[path] for path in sources},
-        kernels=tuple(_marking_fallbacks(built[kernel.interface.name]) for kernel in checked.kernels),
+        kernels=tuple(kernels),
         builds=checked.builds,
     )
 
 
-def _marking_fallbacks(kernel: KernelManifest) -> KernelManifest:
-    """The variant for unaligned tensors has a signature of its own, so the planner took it for a first choice."""
-
-    def marked(variants: tuple[Variant, ...]) -> tuple[Variant, ...]:
-        *better, last = variants
-        pointers = {argument.name for argument in kernel.interface.arguments if argument.type.startswith("*")}
-        if better and all(
-            promises(each.entries).keys() & pointers > promises(last.entries).keys() & pointers for each in better
-        ):
-            last = replace(last, fallback=True)
-        return (*better, last)
-
-    builds = []
-    for build in kernel.builds:
-        (case,) = build.cases
-        instances = tuple(replace(instance, variants=marked(instance.variants)) for instance in case.instances)
-        builds.append(replace(build, cases=(replace(case, instances=instances),)))
-    return replace(kernel, builds=tuple(builds))
+def _check_each_can_run(kernels: Sequence[KernelManifest]) -> None:
+    """One launch of a kernel may lack its code, but if all do, the kernel itself is at fault."""
+    runs = {(kernel.python_name, build.arch) for kernel in kernels for build in kernel.builds if build.variants()}
+    for kernel in reversed(kernels):  # the paths for sizes of 0 and 1 come first, and say least
+        for build in kernel.builds:
+            if (kernel.python_name, build.arch) not in runs:
+                with about_kernel(kernel.interface.name):
+                    raise BuildError(f"cannot build it ({kernel.file}:{kernel.line}): {build.notices[0]}")

@@ -2,7 +2,6 @@
 
 import ast
 import math
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -24,6 +23,7 @@ from ..support.errors import about
 from . import options as backend
 from .binding import Algo
 from .checking import CheckedBuild, CheckedKernel
+from .host_values import HostValues
 from .instances import InstanceSpec
 from .interface import c_facing_type, default_options
 from .profile import Matching, find_record, has_record
@@ -84,7 +84,7 @@ class PrivateKernels:
 
     def _use(self, inner: InnerKernel, facts: Facts, launches: Sequence[Launch], arch: Arch) -> KernelUse:
         arguments = _arguments(inner.candidates)
-        values = _HostValues(facts, arguments, launches, self._real_names)
+        values = HostValues(facts, arguments, launches, self._real_names)
         options = backend.options_for({parameter.name for parameter in facts.parameters}, self._backend_options)
         grouped = _aligned_with_the_callers(launches)
         # A profile keeps few configs, and any of them may be the only one.
@@ -137,57 +137,6 @@ class PrivateKernels:
         return replace(build, profile=matching) if matching.recorded else build
 
 
-class _HostValues:
-    """Rewrites the host's expressions in terms of a kernel's arguments, and adds arguments for what is missing."""
-
-    def __init__(
-        self, facts: Facts, arguments: Sequence[Argument], launches: Sequence[Launch], real_names: Collection[str]
-    ) -> None:
-        self.extras: dict[str, str] = {}
-        self._real_names = real_names
-        self._taken = {parameter.name for parameter in facts.parameters}
-        self._names: dict[str, str] = {}  # by the host's expression
-        for argument in arguments:
-            texts = {launch.scalars.get(argument.name) for launch in launches}
-            if argument.type == "i64" and len(texts) == 1 and (text := texts.pop()):
-                self._names.setdefault(ast.unparse(host_expressions.parse(text)), argument.name)
-
-    def new_name(self, wanted: str) -> str:
-        name = re.sub(r"\W+", "_", wanted, flags=re.ASCII)
-        while name in self._taken or not name.isidentifier():
-            name = f"host_{name}"
-        self._taken.add(name)
-        return name
-
-    def name_of(self, node: ast.expr) -> str:
-        text = ast.unparse(node)
-        if text not in self._names:
-            name = self.new_name(text if isinstance(node, ast.Name) else f"value{len(self.extras)}")
-            self._names[text], self.extras[name] = name, text
-        return self._names[text]
-
-    def rewrite(self, node: ast.expr) -> ast.expr:
-        """Kernels' expressions have only integers, so the host works out whatever reads a double."""
-        operands = host_expressions.operands(node)
-        if isinstance(node, ast.Name) or any(host_expressions.is_real(each, self._real_names) for each in operands):
-            return ast.Name(self.name_of(node))
-        rewritten = [self.rewrite(operand) for operand in operands]
-        match node:
-            case ast.UnaryOp(op):
-                return ast.UnaryOp(op, rewritten[0])
-            case ast.BinOp(op=op):
-                return ast.BinOp(rewritten[0], op, rewritten[1])
-            case ast.BoolOp(op):
-                return ast.BoolOp(op, rewritten)
-            case ast.Compare(ops=ops):
-                return ast.Compare(rewritten[0], ops, rewritten[1:])
-            case ast.IfExp():
-                return ast.IfExp(*rewritten)
-            case ast.Call(function):
-                return ast.Call(function, rewritten, [])
-        return node
-
-
 def _arguments(candidates: Sequence[Candidate]) -> list[Argument]:
     """An integer is passed at full width. The machine code of a narrower one reads its first bytes."""
     every = [runtime_arguments(candidate.entries) for candidate in candidates]
@@ -232,7 +181,7 @@ def _bulk(candidate: Candidate) -> int:
 def _spec(
     candidate: Candidate,
     facts: Facts,
-    values: _HostValues,
+    values: HostValues,
     options: Mapping[str, Option],
     grouped: Collection[str],
     has_fallback: bool,
@@ -248,7 +197,8 @@ def _spec(
         return replace(entry, hint=promise(ALIGNMENT)) if is_open else entry
 
     def assuming_nothing(_: str, entry: Runtime) -> Runtime:
-        return replace(entry, hint=ANY) if not entry.hint and (entry.is_integer or entry.kind == "pointer") else entry
+        """Not even what is proved, so that all the launches of a kernel share its fallback."""
+        return replace(entry, hint=ANY) if entry.is_integer or entry.kind == "pointer" else entry
 
     signatures = [map_runtime(entries, aligned)]
     if has_fallback and signatures[0] != entries:
@@ -283,7 +233,7 @@ def _checked_options(spelled: dict[str, str], known: Mapping[str, Option]) -> di
     return options
 
 
-def _checks(condition: str, values: _HostValues) -> Iterable[Check]:
+def _checks(condition: str, values: HostValues) -> Iterable[Check]:
     for term in host_expressions.conjuncts(host_expressions.parse(condition)):
         test = values.rewrite(term)
         if not expressions.is_boolean(test):

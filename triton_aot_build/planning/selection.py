@@ -28,8 +28,7 @@ def selection_notices(declaration: Declaration, kernel: KernelManifest) -> list[
 
 def _is_left_open(case: Case) -> bool:
     """Whether two configs can run the same call, and no profile says which should."""
-    first = case.instances[0]
-    return not case.winners and any(each.algo != first.algo for each in case.instances)
+    return not case.winners and len({each.algo for each in case.instances}) > 1
 
 
 def _spills(instance: Instance) -> int:

@@ -95,6 +95,7 @@ TAOT_COLD static int explain_no_candidate(taot_call *call, int status) {
         if (!check) return status;
         if (!first) first = check;
     }
+    if (!first) return fail(status, "it did not compile for these arguments. The build said why, as does triton-aot inspect.");
     return fail(status, "no variant is built for these arguments. The first that is built needs %s.", first->written);
 }
 

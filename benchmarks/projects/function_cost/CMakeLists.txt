@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.23)
+project(function_cost C)
+find_package(TritonAOT CONFIG REQUIRED)
+
+set(launchers SOURCE "${PROJECT_SOURCE_DIR}/../../../tests/projects/functions/launchers.py" WHERE "n < 2**31")
+triton_add_function(one ${launchers} FUNCTION powers SIGNATURE "fp32[n], 1")
+triton_add_function(two ${launchers} FUNCTION powers SIGNATURE "fp32[n], 2")
+triton_add_function(many ${launchers} FUNCTION powers SIGNATURE "fp32[n], 121")
+triton_add_function(increase ${launchers} SIGNATURE "*=fp32[n]" WRITES total)
+
+add_library(loops SHARED loops.c)
+target_link_options(loops PRIVATE "LINKER:--wrap=dlsym")
+target_compile_options(loops PRIVATE -Wall -Wextra -Werror)
+foreach(prefix ops watched)
+  triton_link_kernels(loops PREFIX ${prefix} KERNELS one two many increase ARCHS 90)
+endforeach()
