@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -15,6 +16,7 @@ from triton_aot_build.spec.archs import parse_archs
 from triton_aot_build.spec.declaration import declare
 from triton_aot_build.spec.hints import implies
 from triton_aot_build.spec.kernel import Kernel
+from triton_aot_build.spec.library_record import LibraryArch, LibraryCall, LibraryRecord, hints_text
 from triton_aot_build.spec.profile import ArchRecord, Call, KernelRecord, Profile, profile_text
 from triton_aot_build.spec.settings import Settings
 from triton_aot_build.spec.signature import spell_entries
@@ -64,9 +66,14 @@ def recorded(*calls, name="k", module="kernels", parameters=NAMES, configs=CONFI
 
 @pytest.fixture
 def plan(tmp_path):
-    def plan(*kernels, arch="90", fails=lambda entries: False, **keywords):
-        (tmp_path / "k.json").write_text(profile_text(Profile(kernels=kernels)))
-        keywords = {"signature": "*fp16, i32, i32, 0", "grid": "m", "profile": "k.json" if kernels else None} | keywords
+    def plan(*kernels, calls=None, arch="90", fails=lambda entries: False, **keywords):
+        libraries = () if calls is None else (LibraryRecord("k", NAMES[:3], (LibraryArch("90", tuple(calls)),)),)
+        (tmp_path / "k.json").write_text(profile_text(Profile(kernels=kernels, libraries=libraries)))
+        keywords = {
+            "signature": "*fp16, i32, i32, 0",
+            "grid": "m",
+            "profile": "k.json" if kernels or libraries else None,
+        } | keywords
         declaration = declare(Kernel("k", module="ops.kernels", **keywords), tmp_path)
         checked = check_kernel(declaration, parse_archs(arch), {arch: FACTS}, OPTIONS)
         (instance_plans,) = plan_library([checked], Settings(), compiler(fails))[0].instance_plans
@@ -164,6 +171,50 @@ def test_a_profile_that_does_not_fit_is_refused(plan, kernels, saying):
 def test_namesakes_are_told_apart_by_their_module(plan):
     other = recorded(Call("*fp16, i32, i32, 0, 9"), module="old.kernels")
     assert plan(other, recorded(WON, module="ops.kernels")).blocks == [7]
+
+
+def test_estimated_configs_are_built_and_none_is_a_winner(plan):
+    calls = [Call(f"*fp16:16, i32:16, i32:1, 0, {block}", estimated=True) for block in (4, 6)]
+    planned = plan(recorded(*calls))
+    assert (planned.blocks, planned.said) == ([4, 6], "") and not any(each.keys for each in planned.instance_plans)
+
+
+def ran(entry_point, block, hints="x:16, m:8, stride:1", **fields):
+    return LibraryCall(entry_point, hints=hints, algo=block - 1, constants=f"STAGE=0, B={block}", **fields)
+
+
+@pytest.mark.parametrize(
+    ("kernels", "calls", "blocks", "saying"),
+    [
+        ([], [ran("plain", 3), ran("algo", 9)], [3, 9], ""),
+        ([], [ran("plain", 3), ran("tune", 9, keys=({"m": 8},))], [9], ""),
+        ([recorded(WON)], [ran("plain", 3), LibraryCall("tune")], [7], ""),
+        ([], [LibraryCall("tune")], list(range(1, 41)), ""),
+        ([], [LibraryCall("algo", algo=4)], [5], ""),
+        ([], [replace(ran("tune", 9), algo=20)], [9], ""),
+        ([], [ran("tune", 99)], list(range(1, 41)), "algo 98 (STAGE=0, B=99) is no longer a config"),
+        ([], [], [1], "no calls on sm_90"),
+    ],
+)
+def test_the_configs_that_a_librarys_calls_keep(plan, kernels, calls, blocks, saying):
+    planned = plan(*kernels, calls=calls)
+    assert planned.blocks == blocks and saying in planned.said and bool(saying) == bool(planned.said), planned.said
+
+
+def test_every_library_call_gets_a_fast_variant_and_every_variant_a_call(plan):
+    values = itertools.product([2, 8, 16], [0, 2, 8, 16, 1], [0, 4, 1])
+    calls = [{name: value for name, value in zip(NAMES, each, strict=False) if value} for each in values]
+    chance = random.Random(5)
+    for _ in range(40):
+        seen, jit = chance.sample(calls, chance.randint(1, 6)), chance.choice([[], [recorded(WON)]])
+        (instance_plan,) = plan(*jit, calls=[ran("plain", 7, hints_text(call)) for call in seen]).instance_plans
+        picks = [next(each for each in instance_plan.variants if implies(call, each.hints)) for call in seen]
+        for call, pick in zip(seen, picks, strict=True):
+            assert pick.fast and pick.recorded
+            if implies(call, best := {"x": 16, "stride": 1, "m": 8}):
+                assert implies(pick.hints, best)
+        assert instance_plan.variants[-1].hints == {}
+        assert jit or all(each in picks for each in instance_plan.variants[:-1])
 
 
 def test_coverage_agrees_with_trying_every_call():

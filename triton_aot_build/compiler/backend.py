@@ -82,7 +82,8 @@ def _usage(job: Job, front_end: FrontEnd) -> Usage:
     unaligned = map_runtime(entries, lambda _, each: replace(each, hint=promise(ONE if each.hint.value == ONE else 0)))
     unhinted = [name for name, entry in runtime_arguments(job.entries).items() if not entry.hint]
     freedom = Freedom(list(filter(front_end.may_be_one, unhinted)), list(filter(front_end.may_be_aligned, unhinted)))
-    return analyse(front_end.ir_after(unaligned, "ttir"), runtime_arguments(entries), freedom, job.matter, job.arch)
+    module = front_end.ir_after(unaligned, "ttir")
+    return analyse(module, runtime_arguments(entries), freedom, job.matter, job.arch, job.calls)
 
 
 def _explain(error: Exception, arch: Arch) -> Failure:

@@ -24,6 +24,7 @@ class Job:
     options: dict[str, str]  # spelled; Triton's own, and our line_info
     label: str  # for messages
     matter: tuple[str, ...] = ()  # for usage: arguments whose alignment is known to change the code
+    calls: dict[str, Assumptions] = field(default_factory=dict)  # for usage: all that holds in each recorded call
 
     def key(self, toolchain: str) -> str:
         """Names the outcome by all that can change it, and by no path."""
@@ -33,7 +34,7 @@ class Job:
         if self.line_info:
             options["line_info"] = self.capsule.locations
         parts = [toolchain, self.kind, capsule_digest(self.capsule), self.arch, self.entries, options, self.matter]
-        return digest(json.dumps(parts, sort_keys=True, default=str))
+        return digest(json.dumps([*parts, self.calls], sort_keys=True, default=str))
 
     @property
     def line_info(self) -> bool:
@@ -71,6 +72,7 @@ class Usage:
     has_strides: bool
     has_layouts: bool  # its tensors may well be transposed, unlike attention's
     exact_ones: tuple[tuple[str, ...], ...] = ()  # sets that give the JIT's result at 1 only as constants
+    for_calls: dict[str, Guess] = field(default_factory=dict)  # the least that each of `Job.calls` needs
 
 
 @dataclass(frozen=True)

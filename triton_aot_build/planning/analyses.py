@@ -7,6 +7,7 @@ from ..model.jobs import Job, Usage, capsule_digest
 from ..model.manifest import Binary
 from ..spec.declaration import about_kernel
 from ..spec.hints import Assumptions
+from ..spec.library_record import hints_text
 from ..spec.settings import Settings
 from ..spec.signature import Entry, runtime_arguments
 from ..support.errors import BuildError
@@ -28,7 +29,9 @@ class _Analysis:
 
     def compile_job(self, assumes: Assumptions, settings: Settings) -> Job:
         entries = with_hints(self.job.entries, assumes)
-        return replace(self.job, kind="binary", entries=entries, options=job_options(self.job.options, settings))
+        return replace(
+            self.job, kind="binary", entries=entries, options=job_options(self.job.options, settings), calls={}
+        )
 
 
 def job_options(options: dict[str, str], settings: Settings) -> dict[str, str]:
@@ -57,6 +60,8 @@ def analyse_all(
     for kernel in kernels:
         with about_kernel(kernel.declaration.name):
             attempts = dict(_analysis_jobs(kernel)) | attempts
+    for group, calls in _library_calls(kernels).items():
+        attempts[group] = [replace(job, calls=dict(sorted(calls.items()))) for job in attempts[group]]
     results.expect([jobs[0] for jobs in attempts.values()])
     analyses = {group: found for group, jobs in attempts.items() if (found := _first_that_works(jobs, results))}
 
@@ -104,6 +109,18 @@ def _analysis_jobs(kernel: CheckedKernel) -> Iterator[tuple[str, list[Job]]]:
                 members.setdefault(group_of(build, spec, entries), []).append(job)
     for group, jobs in members.items():
         yield group, jobs[:: max(1, (len(jobs) - 1) // (_MOST_ATTEMPTS - 1))]
+
+
+def _library_calls(kernels: Sequence[CheckedKernel]) -> dict[str, dict[str, Assumptions]]:
+    """For each group, the calls that profiles have of built libraries."""
+    calls: dict[str, dict[str, Assumptions]] = {}
+    for build in (build for kernel in kernels for build in kernel.archs):
+        for position, spec in enumerate(build.specs):
+            if build.profile and (reaching := build.profile.library.hints_at(position)):
+                for entries in filter(needs_analysis, spec.signatures):
+                    known = calls.setdefault(group_of(build, spec, entries), {})
+                    known |= {hints_text(hints): hints for hints in reaching}
+    return calls
 
 
 def _first_that_works(jobs: list[Job], results: Results) -> _Analysis | None:

@@ -59,7 +59,9 @@ def check_kernel(
         algos = {name: bind(declaration, each, options) for name, each in facts.items()}
         interface = _common([interface_of(declaration, each, algos[name], options) for name, each in facts.items()])
         notices += [] if declaration.ignore_hooks else notices_about_sizes(interface)
-        record = find_record(declaration.profile, next(iter(facts.values()))) if declaration.profile else None
+        record = (
+            find_record(declaration.profile, next(iter(facts.values())), interface) if declaration.profile else None
+        )
         kernels = []
         for arch in archs:
             enumeration = Enumeration(declaration, facts[arch.name], arch, algos[arch.name], interface, options)

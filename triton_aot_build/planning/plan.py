@@ -85,9 +85,13 @@ class _BuildPlanner:
         build, spec = self._build, self._build.specs[position]
         options = job_options(spec.options, self._settings)
         variants: dict[frozenset[tuple[str, int]], VariantPlan] = {}
+        usages = tuple(
+            self._usages.get(group_of(build, spec, entries)) if needs_analysis(entries) else None
+            for entries in spec.signatures
+        )
         # Signatures that promise more come first. A contiguous axis is worth more than any alignment.
-        for entries in sorted(spec.signatures, key=lambda each: _worth(promises(each).values()), reverse=True):
-            usage = self._usages.get(group_of(build, spec, entries)) if needs_analysis(entries) else None
+        analysed = zip(spec.signatures, usages, strict=True)
+        for entries, usage in sorted(analysed, key=lambda pair: _worth(promises(pair[0]).values()), reverse=True):
             for guess in guesses_for(spec, entries, usage, len(build.algos), self._room):
                 hinted = with_hints(entries, guess.assumes)
                 job = Job(
@@ -97,7 +101,7 @@ class _BuildPlanner:
                 if plan.promised_only or frozenset(plan.hints.items()) not in variants:
                     variants[frozenset(plan.hints.items())] = plan
         fast_first = sorted(variants.values(), key=lambda plan: not plan.fast)
-        return InstancePlan(spec, tuple(specific_first((plan.hints, plan) for plan in fast_first)))
+        return InstancePlan(spec, tuple(specific_first((plan.hints, plan) for plan in fast_first)), usages=usages)
 
 
 def _worth(promised: Iterable[int]) -> tuple[int, int]:

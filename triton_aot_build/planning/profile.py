@@ -10,11 +10,13 @@ from ..model.manifest import Interface
 from ..spec.archs import Arch
 from ..spec.constants import Layout, Named, parse_constant
 from ..spec.hints import ANY, ONE, Assumptions, implies
-from ..spec.profile import ArchRecord, Call, KernelRecord, read_profile, read_settings, settings_text
+from ..spec.library_record import LibraryCall, LibraryRecord
+from ..spec.profile import ArchRecord, Call, KernelRecord, Profile, read_profile, read_settings, settings_text
 from ..spec.signature import Entry, Fixed, Runtime, leaves, promises, runtime_arguments
 from ..support.errors import BuildError, choose_from, shorten
 from .binding import place_of
 from .instances import InstanceSpec
+from .library_calls import LibraryCalls
 
 Leaves = dict[str, Runtime | Fixed]
 
@@ -30,30 +32,77 @@ class Recorded:
     keys: dict[tuple[int, ...], None] = field(default_factory=dict)  # where it won
 
 
+@dataclass(frozen=True)
+class Records:
+    """What a profile has of one declared kernel."""
+
+    jit: KernelRecord | None
+    library: LibraryRecord | None
+
+
 def has_record(path: str, facts: Facts) -> bool:
     return any(kernel.name == facts.python_name for kernel in read_profile(Path(path)).kernels)
 
 
-def find_record(path: str, facts: Facts) -> KernelRecord:
-    kernels = read_profile(Path(path)).kernels
-    namesakes = [kernel for kernel in kernels if kernel.name == facts.python_name]
-    if not namesakes:
-        known = choose_from(facts.python_name, dict.fromkeys(shorten(each.name) for each in kernels), "It has")
+def find_record(path: str, facts: Facts, interface: Interface | None = None) -> Records:
+    profile = read_profile(Path(path))
+    if interface is None:
+        return Records(_jit_record(path, profile, facts), None)
+    records = Records(_jit_record(path, profile, facts), _library_record(profile, interface))
+    if records.jit or records.library:
+        return records
+    for old in (each.arguments for each in profile.libraries if each.name == interface.name):
         raise BuildError(
-            f"the profile '{path}' has no kernel '{facts.python_name}'.",
-            f"{known}\nRecord a run that calls it, or remove PROFILE.",
+            f"the profile '{path}' was recorded when its C function had other arguments: "
+            f"{_changes(old, [argument.name for argument in interface.arguments])}.",
+            "Build without PROFILE, and run triton-aot record again.",
         )
+    names = [each.name for each in profile.kernels] + [each.name for each in profile.libraries]
+    known = choose_from(facts.python_name, dict.fromkeys(map(shorten, names)), "It has")
+    raise BuildError(
+        f"the profile '{path}' has no kernel '{facts.python_name}'.",
+        f"{known}\nRecord a run that calls it, or remove PROFILE.",
+    )
+
+
+def matching_of_private(
+    path: str,
+    arch: Arch,
+    facts: Facts,
+    interface: Interface,
+    specs: Sequence[InstanceSpec],
+    backend_options: Mapping[str, Option],
+) -> "Matching | None":
+    """For a kernel inside a function, which a run need not have reached. None if no recorded call fits it."""
+    profile = read_profile(Path(path))
+    records = Records(_jit_record(path, profile, facts), _library_record(profile, interface))
+    matching = Matching(records, arch, facts, interface, specs, backend_options)
+    return matching if matching.recorded or matching.library else None
+
+
+def _library_record(profile: Profile, interface: Interface) -> LibraryRecord | None:
+    wanted = interface.name, tuple(argument.name for argument in interface.arguments)
+    return next((each for each in profile.libraries if (each.name, each.arguments) == wanted), None)
+
+
+def _changes(old: Sequence[str], new: Sequence[str]) -> str:
+    changes = [f"'{name}' is new" for name in new if name not in old]
+    changes += [f"'{name}' is gone" for name in old if name not in new]
+    return shorten(", ".join(changes)) or "their order has changed"
+
+
+def _jit_record(path: str, profile: Profile, facts: Facts) -> KernelRecord | None:
+    namesakes = [kernel for kernel in profile.kernels if kernel.name == facts.python_name]
+    if not namesakes:
+        return None
     file = facts.file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
     namesakes = [kernel for kernel in namesakes if file.endswith(f".{kernel.module}")] or namesakes
     parameters = tuple(parameter.name for parameter in facts.parameters)
     fitting = [kernel for kernel in namesakes if kernel.parameters == parameters]
     if not fitting:
-        old = namesakes[0].parameters
-        changes = [f"'{name}' is new" for name in parameters if name not in old]
-        changes += [f"'{name}' is gone" for name in old if name not in parameters]
         raise BuildError(
             f"the profile '{path}' was recorded when the kernel ({place_of(facts)}) had other parameters: "
-            f"{shorten(', '.join(changes)) or 'their order has changed'}.",
+            f"{_changes(namesakes[0].parameters, parameters)}.",
             _RECORD_AGAIN,
         )
     if len(fitting) > 1:
@@ -70,7 +119,7 @@ class Matching:
 
     def __init__(
         self,
-        kernel: KernelRecord,
+        records: Records,
         arch: Arch,
         facts: Facts,
         interface: Interface,
@@ -81,6 +130,7 @@ class Matching:
         self.untried: set[int] = set()  # algos that were not among the autotuner's configs
         self.notices: list[str] = []
         self.other_types: list[str] = []  # for each call that this C function cannot make
+        kernel = records.jit or KernelRecord(facts.python_name, "", ())
         self.record = next((each for each in kernel.archs if each.arch == arch.name), ArchRecord(arch.name))
         self._kernel, self._arch, self._facts, self._interface, self._specs = kernel, arch, facts, interface, specs
         self._defaults = {name: option.default for name, option in backend_options.items()}
@@ -92,8 +142,11 @@ class Matching:
             self._place(call)
         self._share_hints_at_each_key()
         self._find_untried()
-        if not self.record.calls:
-            known = shorten(", ".join(each.arch for each in kernel.archs if each.calls)) or "none"
+        archs = records.library.archs if records.library else ()
+        self._add_library_calls(next((each.calls for each in archs if each.arch == arch.name), ()))
+        if not self.record.calls and not self.library and not self.library.problems:
+            names = [each.arch for each in kernel.archs if each.calls] + [each.arch for each in archs if each.calls]
+            known = shorten(", ".join(dict.fromkeys(names))) or "none"
             drops = len(interface.algos) > 1 and self.may_drop
             cut = ", so only its first working config is built there" if drops else ""
             self.notices.append(f"the profile has no calls on {arch.label} (it has {known}){cut}.")
@@ -107,6 +160,22 @@ class Matching:
     def may_drop(self) -> bool:
         """Where callers must name the algo, none can stand in for another."""
         return self._interface.interchangeable
+
+    def _add_library_calls(self, calls: Sequence[LibraryCall]) -> None:
+        specs = self._specs
+        with_winners = {specs[position].selection for position, each in self.recorded.items() if each.keys}
+        self.library = LibraryCalls(calls, self._interface, specs, with_winners)
+        # A winner among the library's own variants outranks the JIT's.
+        won = {(specs[position].selection, key) for position, keys in self.library.needed.items() for key in keys}
+        for position, recorded in self.recorded.items():
+            recorded.keys = {key: None for key in recorded.keys if (specs[position].selection, key) not in won}
+        for position, keys in self.library.needed.items():
+            self.recorded.setdefault(position, Recorded()).keys |= dict.fromkeys(keys)
+        if problems := self.library.problems:
+            self.notices.append(
+                f"{len(problems)} of the profile's {len(calls)} library calls for {self._arch.label} are not built as "
+                f"they were recorded. In the first, {problems[0]}."
+            )
 
     def _place(self, call: Call) -> None:
         passed = _leaves_of(self._kernel.entries(call))
@@ -165,7 +234,7 @@ class Matching:
             )
         recorded = self.recorded.setdefault(position, Recorded())
         recorded.variants += [] if (number, hints) in recorded.variants else [(number, hints)]
-        for key in call.keys or ({},):
+        for key in () if call.estimated else call.keys or ({},):
             recorded.keys[tuple(key.get(name, 0) for name in self._interface.tune_key)] = None
             missing = [name for name in self._interface.tune_key if name not in key and passed.get(name) != _NONE]
             if missing and self.may_drop and len(self._interface.algos) > 1:
@@ -228,7 +297,11 @@ class Matching:
 
 def check_some_call_fits(path: str, matchings: Collection[Matching]) -> None:
     misfits = [reason for each in matchings for reason in each.other_types]
-    if misfits and len(misfits) == sum(len(each.record.calls) for each in matchings):
+    if (
+        misfits
+        and not any(each.library for each in matchings)
+        and len(misfits) == sum(len(each.record.calls) for each in matchings)
+    ):
         raise BuildError(f"no call in the profile '{path}' fits SIGNATURE. In the first, {misfits[0]}.", _RECORD_AGAIN)
 
 

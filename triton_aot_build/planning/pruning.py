@@ -8,7 +8,9 @@ from ..model.jobs import Outcome
 from ..spec.hints import ONE, Assumptions, implies
 from .checking import CheckedBuild
 from .coverage import conditions_of, is_covered, least_shared_memory
+from .profile import Recorded
 from .specialisation import with_hints
+from .tailoring import with_variants_for
 from .variants import InstancePlan, VariantPlan, excess
 
 
@@ -73,14 +75,20 @@ class Pruning:
 
     def _keep(self, position: int) -> None:
         plan = self._instance_plan_of(position)
-        if recorded := self._profile.recorded.get(position):
+        recorded = self._profile.recorded.get(position) or Recorded()
+        calls = self._profile.library.hints_at(position)
+        variants = list(plan.variants)
+        if recorded.variants:
             seen = [hints for _, hints in recorded.variants]
             worthwhile = [each for each in plan.variants if each.promised_only or self._is_worth_it(each, plan, seen)]
             variants = [_clear_of(seen, each) for each in worthwhile]
             for number, hints in recorded.variants:
                 _insert(variants, plan.variant_with(number, hints))
-            plan = replace(plan, variants=tuple(variants), keys=tuple(recorded.keys))
-        self._kept[position] = plan
+        elif calls or (self._profile.library and not self._profile.record.calls):
+            variants = [each for each in variants if each.promised_only]
+        if calls:
+            variants = with_variants_for(calls, plan, variants)
+        self._kept[position] = replace(plan, variants=tuple(variants), keys=tuple(recorded.keys))
 
     def _is_worth_it(self, variant: VariantPlan, plan: InstancePlan, seen: Sequence[Assumptions]) -> bool:
         """Whether it keeps calls near the recorded ones fast."""

@@ -13,7 +13,7 @@ from ..spec.recorded_declaration import RecordedDeclaration
 from .checking import CheckedKernel, check_kernel
 from .options import options_for
 from .plan import Plan
-from .profile import Matching
+from .profile import Matching, Records
 
 # These follow from the architecture.
 _NOT_COMPARED = ("arch", "max_num_imprecise_acc_default")
@@ -27,7 +27,7 @@ def check_recorded(
     checked = check_kernel(own, [arch], {arch.name: facts}, backend_options)
     (part,) = checked.archs
     options = options_for({parameter.name for parameter in facts.parameters}, backend_options)
-    matching = Matching(declaration.record, arch, facts, checked.interface, part.specs, options)
+    matching = Matching(Records(declaration.record, None), arch, facts, checked.interface, part.specs, options)
     return replace(checked, archs=(replace(part, profile=matching),))
 
 

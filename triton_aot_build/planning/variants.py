@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from ..model.jobs import Job
+from ..model.jobs import Job, Usage
 from ..model.manifest import Binary
 from ..spec.archs import Arch
 from ..spec.hints import Assumptions
@@ -19,7 +19,7 @@ class VariantPlan:
     fast: bool  # it has every hint that matters
     promised_only: bool  # the last resort of its signature
     job: Job
-    recorded: bool = False  # a profile saw the JIT launch it
+    recorded: bool = False  # a call in the profile runs it
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class InstancePlan:
     spec: InstanceSpec
     variants: tuple[VariantPlan, ...]  # each before all that assume only a part of what it does
     keys: tuple[tuple[int, ...], ...] = ()  # at which a profile saw it win
+    usages: tuple[Usage | None, ...] = ()  # for each of the spec's signatures
 
     def variant_with(self, signature: int, hints: Assumptions) -> VariantPlan:
         """For a recorded call."""

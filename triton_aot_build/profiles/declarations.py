@@ -84,6 +84,8 @@ class _Writer:
             values = [v.name if isinstance(v := parse_constant(text), DType) else text for text in distinct(column)]
             self._values["CHOICES"].append(f"{choice}={'|'.join(values)}")
         lines = [f"{keyword} {' '.join(map(_quoted, values))}" for keyword, values in self._values.items() if values]
+        if self._values["GRID"] and any(call.estimated for each in self._kernel.archs for call in each.calls):
+            lines.append("SELECT estimate")
         lines += [*self._hooks(), f"PROFILE {_quoted(_path(profile))}"]
         notes = [f"# {line}\n" for note in self._notes for line in textwrap.wrap(" ".join(note.split()), _WIDTH)]
         return "".join(notes) + "\n  ".join([f"triton_add_kernel({name}", *lines]) + ")"

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
@@ -27,7 +28,7 @@ from ..translation.heuristics import translate
 from ..translation.literals import NoLiteral, literal
 from ..triton_api import launches
 from .grids import grid_of
-from .launch_record import UNNAMED, LaunchRecord, Origin
+from .launch_record import ARCH_VARIABLE, UNNAMED, LaunchRecord, Origin
 
 _origins: dict[tuple[object, ...], Origin] = {}
 
@@ -37,23 +38,30 @@ class Launch:
         self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], grid: Any, trial: bool, frame: FrameType
     ) -> None:
         self._function, self._grid, self._trial, self._frame = function, grid, trial, frame
-        self._target, self._defaults, self._values, self._specialisation = launches.bind(function, args, kwargs)
+        self._bound = launches.bind(function, args, kwargs)
+        self._target, self._defaults, self._values, _ = self._bound
         self._options = {name: value for name, value in kwargs.items() if name in self._defaults and value is not None}
         self._layers = list(_decorators_running(function, frame))[::-1]
         self._autotuners = [layer for layer in self._layers if isinstance(layer, Autotuner)]
+        self._estimated = ARCH_VARIABLE in os.environ and any(len(each.configs) > 1 for each in self._autotuners)
 
     def key_names(self) -> list[str]:
         """With one config there is nothing to choose, and every size would be a key."""
+        if self._estimated:
+            return []
         keyed = {name for autotuner in self._autotuners if len(autotuner.configs) > 1 for name in autotuner.keys}
         return [each.name for each in self._function.params if each.name in keyed and not each.is_constexpr]
 
     def as_json(self) -> str:
         function = self._function
-        pairs = zip(function.params, self._specialisation, strict=True)
-        entries = [self._entry(kind, hint, self._values[each.name], each.is_constexpr) for each, (kind, hint) in pairs]
-        options = {name: self._spell(value) for name, value in sorted(self._options.items()) if name != "extern_libs"}
-        key = {path: size for name in self.key_names() for path, size in _integers(name, self._values[name])}
-        call = Call(", ".join(map(str, entries)), settings_text(options), (key,) if key else ())
+        entries = entries_of(function, self._bound).values()
+        options = {
+            name: _spell(self._function, value)
+            for name, value in sorted(self._options.items())
+            if name != "extern_libs"
+        }
+        key = {path: size for name in self.key_names() for path, size in integers_in(name, self._values[name])}
+        call = Call(", ".join(map(str, entries)), settings_text(options), (key,) if key else (), self._estimated)
         configs = [self._config(config) for autotuner in self._autotuners for config in autotuner.configs]
         identity = (function.fn, *self._layers, "extern_libs" in self._options)
         origin = _origins.get(identity) or _origins.setdefault(identity, self._origin())
@@ -63,40 +71,15 @@ class Launch:
             parameters=tuple(function.arg_names),
             heuristics=tuple(heuristic.name for heuristic in origin.heuristics),
             archs=(ArchRecord(str(self._target.arch), tuple(configs), (call,)),),
+            importable_as="" if function.fn.__module__ == "__main__" else function.fn.__module__ or "",
         )
         unknown = self._trial or self._grid is None
         grid = ("", "") if unknown else grid_of(function, self._grid, self._values, self._frame)
         return records.dumps(LaunchRecord(kernel, origin, self._trial, *grid))
 
-    def _entry(self, kind: Any, hint: Any, value: Any, constexpr: bool = False) -> Entry:
-        if isinstance(kind, tuple):
-            return Tuple(tuple(map(self._entry, kind, hint, value)), getattr(value, "_fields", ()))
-        if kind == "constexpr":
-            # The JIT makes a constant of an integer that is 1, which a library takes at run time.
-            return parse_entry("i32:1" if type(value) is int and not constexpr else self._spell(value))
-        entry = parse_entry(kind.partition("]")[0] + "]>" if kind.startswith("tensordesc") else kind)
-        assert isinstance(entry, Runtime)
-        flags = hint if isinstance(hint, str) and (entry.is_integer or entry.kind == "pointer") else ""
-        layout = self._spell(value.layout) if entry.block and hasattr(value, "layout") else ""
-        return replace(
-            entry, hint=promise(16 if "D" in flags else 0), under_2gb="S" in flags, layout=layout.replace(UNNAMED, "")
-        )
-
     def _config(self, config: Any) -> str:
         settings = config.all_kwargs().items()
-        return settings_text({name: self._spell(value) for name, value in settings if value is not None})
-
-    def _spell(self, value: Any) -> str:
-        with suppress(NoLiteral):
-            return spell(literal(value, "it"))
-        value = value.value if isinstance(value, tl.constexpr) else value
-        if type(value).__name__.endswith("Layout"):
-            with suppress(BuildError):
-                return spell(parse_constant(repr(value)))
-        for name, each in list(self._function.fn.__globals__.items()):
-            if (each.value if type(each) is tl.constexpr else each) is value and name.isidentifier():
-                return f"@{name}"
-        return UNNAMED
+        return settings_text({name: _spell(self._function, value) for name, value in settings if value is not None})
 
     def _origin(self) -> Origin:
         function = self._function
@@ -112,7 +95,7 @@ class Launch:
             python_path=tuple(sorted(roots - {str(_package_and_module(Path(file))[0])})),
             heuristics=tuple(self._heuristics()),
             hooks=tuple(dict.fromkeys([*found, *hooks.of_kernel(function)])),
-            option_defaults={name: self._spell(value) for name, value in self._defaults.items()},
+            option_defaults={name: _spell(self._function, value) for name, value in self._defaults.items()},
             has_extern_libs="extern_libs" in self._options,
             follow_config=tuple(self._follow_config()),
         )
@@ -144,6 +127,39 @@ class Launch:
         return ""
 
 
+def entries_of(function: Any, bound: launches.BoundLaunch) -> dict[str, Entry]:
+    pairs = zip(function.params, bound.specialisation, strict=True)
+    return {each.name: _entry(function, *pair, bound.values[each.name], each.is_constexpr) for each, pair in pairs}
+
+
+def _entry(function: Any, kind: Any, hint: Any, value: Any, constexpr: bool = False) -> Entry:
+    if isinstance(kind, tuple):
+        return Tuple(tuple(map(partial(_entry, function), kind, hint, value)), getattr(value, "_fields", ()))
+    if kind == "constexpr":
+        # The JIT makes a constant of an integer that is 1, which a library takes at run time.
+        return parse_entry("i32:1" if type(value) is int and not constexpr else _spell(function, value))
+    entry = parse_entry(kind.partition("]")[0] + "]>" if kind.startswith("tensordesc") else kind)
+    assert isinstance(entry, Runtime)
+    flags = hint if isinstance(hint, str) and (entry.is_integer or entry.kind == "pointer") else ""
+    layout = _spell(function, value.layout) if entry.block and hasattr(value, "layout") else ""
+    return replace(
+        entry, hint=promise(16 if "D" in flags else 0), under_2gb="S" in flags, layout=layout.replace(UNNAMED, "")
+    )
+
+
+def _spell(function: Any, value: Any) -> str:
+    with suppress(NoLiteral):
+        return spell(literal(value, "it"))
+    value = value.value if isinstance(value, tl.constexpr) else value
+    if type(value).__name__.endswith("Layout"):
+        with suppress(BuildError):
+            return spell(parse_constant(repr(value)))
+    for name, each in list(function.fn.__globals__.items()):
+        if (each.value if type(each) is tl.constexpr else each) is value and name.isidentifier():
+            return f"@{name}"
+    return UNNAMED
+
+
 def _decorators_running(function: Any, frame: FrameType | None) -> Iterator[Any]:
     """The autotuners and heuristics that this launch came through, innermost first."""
     seen = set()
@@ -155,10 +171,10 @@ def _decorators_running(function: Any, frame: FrameType | None) -> Iterator[Any]
         frame = frame.f_back
 
 
-def _integers(name: str, value: object) -> Iterator[tuple[str, int]]:
+def integers_in(name: str, value: object) -> Iterator[tuple[str, int]]:
     if isinstance(value, tuple):
         for index, item in enumerate(value):
-            yield from _integers(f"{name}[{index}]", item)
+            yield from integers_in(f"{name}[{index}]", item)
     elif isinstance(value, int) and not isinstance(value, bool):
         yield name, (value + 2**63) % 2**64 - 2**63  # a library reads a u64 as signed
 

@@ -30,7 +30,7 @@ def merged(
                 before = ArchRecord(record.arch)
             archs[record.arch] = _updated(kernel, before, record, {each for of, each in following if of == name})
         kernels[name] = replace(kernel, archs=tuple(archs[arch] for arch in sorted(archs, key=lambda a: (len(a), a))))
-    return Profile(kernels=tuple(kernels[name] for name in sorted(kernels)))
+    return Profile(kernels=tuple(kernels[name] for name in sorted(kernels)), libraries=old.libraries)
 
 
 def identity(kernel: KernelRecord) -> _Identity:
@@ -55,12 +55,16 @@ def _gathered(seen: Iterable[KernelRecord]) -> dict[_Identity, KernelRecord]:
             for arch in {record.arch for record in records}
         ]
         heuristics = tuple(sorted({each for kernel in group for each in kernel.heuristics}))
-        gathered[name] = replace(group[0], heuristics=heuristics, archs=tuple(archs))
+        named = max(group, key=lambda kernel: kernel.importable_as)
+        gathered[name] = replace(named, heuristics=heuristics, archs=tuple(archs))
     return gathered
 
 
 def _updated(kernel: KernelRecord, old: ArchRecord, new: ArchRecord, following: set[str]) -> ArchRecord:
-    """Where the two have different winners for the same arguments, the new one stays."""
+    """Where the two have different winners for the same arguments, the new one stays.
+
+    Estimated configs are all kept, until a config has won for their arguments.
+    """
     tuned = new.config_names()
 
     def arguments_and_config(call: Call) -> tuple[str, str]:
@@ -78,7 +82,8 @@ def _updated(kernel: KernelRecord, old: ArchRecord, new: ArchRecord, following: 
         return [tuple(key.items()) for key in call.keys] or [()]
 
     winners: dict[tuple[str, _Key], str] = {}
-    described = [(call, *arguments_and_config(call)) for call in (*old.calls, *sorted(new.calls, key=repr))]
+    every = [(call, *arguments_and_config(call)) for call in (*old.calls, *sorted(new.calls, key=repr))]
+    described = [each for each in every if not each[0].estimated]
     for call, arguments, config in described:
         winners |= {(arguments, key): config for key in keys_of(call)}
     kept: dict[tuple[str, str], set[_Key]] = {}
@@ -86,4 +91,6 @@ def _updated(kernel: KernelRecord, old: ArchRecord, new: ArchRecord, following: 
         if keys := {key for key in keys_of(call) if winners[arguments, key] == config}:
             kept.setdefault((call.signature, call.options), set()).update(keys)
     calls = [Call(*variant, tuple(dict(key) for key in sorted(kept[variant]) if key)) for variant in sorted(kept)]
-    return replace(new, calls=tuple(calls))
+    timed = {arguments for arguments, _ in winners}
+    estimated = {(call.signature, call.options) for call, args, _ in every if call.estimated and args not in timed}
+    return replace(new, calls=(*calls, *(Call(*variant, estimated=True) for variant in sorted(estimated))))

@@ -9,8 +9,9 @@ from contextlib import suppress
 from types import FrameType
 from typing import Any
 
+from ..spec.archs import Arch
 from ..triton_api import launches
-from .launch_record import FOLDER_VARIABLE
+from .launch_record import ARCH_VARIABLE, FOLDER_VARIABLE
 
 
 class _Thread(threading.local):
@@ -37,10 +38,27 @@ def _sizes(value: object) -> object:
     return value if isinstance(value, int) else tuple(map(_sizes, value)) if isinstance(value, tuple) else None
 
 
-def install() -> None:
-    folder = os.environ.get(FOLDER_VARIABLE)
-    if not folder:
-        return
+def install() -> Callable[[], None]:
+    """Returns what is left to do once torch has been imported too."""
+    folder, arch = os.environ[FOLDER_VARIABLE], os.environ.get(ARCH_VARIABLE)
+    if not arch:
+        _watch_launches(folder)
+        return lambda: None
+    from .fake_jit import FakeJit
+
+    jit = FakeJit(Arch(arch))
+    jit.install()
+    _watch_launches(folder)
+
+    def fake_tensors() -> None:
+        from . import fake_torch
+
+        jit.values = fake_torch.install(lambda message: _append(folder, "stops", message))
+
+    return fake_tensors
+
+
+def _watch_launches(folder: str) -> None:
     thread = _Thread()
     variants: dict[object, _Variant] = {}
 

@@ -29,10 +29,11 @@ typedef char tables_cover_every_device[TAOT_COUNT(devices) == TAOT_MAX_DEVICES ?
 #include "constants.c"
 #include "tuned.c"
 #include "preference.c"
+#include "files.c"
+#include "recording.c"
 #include "tuning_memory.c"
 #include "tuning.c"
 
-#include "files.c"
 #include "tuning_format.c"
 #include "saved_tuning.c"
 
@@ -43,7 +44,8 @@ TAOT_COLD static int blame(const char *name, int status) {
 
 TAOT_COLD static int find_build(taot_call *call) {
     call->build = build_for(call->kernel, &devices[call->device]);
-    TAOT_STORE(call->kernel->state->on[call->device].build, call->build);
+    /* While recording, every call takes the way of a first call. Otherwise a launch would need a test of its own. */
+    if (!is_recording()) TAOT_STORE(call->kernel->state->on[call->device].build, call->build);
     return call->build ? 0 : explain_no_build(call);
 }
 
@@ -77,15 +79,13 @@ TAOT_COLD static int run_another(taot_call *call, taot_pick failed, int status, 
         if (!pick_among(call, call->selected->instances, &pick)) break;
         status = run_pick(call, &pick, picked);
     }
+    if (status == 0) record_call(call, pick.instance->algo, pick.instance);
     return status;
 }
 
 static inline bool is_tuning(int64_t algo) { return algo == TAOT_TUNE || algo == TAOT_RETUNE; }
 
-/* `algo` is a number, or TAOT_ANY_ALGO. */
-static inline int find_pick(taot_call *call, int64_t algo, taot_pick *pick) {
-    if (TAOT_RARELY(call->kernel->uses_num_sms)) TAOT_TRY(count_sms(call));
-    if (!(call->build = TAOT_LOAD(call->kernel->state->on[call->device].build))) TAOT_TRY(find_build(call));
+static inline int pick_in_build(taot_call *call, int64_t algo, taot_pick *pick) {
     if (TAOT_RARELY(call->kernel->has_descriptors)) TAOT_TRY(check_ranks(call));
     if (!(call->selected = find_case(call))) return explain_no_case(call);
     int64_t first_try = algo == TAOT_ANY_ALGO ? preferred_algo(call) : algo;
@@ -97,10 +97,29 @@ TAOT_COLD static bool needs_timing(const taot_call *call, int64_t algo) {
     return call->kernel->num_algos > 1 && (algo == TAOT_RETUNE || !is_tuned(call));
 }
 
+TAOT_COLD static int find_first_pick(taot_call *call, int64_t algo, taot_pick *pick) {
+    const int64_t wanted = is_tuning(algo) ? TAOT_ANY_ALGO : algo;
+    TAOT_TRY(find_build(call));
+    int status = pick_in_build(call, wanted, pick);
+    if (!call->selected) return status;
+    if (is_tuning(algo) && needs_timing(call, algo))
+        record_tuning(call, NULL);
+    else
+        record_call(call, wanted, status == 0 ? pick->instance : NULL);
+    return status;
+}
+
+/* Before tuning, it picks as for a plain call. */
+static inline int find_pick(taot_call *call, int64_t algo, taot_pick *pick) {
+    if (TAOT_RARELY(call->kernel->uses_num_sms)) TAOT_TRY(count_sms(call));
+    if (!(call->build = TAOT_LOAD(call->kernel->state->on[call->device].build))) return find_first_pick(call, algo, pick);
+    return pick_in_build(call, is_tuning(algo) ? TAOT_ANY_ALGO : algo, pick);
+}
+
 static inline int dispatch(taot_call *call, int64_t algo, int *picked) {
     taot_pick pick = {NULL, NULL};
     const int64_t wanted = is_tuning(algo) ? TAOT_ANY_ALGO : algo;
-    TAOT_TRY(find_pick(call, wanted, &pick));
+    TAOT_TRY(find_pick(call, algo, &pick));
     if (TAOT_RARELY(is_tuning(algo)) && !picked && needs_timing(call, algo)) return tune(call, &pick);
     int status = run_pick(call, &pick, picked);
     return TAOT_RARELY(status) && wanted == TAOT_ANY_ALGO ? run_another(call, pick, status, picked) : status;

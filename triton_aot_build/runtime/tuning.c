@@ -192,6 +192,7 @@ static int find_winner(const taot_call *call, taot_pick *winner) {
     if (!(self.candidates = (candidate *)calloc(call->selected->instances.count, sizeof(candidate)))) return out_of_memory();
     int status = race_on_own_stream(&self, winner);
     free(self.candidates);
+    record_tuning(call, status == 0 ? winner->instance : NULL);
     return status == 0 && self.call.found_work ? remember_tuned(call, winner->instance->algo) : status;
 }
 

@@ -1,7 +1,8 @@
 """The file that `triton-aot record` writes and PROFILE reads. docs/profiles.md describes it."""
 
 import json
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -10,13 +11,15 @@ from ..support.errors import BuildError, about, shorten
 from .archs import parse_arch
 from .constants import parse_constant, spell
 from .expressions import INT64
+from .library_record import LibraryRecord
 from .signature import Entry, parse_entry, runtime_arguments
 from .text import split_assignment, split_list
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # which added `libraries`, `estimated` and `importable_as`
 MAX_BYTES = 16 << 20
 
-_REQUIRED = ("name", "module", "parameters", "arch", "signature")
+_REQUIRED = ("name", "module", "parameters", "arguments", "arch", "signature")
+_ON_ONE_LINE = ("parameters", "heuristics", "arguments")
 _FIX = "Mend it, or delete it and run triton-aot record again."
 
 
@@ -27,6 +30,7 @@ class Call:
     signature: str  # an entry for every parameter, with the hints :16, :1 and :2gb
     options: str = ""  # those that the caller or the config gave
     keys: tuple[dict[str, int], ...] = ()  # the autotuner's integer keys at which it won
+    estimated: bool = False  # nothing was timed: its config is one of the few that the estimate favours
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ class KernelRecord:
     parameters: tuple[str, ...]
     heuristics: tuple[str, ...] = ()  # the names that they set
     archs: tuple[ArchRecord, ...] = ()
+    importable_as: str = ""  # the name that its module had in the run; empty for a script
 
     def entries(self, call: Call) -> dict[str, Entry]:
         texts = split_list(call.signature)
@@ -59,7 +64,8 @@ class KernelRecord:
 @dataclass(frozen=True)
 class Profile:
     format_version: int = FORMAT_VERSION
-    kernels: tuple[KernelRecord, ...] = ()
+    kernels: tuple[KernelRecord, ...] = ()  # what the JIT launched
+    libraries: tuple[LibraryRecord, ...] = ()  # the declared kernels of built libraries
 
 
 def read_settings(text: str) -> dict[str, str]:
@@ -89,7 +95,8 @@ def parse_profile(content: bytes) -> Profile:
         raise BuildError(f"it is over the limit of {MAX_BYTES >> 20} MiB.", "Record fewer kernels in each file.")
     try:
         data = json.loads(content, object_pairs_hook=_without_repeats)
-        records.check_version(data, FORMAT_VERSION)
+        if not isinstance(data, dict) or data.get("format_version") != 1:
+            records.check_version(data, FORMAT_VERSION)
         profile = records.from_json(Profile, data)
     except json.JSONDecodeError as error:
         if "\n<<<<<<< " in error.doc:
@@ -103,7 +110,11 @@ def parse_profile(content: bytes) -> Profile:
         raise BuildError("it is nested too deeply.") from None
     except ValueError as error:
         raise BuildError(f"{shorten(str(error), 200)}.") from None
-    return replace(profile, kernels=tuple(map(_checked, profile.kernels)))
+    for (name, _), count in Counter((each.name, each.arguments) for each in profile.libraries).items():
+        if count > 1:
+            raise BuildError(f"the library kernel '{shorten(name)}' is listed twice.")
+    libraries = tuple(map(_checked_library, profile.libraries))
+    return replace(profile, kernels=tuple(map(_checked, profile.kernels)), libraries=libraries)
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -127,9 +138,30 @@ def _checked(kernel: KernelRecord) -> KernelRecord:
                 for entry in runtime_arguments(kernel.entries(call)).values():
                     if entry.optional or entry.hint.kind not in ("none", "promise"):
                         raise BuildError(f"'{entry}' is not an argument of one call.", "Keep only :16, :1 and :2gb.")
-                if any(value not in INT64 for key in call.keys for value in key.values()):
-                    raise BuildError("a key does not fit in 64 bits.")
+                _check_keys(call.keys)
     return replace(kernel, archs=archs)
+
+
+def _checked_library(record: LibraryRecord) -> LibraryRecord:
+    archs = tuple(replace(each, arch=_arch_name(each.arch)) for each in record.archs)
+    arguments = set(record.arguments)
+    with about(f"kernel '{shorten(record.name)}'"):
+        if len(arguments) < len(record.arguments) or len({each.arch for each in archs}) < len(archs):
+            raise BuildError("an argument or an architecture is listed twice.")
+        for call in (call for each in archs for call in each.calls):
+            _check_keys(call.keys)
+            if unknown := set().union(call.read_choices(), call.read_hints(), *call.keys) - arguments:
+                raise BuildError(f"a call names '{shorten(min(unknown))}', which is not one of its arguments.")
+            if call.algo is None and call.entry_point == "algo":
+                raise BuildError("a call whose entry_point is 'algo' has no algo.")
+            if call.keys and not call.is_winner:
+                raise BuildError("a call has keys, but is no winner: that needs the entry_point 'tune' and an algo.")
+    return replace(record, archs=archs)
+
+
+def _check_keys(keys: Iterable[Mapping[str, int]]) -> None:
+    if any(value not in INT64 for key in keys for value in key.values()):
+        raise BuildError("a key does not fit in 64 bits.")
 
 
 def _arch_name(word: str) -> str:
@@ -147,8 +179,9 @@ def profile_text(profile: Profile) -> str:
 def _layout(value: object, name: str, indent: str) -> str:
     inner = indent + "  "
     if isinstance(value, dict) and name != "keys":
-        lines = [f'"{key}": {_layout(item, key, inner)}' for key, item in value.items() if item or key in _REQUIRED]
-    elif isinstance(value, tuple) and value and name not in ("parameters", "heuristics"):
+        shown = {key: item for key, item in value.items() if item or type(item) is int or key in _REQUIRED}
+        lines = [f'"{key}": {_layout(item, key, inner)}' for key, item in shown.items()]
+    elif isinstance(value, tuple) and value and name not in _ON_ONE_LINE:
         lines = [_layout(item, name, inner) for item in value]
     else:
         return json.dumps(value)

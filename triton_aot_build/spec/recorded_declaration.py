@@ -52,14 +52,15 @@ def declare_recorded(written: RecordedKernels, folder: Path, archs: Sequence[Arc
         common |= {"profile": profile, "group": written.name, "strict": written.strict, "select": "estimate"}
         declarations = []
         for kernel in _selected(read_profile(Path(profile)).kernels, written, profile):
-            source = _file_of(kernel.module, roots)
+            module = kernel.importable_as or kernel.module  # they differ inside a namespace package
+            source = _file_of(module, roots) or _file_of(kernel.module, roots)
             label = f"{kernel.module}.{kernel.name}"
             for number, (entries, options, record) in enumerate(_by_specialisation(kernel, wanted), 1):
                 own: dict[str, Any] = {
                     "name": re.sub(r"[^\w.]", "_", label, flags=re.ASCII) + f"/{number}",
                     "python_name": kernel.name,
                     "source": source,
-                    "module": "" if source else kernel.module,
+                    "module": "" if source else module,
                     "signatures": (Signature(tuple(entries.values()), {}),),
                     "configs": (options,),
                     "archs": tuple(Arch(each.arch) for each in record.archs),

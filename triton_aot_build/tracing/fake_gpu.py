@@ -53,7 +53,7 @@ def _on_the_cpu(value: object) -> object:
     return torch.device("cpu") if is_gpu else value
 
 
-class _CudaMeansCpu(TorchFunctionMode):  # type: ignore[misc]
+class CudaMeansCpu(TorchFunctionMode):  # type: ignore[misc]
     """A build of torch without CUDA cannot index or copy a fake CUDA tensor. So ours live on the CPU."""
 
     def __torch_function__(self, function: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
@@ -91,5 +91,5 @@ def fake_gpu(shape_env: Any = None) -> Iterator[Any]:
         stack.enter_context(patch.object(FakeTensor, "get_device", lambda tensor: CUDA.index))
         stack.enter_context(patch.object(torch, "compile", _uncompiled))
         stack.enter_context(mode)
-        stack.enter_context(_CudaMeansCpu())
+        stack.enter_context(CudaMeansCpu())
         yield mode

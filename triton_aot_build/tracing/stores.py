@@ -1,7 +1,7 @@
 """Which of its pointer arguments a kernel may store through, according to its IR."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .. import capsule
@@ -32,8 +32,12 @@ def stores_of(facts: Facts, entries: dict[str, Entry], options: Mapping[str, str
     module = _first_ir(restored, plain, arch, entries)
     if module is None:
         return None
+    return stores_in(module, [name for name, entry in runtime_arguments(entries).items() if entry.kind != "scalar"])
+
+
+def stores_in(module: str, pointers: Sequence[str]) -> set[str]:
+    """`pointers` names the module's pointer and descriptor parameters, in order."""
     function = parse_entry_function(module)
-    pointers = [name for name, entry in runtime_arguments(entries).items() if entry.kind != "scalar"]
     values = re.findall(r"(%[\w.$-]+): !tt\.(?:ptr|tensordesc)<", function.text)
     flow = _Flow({value: frozenset([name]) for value, name in zip(values, pointers, strict=True)})
     flow.run(function.regions[0])

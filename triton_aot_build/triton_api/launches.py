@@ -50,6 +50,19 @@ def option_names(target: Any) -> frozenset[str]:
     return frozenset(vars(make_backend(target).parse_options({})))
 
 
+def replace_timing(of_run: Callable[[Method], Method], of_trial: Callable[[Method], Method], time: Method) -> None:
+    """Decorates an autotuner's `run` and its trial of one config, and makes `time` its clock."""
+
+    def without_the_disk(self: Any, key: object, configs: object, benchmark: Callable[[], None]) -> bool:
+        benchmark()  # a later run on a GPU must not find these results in Triton's cache
+        return False
+
+    Autotuner.run, Autotuner._bench = of_run(Autotuner.run), of_trial(Autotuner._bench)
+    Autotuner.do_bench = property(lambda self: time, lambda self, value: None)
+    Autotuner.check_disk_cache = without_the_disk
+    vars(triton.knobs.runtime)["interpret"] = False
+
+
 def prevent(refuse: Callable[..., NoReturn]) -> None:
     """Makes every launch and benchmark call `refuse` instead."""
     vars(triton.knobs.runtime)["interpret"] = False  # even if a file sets TRITON_INTERPRET

@@ -78,10 +78,14 @@ def capability(arch: Arch) -> tuple[int, int]:
 
 def set_target(arch: Arch) -> None:
     """Makes `arch` what Triton's driver, and so `tl.target_info`, reports in this process."""
+    set_driver(StandInDriver(arch))
+
+
+def set_driver(stand_in: StandInDriver) -> None:
     from triton.runtime import driver
 
     # `default` too, or `reset_active()` would go looking for a real card.
-    driver._default = StandInDriver(arch)
+    driver._default = stand_in
     driver.set_active(driver._default)
 
 

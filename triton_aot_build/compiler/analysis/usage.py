@@ -30,7 +30,12 @@ class Freedom:
 
 
 def analyse(
-    module: str, arguments: Mapping[str, Runtime], freedom: Freedom, matter: Collection[str], arch: Arch
+    module: str,
+    arguments: Mapping[str, Runtime],
+    freedom: Freedom,
+    matter: Collection[str],
+    arch: Arch,
+    recorded: Mapping[str, Assumptions],
 ) -> Usage:
     """`module` was compiled with no alignment, and with a constant for each argument whose hint has the value 1."""
     function = parse_entry_function(module)
@@ -63,6 +68,14 @@ def analyse(
     rows = _row_counts(flow, may_be_one - wide - first.keys())
     candidates = {value: name for value, name in zip(function.operands, names, strict=False) if name in may_be_one}
     two_ways = any(len(may_be_one & {each.stride for each in tile.directions}) > 1 for tile in traffic.tiles)
+    exact_ones = tuple(sorted(tuple(sorted(each)) for each in ones_that_change_results(function, candidates)))
+
+    def needed_by(call: Assumptions) -> Assumptions:
+        ones = {name: ONE for name, value in call.items() if value == ONE and name in may_be_one}
+        multiples = {name: value for name, value in call.items() if value != ONE and name in aligned}
+        needed = ranking.needed_by(multiples | _keeping_widths(layouts[0]._replace(facts=ones), flow).facts | fixed)[0]
+        return needed | {name: ONE for names in exact_ones if ones.keys() >= set(names) for name in names}
+
     return Usage(
         guesses=(*map(ranking.guess, built), *ranking.rank(calls, built)),
         as_the_jit=tuple(map(ranking.guess, rounds[:2])),
@@ -70,7 +83,8 @@ def analyse(
         one_row=ranking.guess(first | dict.fromkeys(rows, ONE)) if rows else None,
         has_strides=any(each.offsets[1:] or each.stride for tile in traffic.tiles for each in tile.directions),
         has_layouts=two_ways and not flow.chains_products,
-        exact_ones=tuple(sorted(tuple(sorted(each)) for each in ones_that_change_results(function, candidates))),
+        exact_ones=exact_ones,
+        for_calls={text: ranking.guess(needed_by(call)) for text, call in recorded.items()},
     )
 
 
