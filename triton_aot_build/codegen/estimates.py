@@ -79,12 +79,16 @@ class EstimateTables:
         constants = {name: parse_constant(each.text) for name, each in passed_constants(variant.entries).items()}
         rows = []
         for cost in estimate.costs_of(variant.binary, arch):
-            source = ast.unparse(expressions.fold(expressions.parse(cost.trips), constants))
-            name = self.trips.setdefault(
-                (source, self._rounding.write(source)), f"{self.private}trips{len(self.trips)}"
-            )
-            rows.append((name, tuple(c_text.integer(min(cycles, _MOST_CYCLES)) for cycles in cost.cycles)))
+            trips = expressions.fold(expressions.parse(cost.trips), constants)
+            varies = any(name.startswith(PROGRAM_ID) for name in expressions.names_in(trips))
+            cycles = tuple(c_text.integer(min(each, _MOST_CYCLES)) for each in cost.cycles)
+            rows.append((self._trips_function(ast.unparse(trips)), varies, cycles))
         return self.costs.share(rows), estimate.most_resident(variant.binary, arch)
+
+    def _trips_function(self, source: str) -> str:
+        if source == "1":
+            return "NULL"
+        return self.trips.setdefault((source, self._rounding.write(source)), f"{self.private}trips{len(self.trips)}")
 
 
 def estimate_tables(private: str, kernel: KernelManifest, arguments: Sequence[CArgument]) -> EstimateTables | None:

@@ -43,6 +43,7 @@ class KernelTables:
         self._writer = ExpressionWriter(self.arguments)
         passed = sum(argument.declared.role == "kernel" for argument in self.arguments)
         self._mask_words = max(1, -(-passed // _ARGUMENTS_PER_WORD))
+        self.all_masks = [0] * self._mask_words  # every fact that some variant assumes
 
         self._integers = self._table("integers", "int64_t")
         self._doubles = self._table("doubles", "double")
@@ -235,6 +236,7 @@ class KernelTables:
         for name, value in promises(entries).items():
             word, place = divmod(self._index[name], _ARGUMENTS_PER_WORD)
             masks[word] |= bits_of(value) << BITS_PER_ARGUMENT * place
+            self.all_masks[word] |= masks[word]
             self._assumed.add((self._index[name], value == ONE))
         words = [f"0x{mask:x}u" for mask in masks]
         binary = self._binaries.share([self._binary(variant.binary, entries)])[0]

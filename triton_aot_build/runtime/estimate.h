@@ -9,7 +9,8 @@
 
 /* A part of a block's code. `place` is the block's in the grid. */
 typedef struct {
-    int64_t (*trips)(taot_env *, const int64_t *place, const int64_t *grid);
+    int64_t (*trips)(taot_env *, const int64_t *place, const int64_t *grid); /* NULL for once */
+    bool varies;                 /* with the place */
     uint32_t cycles[TAOT_UNITS]; /* of one trip: its latency, then its time on each unit that blocks share */
 } taot_cost;
 
@@ -27,6 +28,7 @@ typedef struct {
 typedef struct taot_estimate {
     const taot_instance_model *instances; /* one for each of the kernel's */
     const taot_cost *costs;
+    const uint64_t *all_masks; /* the facts that some variant assumes: no others can change a pick */
     uint64_t *memo; /* NULL if a plain call has no configs to choose among */
 } taot_estimate;
 
