@@ -15,16 +15,16 @@ from triton_aot_build.spec import expressions
 
 PROJECT = "tests/projects/estimate"
 EMULATED_CARD, H100 = estimate.Card(4, 227 * 1024), estimate.Card(132, 227 * 1024)
-traced = pytest.mark.on_device(PROJECT, only="emulator", flags="--trace-only")
+traced = pytest.mark.on_device(PROJECT, only="emulator", flags="--trace-only --arch 90")
 
 
 def value_of(text, known):
     return expressions.fold(expressions.parse(text), known).value
 
 
-def ranked_in_python(project, name, card, **sizes):
+def ranked_in_python(project, name, card, arch="90", **sizes):
     """The algo that the Python copy of the model picks."""
-    (build,) = project.kernel(name).builds
+    build = next(each for each in project.kernel(name).builds if each.arch.name == arch)
     rounded, times = {key: estimate.rounded(size) for key, size in sizes.items()}, {}
     for instance in build.cases[0].instances:
         if all(value_of(check.expression, sizes) == check.value for check in instance.checks):
@@ -41,7 +41,7 @@ def holds(variant, sizes):
 
 
 def work_of(name, algo):
-    instance = next(each for each in built(PROJECT).kernel(name).builds[0].cases[0].instances if each.algo == algo)
+    instance = next(each for each in built(PROJECT).kernel(name).builds[-1].cases[0].instances if each.algo == algo)
     return instance.variants[0].binary.work
 
 
@@ -80,7 +80,7 @@ def test_the_build_says_what_an_untuned_call_runs():
 
 
 def test_inspect_shows_what_the_model_knows():
-    inspect = *TRITON_AOT, "inspect", built(PROJECT).build_dir, "--kernel", "product"
+    inspect = *TRITON_AOT, "inspect", built(PROJECT).build_dir, "--kernel", "product", "--arch", "90"
     assert re.search(r"cdiv\(K, 32\), 0\) times: .*262144 tensor-core flops, 8192 bytes loaded", run(*inspect).stdout)
     (kernel,) = json.loads(run(*inspect, "--json").stdout)["libraries"][0]["kernels"]
     variant = kernel["builds"][0]["variants"][1]
@@ -109,6 +109,19 @@ def test_the_library_and_python_agree(ops, gpu, project):
     for name, arguments, _ in calls * 2:  # the second time from the memo
         getattr(ops, name)(*arguments)
     assert [launch["algo"] for launch in gpu.launches()] == expected * 2
+
+
+@pytest.mark.on_device(PROJECT, only="emulator", flags="--trace-only --arch 80,90")
+def test_each_card_has_its_own_estimate(ops, gpu, project):
+    shapes, picked = [(m, n, 512) for m in (16, 48, 128, 200, 512) for n in (64, 128, 256, 1024)], {}
+    for device, arch, shared_memory in ((0, "80", 163 * 1024), (1, "90", 227 * 1024)):
+        gpu.use(device)
+        x, card = gpu.output(4096), estimate.Card(4, shared_memory)
+        for shape in shapes:
+            ops.product(x, x, x, *shape)
+        picked[arch] = [launch["algo"] for launch in gpu.launches()]
+        assert picked[arch] == [ranked_in_python(project, "product", card, arch, M=m, N=n, K=k) for m, n, k in shapes]
+    assert picked["80"] != picked["90"]
 
 
 @traced
@@ -144,7 +157,7 @@ def test_without_the_keyword_the_first_config_runs(ops, gpu):
     assert [launch["algo"] for launch in gpu.launches()] == [0, 0, 1]
 
 
-@pytest.mark.on_device(PROJECT, only="emulator", flags="--trace-only", fresh=True)
+@pytest.mark.on_device(PROJECT, only="emulator", flags="--trace-only --arch 90", fresh=True)
 def test_a_tuned_winner_outranks_the_estimate(ops, gpu):
     x = gpu.output(4096)
     ops.centre_tune(x, 1 << 20)  # the emulator's time goes by blocks, so the config that spills wins
@@ -154,7 +167,7 @@ def test_a_tuned_winner_outranks_the_estimate(ops, gpu):
     assert [launch["algo"] for launch in gpu.launches()] == [0, 1]
 
 
-@pytest.mark.on_device(PROJECT, only="emulator", flags="--trace-only", fresh=True)
+@pytest.mark.on_device(PROJECT, only="emulator", flags="--trace-only --arch 90", fresh=True)
 def test_the_estimate_stands_in_for_a_winner_that_cannot_run(ops, gpu):
     x = gpu.output(4096)
     ops.bounded_tune(x, 1 << 16)

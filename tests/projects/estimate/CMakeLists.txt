@@ -38,6 +38,7 @@ triton_add_kernel(
   CONFIGS "BLOCK=4096, num_warps=1, maxnreg=32" "BLOCK=8192" "BLOCK=1024"
   WHERE "BLOCK < 8192 or n <= 65536"
   GRID "1, cdiv(n, BLOCK)"
+  ARCHS 90
   SELECT estimate
 )
 triton_add_kernel(
@@ -49,6 +50,7 @@ triton_add_kernel(
   WHERE "EVEN or BLOCK == 32"
   EXTRA_ARGS count=i32
   GRID count
+  ARCHS 90
   SELECT estimate
 )
 triton_add_kernel(
@@ -57,7 +59,8 @@ triton_add_kernel(
   SIGNATURE "*fp32:16, *i32:16, tensordesc<fp32[8, 64]>, (i32:any, i32:any), i32(3)"
   CONFIGS "BLOCK=16" "BLOCK=64"
   GRID "num_sms * occupancy"
+  ARCHS 90
   SELECT estimate
 )
 
-triton_link_kernels(ops KERNELS product centre centre_first centre_unsaid bounded prefix_sums loops ARCHS 90)
+triton_link_kernels(ops KERNELS product centre centre_first centre_unsaid bounded prefix_sums loops ARCHS 80 90)
