@@ -59,7 +59,7 @@ def test_the_first_variant_whose_assumptions_hold_is_picked(ops, gpu, project):
         for first, second in (("am", "ak"), ("bk", "bn"), ("cm", "cn")):
             steps = generator.choice([(64, 1), (1, 64)] * 4 + [(-16, 1), (17, 1), (1, 17), (1, 18), (0, 0), (1, 1)])
             values |= dict(zip((f"stride_{first}", f"stride_{second}"), steps, strict=True))
-        ops.matmul(*values.values())
+        ops.matmul_algo(*values.values(), 0)
         expected = next(variant for variant in variants if holds(assumed(variant), values))
         assert gpu.launch()["sha256"] == expected.binary.images[0].sha256
         picked.add(variants.index(expected))
