@@ -37,6 +37,7 @@ function(triton_link_kernels target)
   endif()
   set(header "${folder}/include/${prefix}.triton.h")
   _triton_aot_add_rules("${rules}" "${folder}" "${header}" ${jobs} "${depends}")
+  _triton_aot_note_kernel_files("${rules}" "${folder}" "${kernel_files}")
 
   if(kind STREQUAL "PYTHON_MODULE")
     _triton_aot_add_python_module("${target}" ${language} "${folder}")
@@ -107,7 +108,7 @@ function(
   add_custom_command(
     OUTPUT "${folder}/loaded.json"
     COMMAND ${step} load "${folder}" ${generator}
-    DEPENDS "${folder}/library.json" ${depends}
+    DEPENDS "${folder}/library.json" "${folder}/outdated" ${depends}
     DEPFILE "${folder}/loaded.d"
     COMMENT "Loading Triton kernels"
     VERBATIM

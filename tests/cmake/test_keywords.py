@@ -1,10 +1,11 @@
 """Telling a value in upper case from a mistyped keyword."""
 
 import shlex
+from pathlib import Path
 
 import pytest
 
-from triton_aot_build.integrations.cmake_bridge.keywords import declared_from, parse_keywords
+from triton_aot_build.integrations.cmake_bridge.keywords import declared_from, defaults_from, parse_keywords
 from triton_aot_build.support.errors import BuildError
 
 
@@ -45,3 +46,13 @@ def test_a_declared_kernel_may_be_named_like_a_keyword():
     assert parse_keywords(words, [], [], ["KERNELS"], names=["KERNEL"]) == {"KERNELS": ["add", "KERNEL"]}
     with pytest.raises(BuildError, match="unknown keyword 'KERNEL'"):
         parse_keywords(words, [], [], ["KERNELS"])
+
+
+def test_a_declaration_outranks_the_defaults():
+    defaults = defaults_from(["SOURCE", "k.py", "PYTHON_PATH", "a;/b", "SELECT", "estimate"], Path("/top"))
+    kernel = declared_from("kernel", ["add", "SELECT", "first"], defaults)
+    assert (kernel.source, list(kernel.python_path), kernel.select) == ("/top/k.py", ["/top/a", "/b"], "first")
+    function = declared_from("function", ["f", "MODULE", "m"], defaults)
+    assert (function.source, function.module, function.select) == (None, "m", "estimate")
+    with pytest.raises(BuildError, match="unknown keyword 'GRID'"):
+        defaults_from(["GRID", "1"], Path())

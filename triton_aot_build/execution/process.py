@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from ..model.facts import LoadRequest
 from ..model.jobs import Failure, Job, Option, Outcome, Result
@@ -30,6 +30,10 @@ _MEMORY_BEFORE_A_RESTART = 400 << 20  # Triton keeps some from every compile
 
 class WorkerDied(BuildError):
     pass
+
+
+class WouldCompile(Exception):
+    """A step that was to use only finished results needs Triton."""
 
 
 class Worker:
@@ -152,3 +156,8 @@ class Worker:
                 start_new_session=True,
             )
         return self._process
+
+
+class NoWorker(Worker):
+    def _start(self) -> NoReturn:
+        raise WouldCompile

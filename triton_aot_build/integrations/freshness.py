@@ -15,14 +15,17 @@ def mark_generated(folder: Folder) -> None:
     write_whole(folder.path / _STAMP, file_digest(folder.loaded) or "")
 
 
+def is_generated(folder: Folder) -> bool:
+    """Whether the generated files follow from what was last loaded."""
+    with suppress(OSError, ValueError):
+        return (folder.path / _STAMP).read_text() == file_digest(folder.loaded)
+    return False
+
+
 def is_current(folder: Folder) -> bool:
-    try:
-        loaded = read_loaded(folder)
-        if (folder.path / _STAMP).read_text() != file_digest(folder.loaded):
-            return False
-    except (OSError, ValueError):
-        return False
-    return not _changed(loaded)
+    with suppress(OSError, ValueError):
+        return is_generated(folder) and not _changed(read_loaded(folder))
+    return False
 
 
 def how_to_refresh(folder: Folder) -> str:

@@ -51,15 +51,23 @@ class _Family:
     needs: set[str] = field(default_factory=set)  # what children have asked for with `retry`
 
 
-def load_kernels(requests: Sequence[LoadRequest]) -> list[dict[str, Facts]]:
-    """For each request, its facts by architecture. It may leave torch imported in this process."""
-    found: list[dict[str, Facts]] = [{} for _ in requests]
-    for index, arch, outcome in load_each(requests):
-        if isinstance(outcome, BuildError):
+def load_kernels(requests: Sequence[LoadRequest], optional: Sequence[LoadRequest] = ()) -> list[dict[str, Facts]]:
+    """For each request, its facts by architecture. It may leave torch imported in this process.
+
+    The results for `optional` follow. One of those that fails is empty.
+    """
+    every = [*requests, *optional]
+    found: list[dict[str, Facts]] = [{} for _ in every]
+    for index, arch, outcome in load_each(every):
+        if not isinstance(outcome, BuildError):
+            found[index][arch] = outcome
+        elif index < len(requests):
             with about(f"triton_add_kernel({requests[index].name})"):
                 raise outcome
-        found[index][arch] = outcome
-    return [{arch.name: by_arch[arch.name] for arch in r.archs} for r, by_arch in zip(requests, found, strict=True)]
+    return [
+        {arch.name: by_arch[arch.name] for arch in request.archs} if len(by_arch) == len(request.archs) else {}
+        for request, by_arch in zip(every, found, strict=True)
+    ]
 
 
 def load_each(requests: Sequence[LoadRequest]) -> Iterator[tuple[int, str, Outcome]]:

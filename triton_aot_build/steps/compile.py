@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from ..execution.cache import shared_cache
-from ..execution.process import Worker
+from ..execution.process import NoWorker, Worker
 from ..execution.runner import Baseline, Runner
 from ..execution.store import Store
 from ..execution.toolchain import find_toolchain
@@ -18,7 +18,12 @@ from .load import Loaded, checked_functions, checked_kernels, read_loaded
 
 @contextmanager
 def compiled(
-    library: Library, loaded: Loaded, folder: Folder, say: Callable[[str], None] | None, keep_going: bool = False
+    library: Library,
+    loaded: Loaded,
+    folder: Folder,
+    say: Callable[[str], None] | None,
+    keep_going: bool = False,
+    may_compile: bool = True,
 ) -> Iterator[tuple[list[Plan], Runner]]:
     """Plans a library and runs its compile jobs. The declared kernels' plans come first.
 
@@ -31,9 +36,9 @@ def compiled(
             say(f"{library.target}: Triton compile {position} of {total}")
 
     with ExitStack() as stack:
-        worker = stack.enter_context(Worker(settings, folder.scratch))
+        worker = stack.enter_context((Worker if may_compile else NoWorker)(settings, folder.scratch))
         cluster = None
-        if address := _scheduler():
+        if may_compile and (address := _scheduler()):
             from ..execution.cluster import Cluster
             from ..execution.remote import Compiler
 

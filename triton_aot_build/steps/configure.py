@@ -1,6 +1,7 @@
 """Checks a library's declarations against its kernels, so that mistakes show before anything is built."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from ..codegen import python_module, sources
 from ..execution.toolchain import check_triton_version
@@ -12,12 +13,12 @@ from .folder import Folder
 from .load import checked_functions, checked_kernels, load
 
 
-def configure(library: Library, folder: Folder, warn: Callable[[str], None]) -> None:
+def configure(library: Library, folder: Folder, warn: Callable[[str], None], shared: Path | None = None) -> None:
     if library.python_module:
         with about(f"triton_link_kernels({library.target})"):
             python_module.check_names(library.target, [kernel.name for kernel, _ in library.kernels])
     recorded.check_kind(library)
-    loaded = load(library, folder, in_this_environment=True)
+    loaded = load(library, folder, in_this_environment=True, shared=shared)
     check_triton_version(loaded.triton_version, warn)
     kernels = checked_kernels(library, loaded)
     for checked in kernels:

@@ -25,6 +25,16 @@ class Folder:
         return self.path / "loaded.d"
 
     @property
+    def outdated(self) -> Path:
+        """A stamp that makes the load rule run. It is touched by the rule that libraries with the same files share."""
+        return self.path / "outdated"
+
+    @property
+    def watched_for_it(self) -> Path:
+        """The inputs that the shared rule watches, and that the library's own depfile therefore leaves out."""
+        return self.path / "watched.json"
+
+    @property
     def variables(self) -> Path:
         """The environment variables that configuring read. No rule names it, so it outlives cleaning."""
         return self.path / "variables.json"

@@ -20,9 +20,9 @@ from .folder import Folder
 from .load import checked_functions, read_loaded
 
 
-def generate(folder: Folder, say: Callable[[str], None]) -> Manifest:
+def generate(folder: Folder, say: Callable[[str], None], may_compile: bool = True) -> Manifest:
     library, loaded = folder.read_library(), read_loaded(folder)
-    with compiled(library, loaded, folder, say) as (every_plan, runner):
+    with compiled(library, loaded, folder, say, may_compile=may_compile) as (every_plan, runner):
         plans = [plan for plan in every_plan if not recorded.is_recorded(plan)]
         assembly = Assembly(runner, loaded.inputs)
         assembled = {plan.checked.interface.name: assembly.kernel(plan) for plan in plans}

@@ -1,9 +1,11 @@
 """Imports a library's kernel files, and records all that the later steps depend on."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
 
 from ..execution.process import Worker
 from ..execution.toolchain import Toolchain, check_triton_version, find_toolchain, package_files
@@ -18,10 +20,11 @@ from ..spec.function_declaration import about_function
 from ..spec.library import Library
 from ..support import records
 from ..support.errors import BuildError
-from ..support.files import digest, file_digest, write_if_changed, write_whole
-from . import recorded
+from ..support.files import digest, file_digest, write_if_changed
+from . import file_clock, recorded
 from .folder import Folder
 from .functions import files_read, trace, with_only
+from .shared_imports import SharingWorker
 from .variables import Variables, build_tool_is_configuring, environment_digest
 
 _LOADS_WHILE_FILES_CHANGE = 3
@@ -43,18 +46,23 @@ def read_loaded(folder: Folder) -> Loaded:
     return records.loads(Loaded, folder.loaded.read_bytes())
 
 
-def load(library: Library, folder: Folder, in_this_environment: bool = False) -> Loaded:
-    """A kernel's file may read environment variables. Configuring reads them anew, and a build sees those values."""
+def load(library: Library, folder: Folder, in_this_environment: bool = False, shared: Path | None = None) -> Loaded:
+    """A kernel's file may read environment variables. Configuring reads them anew, and a build sees those values.
+
+    `shared` is where the project's libraries keep their imports for each other.
+    """
     declarations = library.declarations()
     variables = Variables.read(folder)
     if variables and in_this_environment and not build_tool_is_configuring():
         may_keep, variables = variables.environment == environment_digest(), None
     else:
         may_keep = variables is not None
-    with Worker(library.settings, folder.scratch) as worker:
+    find_compiler = cache(lambda: find_toolchain(library.settings, folder.path))
+    settings, scratch = library.settings, folder.scratch
+    with SharingWorker(settings, scratch, shared, find_compiler) if shared else Worker(settings, scratch) as worker:
         if not folder.loaded.exists():
             worker.warm_up()  # hashing a new Triton takes about as long as importing it
-        toolchain = find_toolchain(library.settings, folder.path)
+        toolchain = find_compiler()
         check_triton_version(toolchain.triton_version, warn=lambda message: None)
         loaded = _still_valid(library, folder, toolchain) if may_keep else None
         if loaded is None:
@@ -101,23 +109,23 @@ def _still_valid(library: Library, folder: Folder, toolchain: Toolchain) -> Load
     with suppress(OSError, ValueError):
         old = read_loaded(folder)
         same_request = (old.spec_digest, old.toolchain) == (digest(library.to_json()), toolchain.identity)
-        if same_request and _digests(old.inputs) == old.inputs:
+        if same_request and file_clock.digests(old.inputs) == old.inputs:
             return old
     return None
 
 
 def _load_steadily(load_once: Callable[[], Loaded], folder: Folder) -> Loaded:
     """An edit that is saved during a load is older than its output, so the build tool would never see it."""
-    ours = _digests(path for _, path in package_files())
+    ours = file_clock.digests(path for _, path in package_files())
     before: dict[str, str] = {}
     for _ in range(_LOADS_WHILE_FILES_CHANGE):
-        started = _file_clock(folder)
+        started = file_clock.now(folder.started)
         loaded = load_once()
         # By content too: an import may rewrite a file as it was, and another disk's clock may be ahead.
         changed = [
             path
             for path, content in loaded.inputs.items()
-            if before.get(path) != content and _changed_since(path, started)
+            if before.get(path) != content and file_clock.changed_since(path, started)
         ]
         if not changed:
             return replace(loaded, inputs=loaded.inputs | ours)
@@ -126,23 +134,6 @@ def _load_steadily(load_once: Callable[[], Loaded], folder: Folder) -> Loaded:
         f"'{changed[0]}' keeps changing while the kernels are loaded.",
         "If a kernel's file writes it on import, write the same each time, or not at all.",
     )
-
-
-def _file_clock(folder: Folder) -> int:
-    """Now, by the clock that stamps files, which lags the system's."""
-    write_whole(folder.started, "")
-    return folder.started.stat().st_ctime_ns
-
-
-def _changed_since(path: str, time: int) -> bool:
-    try:
-        return os.stat(path).st_ctime_ns >= time
-    except OSError:
-        return False  # a DEPENDS that the build has yet to make
-
-
-def _digests(paths: Iterable[str]) -> dict[str, str]:
-    return {path: file_digest(path) or "" for path in sorted(paths)}
 
 
 def _load_afresh(library: Library, declarations: list[Declaration], worker: Worker, toolchain: Toolchain) -> Loaded:
@@ -173,7 +164,7 @@ def _load_afresh(library: Library, declarations: list[Declaration], worker: Work
         triton_version=toolchain.triton_version,
         backend_options=backend_options,
         kernels=tuple(kernels),
-        inputs=_digests(paths),
+        inputs=file_clock.digests(paths),
         recorded_kernels=from_profiles,
         functions=tuple(traced),
     )

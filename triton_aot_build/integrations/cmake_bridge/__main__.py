@@ -27,6 +27,15 @@ def _check(kernels_file: str) -> None:
     check_unlinked(read_json(kernels_file))
 
 
+def _refresh(shared_folder: str) -> None:
+    from ...steps.folder import Folder
+    from .refresh import refresh
+    from .request import read_json
+
+    shared = Path(shared_folder)
+    refresh(shared, [Folder(Path(path)) for path in read_json(str(shared / "libraries.json"))])
+
+
 def _load(folder_path: str, generator: str) -> None:
     from ...steps.folder import Folder
     from ...steps.load import load

@@ -5,8 +5,10 @@ releases also never forget an entry, so that Make reruns a rule for ever once th
 therefore names the user's files through links, which have plain names and outlive what they pointed at.
 """
 
+import json
 import os
 import re
+from collections.abc import Set
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,19 +23,30 @@ _UNUSUAL = re.compile(r"[^\w ./+@-]")
 
 
 def write_depfile(library: Library, folder: Folder) -> None:
-    links = folder.path / "inputs"
-    links.mkdir(exist_ok=True)
     tools = set(find_toolchain(library.settings, folder.path).files)
+    watched = json.loads(folder.watched_for_it.read_bytes()) if folder.watched_for_it.exists() else []
+    inputs = read_loaded(folder).inputs.keys() - watched
+    write_entries(folder.depfile, folder.loaded, tools | inputs, folder.spec, lasting=tools)
+
+
+def write_entries(depfile: Path, output: Path, paths: Set[str], retired: Path, lasting: Set[str] = frozenset()) -> None:
+    """A link that is no longer needed is pointed at `retired`. Our own files and `lasting` ones need no link."""
+    links = depfile.parent / "inputs"
+    links.mkdir(exist_ok=True)
     entries = []
-    for path in sorted(tools | read_loaded(folder).inputs.keys()):
-        if _UNUSUAL.search(path) or not (path in tools or path.startswith(f"{PACKAGE_DIR}/")):
+    for path in sorted(paths):
+        if _UNUSUAL.search(path) or not (path in lasting or is_ours(path)):
             name = f"{digest(path)[:12]}-{_UNUSUAL.sub('_', os.path.basename(path))[-40:]}"
             entries.append(_point(links / name, path))
         else:
             entries.append(path)
     for stale in set(map(str, links.iterdir())).difference(entries):
-        _point(Path(stale), str(folder.spec))
-    write_whole(folder.depfile, " \\\n  ".join([f"{_escape(str(folder.loaded))}:", *map(_escape, entries)]) + "\n")
+        _point(Path(stale), str(retired))
+    write_whole(depfile, " \\\n  ".join([f"{_escape(str(output))}:", *map(_escape, entries)]) + "\n")
+
+
+def is_ours(path: str) -> bool:
+    return path.startswith(f"{PACKAGE_DIR}/")
 
 
 def _point(link: Path, target: str) -> str:

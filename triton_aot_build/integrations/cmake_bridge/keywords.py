@@ -2,10 +2,12 @@
 
 import difflib
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import fields
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import Field, fields
+from pathlib import Path
 from typing import Any
 
+from ...spec.kernel import Kernel
 from ...spec.kinds import KINDS, Declared
 from ...spec.text import split
 from ...support.errors import BuildError, about, choose_from, shorten
@@ -13,6 +15,17 @@ from ...support.errors import BuildError, about, choose_from, shorten
 _PATH_LISTS = ("PYTHON_PATH", "DEPENDS")
 # A value may be any bare word, such as PIL.
 _NAME_LISTS = ("KERNELS", "WHERE", "MOCK_IMPORTS", "RETURNS", "WRITES", *_PATH_LISTS)
+_MAY_BE_DEFAULTS = (
+    "source",
+    "module",
+    "python_path",
+    "mock_imports",
+    "depends",
+    "profile",
+    "select",
+    "max_variants",
+    "archs",
+)
 
 
 def parse_keywords(
@@ -68,23 +81,41 @@ def _looks_like_keyword(word: str, known: Collection[str], after: str, following
     return bool(difflib.get_close_matches(word, known, cutoff=0.85))
 
 
-def declared_from(kind: str, words: Sequence[str]) -> Declared:
+def declared_from(kind: str, words: Sequence[str], defaults: Mapping[str, Any] = {}) -> Declared:
     """Reads the arguments of triton_add_<kind>."""
     written = KINDS[kind].written
-    keywords = {field.name.upper(): field for field in fields(written) if field.name != "name"}
+    keywords = [field for field in fields(written) if field.name != "name"]
     name, *rest = words
     with about(f"triton_add_{kind}({name})"):
-        if name in keywords:
+        if name in (field.name.upper() for field in keywords):
             raise BuildError(f"the {kind}'s name is missing.", f"Write triton_add_{kind}(<name> {name} ...).")
-        forms = {keyword: type(field.default) for keyword, field in keywords.items()}
-        flags, single, lists = ([k for k in forms if forms[k] is form] for form in (bool, type(None), tuple))
-        given: dict[str, Any] = {}
-        for keyword, values in parse_keywords(rest, flags, single, lists).items():
-            if keyword in lists:  # a quoted CMake list is one argument
-                parts = (value.split(";") if keyword in _PATH_LISTS else split(value, ";") for value in values)
-                given[keyword.lower()] = [item for items in parts for item in items if item]
-            else:
-                given[keyword.lower()] = values[0] if values else True
+        given = _values(rest, keywords)
         if any(text.endswith(",") and len(split(text, ",")) == 2 for text in given.get("signature", [])[:-1]):
             raise BuildError("CMake has split SIGNATURE at its spaces.", "Put each signature in quotes.")
-        return written(name, **given)
+        replaced = {"source", "module"} if given.keys() & {"source", "module"} else set()
+        return written(name, **{key: value for key, value in defaults.items() if key not in replaced} | given)
+
+
+def defaults_from(words: Sequence[str], source_dir: Path) -> dict[str, Any]:
+    """Reads the arguments of triton_kernel_defaults. Its paths start at its own folder, wherever they are used."""
+    with about("triton_kernel_defaults"):
+        given = _values(words, [field for field in fields(Kernel) if field.name in _MAY_BE_DEFAULTS])
+    for key in given.keys() & {"source", "profile"}:
+        given[key] = str(source_dir / given[key])
+    for key in given.keys() & {"python_path", "depends"}:
+        given[key] = [str(source_dir / path) for path in given[key]]
+    return given
+
+
+def _values(words: Sequence[str], keywords: Sequence[Field[Any]]) -> dict[str, Any]:
+    """By field name. A field's default tells whether its keyword is a flag, takes one value or takes a list."""
+    forms = {field.name.upper(): type(field.default) for field in keywords}
+    flags, single, lists = ([k for k in forms if forms[k] is form] for form in (bool, type(None), tuple))
+    given: dict[str, Any] = {}
+    for keyword, values in parse_keywords(words, flags, single, lists).items():
+        if keyword in lists:  # a quoted CMake list is one argument
+            parts = (value.split(";") if keyword in _PATH_LISTS else split(value, ";") for value in values)
+            given[keyword.lower()] = [item for items in parts for item in items if item]
+        else:
+            given[keyword.lower()] = values[0] if values else True
+    return given

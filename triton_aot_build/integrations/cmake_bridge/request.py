@@ -14,9 +14,9 @@ from ...steps.architectures import choose_archs
 from ...steps.configure import configure
 from ...steps.folder import Folder
 from ...support.errors import BuildError, about, choose_from
-from ...support.files import file_digest
+from ...support.files import digest, file_digest, write_if_changed
 from .depfile import write_depfile
-from .keywords import declared_from, parse_keywords
+from .keywords import declared_from, defaults_from, parse_keywords
 
 _LIBRARY_KINDS = ("SHARED", "STATIC", "PYTHON_MODULE")
 
@@ -45,7 +45,9 @@ def configure_library(request: dict[str, Any], warn: Callable[[str], None]) -> d
         python_module=kind == "PYTHON_MODULE",
     )
     folder = Folder(library_folder(Path(request["binary_dir"]), target, prefix))
-    configure(library, folder, warn)
+    configure(library, folder, warn, Path(request["shared_folder"]))
+    write_if_changed(folder.outdated, "")
+    folder.watched_for_it.unlink(missing_ok=True)  # it may share no file any more
     listed = file_digest(folder.depfile)
     write_depfile(library, folder)
     if file_digest(folder.depfile) != listed:
@@ -59,8 +61,16 @@ def configure_library(request: dict[str, Any], warn: Callable[[str], None]) -> d
         "has_functions": bool(library.functions),
         "jobs": settings.jobs,
         "depends": ";".join(library.depends()),
+        "kernel_files": ";".join(_shareable_files(library)),
         "linked": ";".join(f"{each['project']}::{each['arguments'][0]}" for each in declared),
     }
+
+
+def _shareable_files(library: Library) -> list[str]:
+    """A hash for each kernel file, unless the library has to wait for a generated file or does more than import."""
+    if library.depends() or library.functions or library.recorded:
+        return []
+    return sorted({digest(each.source or each.module)[:16] for each in library.declarations()})
 
 
 def check_unlinked(kernels: list[dict[str, Any]]) -> None:
@@ -74,7 +84,10 @@ def read_json(path: str) -> Any:
 
 
 def _declared_and_folder(declared: dict[str, Any]) -> tuple[Declared, Path]:
-    return declared_from(declared["kind"], declared["arguments"]), Path(declared["source_dir"])
+    given, defaults = declared.get("defaults"), {}
+    if given and given["project"] == declared["project"] and declared["kind"] in ("kernel", "function"):
+        defaults = defaults_from(given["arguments"], Path(given["source_dir"]))
+    return declared_from(declared["kind"], declared["arguments"], defaults), Path(declared["source_dir"])
 
 
 def _kind(written: list[str], existing_type: str) -> str:

@@ -1,0 +1,77 @@
+"""Libraries that are built from one file share its import, and an edit starts only the rules that it has work for."""
+
+import re
+
+import pytest
+from scaling.harness import GENERATORS, HEAD, replace_in
+
+NUMBERS = range(4)
+# One library is in another directory, with the defaults of this one.
+PROJECT = """
+    triton_kernel_defaults(SOURCE kernels.py MOCK_IMPORTS absent)
+    foreach(n 0 1 2)
+      triton_add_kernel(k${n} SIGNATURE "*i32:16" GRID 1)
+      if(n EQUAL 0 OR NOT ALONE)
+        triton_link_kernels(ops${n} KERNELS k${n} ARCHS 90)
+      endif()
+    endforeach()
+    if(NOT ALONE)
+      add_subdirectory(below)
+    endif()
+"""
+BELOW = """
+    triton_add_kernel(k3 SIGNATURE "*i32:16" GRID 1)
+    triton_link_kernels(ops3 KERNELS k3 ARCHS 90)
+"""
+KERNELS = f"""{HEAD}import absent, os
+os.system('echo >> "$WATCH_LOG.imports"')
+""" + "".join(f"\n@triton.jit\ndef k{n}(out):\n    tl.store(out, 10{n})\n" for n in NUMBERS)
+
+
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_edits_to_a_file_that_libraries_share(watched, generator):
+    project = watched(PROJECT, {"kernels.py": KERNELS, "below/CMakeLists.txt": BELOW})
+    kernels, log = project.source / "kernels.py", project.root / "compiles.log.imports"
+
+    def imports():
+        count = len(log.read_text())
+        log.write_text("")
+        return count
+
+    def libraries():
+        return [path.read_bytes() for path in sorted(project.project.build_dir.rglob("libops?.so"), key=str)]
+
+    def rules():
+        return re.findall(r"(Loading the|Loading|Compiling|Generating C for) Triton kernels", project.output)
+
+    project.configure(generator=generator, rules=1)
+    assert imports() == 2  # the second library shows that the file is shared
+    assert project.build() == {f"k{n}": 1 for n in NUMBERS} and imports() == 0
+    built = libraries()
+
+    replace_in(kernels, "import absent", "# a comment that moves every kernel\nimport absent")
+    assert project.build() == {} and imports() == 1
+    assert rules() == ["Loading the"]
+    assert project.project.kernel("k1", "ops1").line == kernels.read_text().splitlines().index("def k1(out):") + 1
+    assert project.build() == {} and rules() == []
+
+    replace_in(kernels, "103", "999")
+    assert project.build() == {"k3": 1} and imports() == 1
+    assert rules() == ["Loading the", "Loading", "Compiling", "Generating C for"]
+    assert [old == new for old, new in zip(built, libraries(), strict=True)] == [False, True, True, True]
+
+    # The libraries' own rules report an error. Its fix is in a file that the shared rule has never seen.
+    project.project.write("more.py", "VALUE = \n")
+    replace_in(kernels, "@triton.jit\ndef k0", "import more\nMORE = tl.constexpr(more.VALUE)\n@triton.jit\ndef k0")
+    replace_in(kernels, "100", "MORE")
+    project.build(succeeds=False)
+    assert "triton_add_kernel(k" in project.output and "more.py" in project.output
+    for value in (7, 8):
+        project.project.write("more.py", f"VALUE = {value}\n")
+        assert project.build() == {"k0": 1}
+    assert project.build() == {} and rules() == []
+
+    # A library that is left alone with the file watches it again.
+    project.configure("-DALONE=ON", generator=generator, rules=1).build()
+    replace_in(kernels, "out, MORE", "out, MORE + 1")
+    assert project.build() == {"k0": 1}
