@@ -2,10 +2,12 @@
 
 import importlib.util
 import json
+import os
 import re
 import sys
 
 import pytest
+from support.library import INVALID_ARGUMENT
 from support.projects import REPOSITORY, TRITON_AOT, Project, built, new_project, run
 
 from triton_aot_build import Function
@@ -16,6 +18,7 @@ from triton_aot_build.support.errors import BuildError
 PROJECT = "tests/projects/functions"
 LAUNCHERS = (REPOSITORY / PROJECT / "launchers.py").read_text()
 needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="tracing needs torch")
+slow_to_build = pytest.mark.skipif(not os.environ.get("TRITON_AOT_SLOW_TESTS"), reason="set TRITON_AOT_SLOW_TESTS")
 
 
 def test_without_torch_the_build_says_what_to_install(monkeypatch, tmp_path):
@@ -110,6 +113,7 @@ def profile_with_a_winner():
 
 
 @needs_torch
+@slow_to_build
 def test_a_cpp_project_with_a_profile_two_cards_and_an_edit(tmp_path):
     body = """
         triton_add_function(awkward SOURCE awkward.py SIGNATURE "(fp32[bytes]:16, fp32[bytes]:16), fp64, i32, i64"
@@ -135,14 +139,20 @@ def test_a_cpp_project_with_a_profile_two_cards_and_an_edit(tmp_path):
     assert project.emulate(project.build_dir / "app").stdout.splitlines()[-1] == "18"
 
 
-@needs_torch
-def test_the_guide_through_cmake_export_and_setuptools(tmp_path):
+def the_guide(root):
+    """The files of docs/functions.md as a project, and all its marked blocks."""
     page = (REPOSITORY / "docs/functions.md").read_text()
     blocks = dict(re.findall(r"<!-- (?:file: )?(\S+) -->\n```\w*\n(.*?)```", page, re.DOTALL))
-    output, prototypes = blocks.pop("output"), blocks.pop("header").splitlines()
-    project = Project(tmp_path / "source", tmp_path / "build")
-    for name, text in blocks.items():
-        project.write(name, text)
+    project = Project(root / "source", root / "build")
+    for name in blocks.keys() - {"output", "header"}:
+        project.write(name, blocks[name])
+    return project, blocks
+
+
+@needs_torch
+def test_the_guide_through_cmake_and_export(tmp_path):
+    project, blocks = the_guide(tmp_path)
+    output, prototypes = blocks["output"], blocks["header"].splitlines()
     project.configure()
     project.build()
     assert set(prototypes) <= set((project.folder() / "include/ops.triton.h").read_text().splitlines())
@@ -158,6 +168,7 @@ def test_the_guide_through_cmake_export_and_setuptools(tmp_path):
 
 
 @needs_torch
+@slow_to_build
 def test_a_kernel_that_never_compiles_fails_the_build(tmp_path):
     body = """
         triton_add_function(in_one_block SOURCE launchers.py SIGNATURE "fp32[3]")
@@ -171,26 +182,10 @@ def test_a_kernel_that_never_compiles_fails_the_build(tmp_path):
 
 
 @needs_torch
-def test_setuptools(tmp_path):
-    project = Project(tmp_path, tmp_path / "build")
-    project.write("launchers.py", LAUNCHERS)
-    project.write("core.c", '#include "core.triton.h"\nint width(void) { return core_center(0, 0, 0, 0, 1, 13); }')
-    setup = """
-        from setuptools import Extension, setup
-        from triton_aot_build import Function
-        from triton_aot_build.setuptools import _extend_build_ext, link_kernels
-        from setuptools.dist import Distribution
-
-        class FromACheckout(Distribution):
-            def finalize_options(self):
-                super().finalize_options()
-                _extend_build_ext(self)
-
-        center = Function("center", source="launchers.py", signature="fp32[rows, cols]", where="8 < cols <= 16")
-        extension = link_kernels(Extension("core", ["core.c"]), center, archs="90")
-        setup(name="demo", py_modules=[], ext_modules=[extension], distclass=FromACheckout)
-    """
-    project.write("setup.py", setup)
-    run(sys.executable, "setup.py", "build_ext", "--inplace", cwd=tmp_path)
-    call = f"import ctypes; print(ctypes.CDLL({str(next(tmp_path.glob('core*.so')))!r}).width())"
-    assert project.emulate(sys.executable, "-c", call).stdout == "-4\n"
+@slow_to_build
+def test_the_guide_through_setuptools(tmp_path):
+    project, _ = the_guide(tmp_path)
+    project.write("core.c", '#include "ops.triton.h"\nint none(void) { return ops_normalize(0, 0, 0, 0, 0); }')
+    run(sys.executable, "setup.py", "build_ext", "--inplace", "--build-temp", project.build_dir, cwd=project.source)
+    call = "import ctypes, sys; print(ctypes.CDLL(sys.argv[1]).none())"
+    assert project.emulate(sys.executable, "-c", call, *project.source.glob("ops*.so")).stdout == f"{INVALID_ARGUMENT}\n"

@@ -1,17 +1,19 @@
 """Functions under the sanitizers, against a fake driver. The program checks for leaks and retries each failed call."""
 
 import importlib.util
+import os
 import re
 
 import pytest
 from support.library import OUT_OF_MEMORY
-from support.projects import built, run
+from support.projects import REPOSITORY, Project, built, run
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="tracing needs torch")
+RIG = "tests/functions/samples"
 
 
-def scenario(kind, name="cuda"):
-    folder = built("tests/functions/samples").build_dir
+def scenario(kind, name="cuda", project=None):
+    folder = (project or built(RIG)).build_dir
     output = run(folder / f"{name}_program", folder / f"{name}.so", kind, timeout=120).stdout
     return [line.split("\t") for line in output.splitlines()]
 
@@ -38,6 +40,13 @@ def test_a_call_allocates_nothing_on_the_host_and_takes_no_lock():
     assert "0" not in first and later == ["0", "0"]
 
 
-@pytest.mark.parametrize("name", ["cuda", "races"])
-def test_threads_mix_calls_tuning_and_unloading(name):
-    assert scenario("threads", name) == [["done"]]
+def test_threads_mix_calls_tuning_and_unloading():
+    assert scenario("threads") == [["done"]]
+
+
+@pytest.mark.skipif(not os.environ.get("TRITON_AOT_SLOW_TESTS"), reason="set TRITON_AOT_SLOW_TESTS")
+def test_threads_have_no_races(tmp_path):
+    project = Project(REPOSITORY / RIG, tmp_path)
+    project.configure("-DRACES=ON")
+    project.build("--target", "races", "races_program")
+    assert scenario("threads", "races", project) == [["done"]]

@@ -26,7 +26,11 @@ def configure(library: Library, folder: Folder, warn: Callable[[str], None], sha
             warn(f"triton_add_kernel({checked.declaration.name}): {warning}")
     recorded.warn_early(library, loaded.recorded_kernels, loaded.backend_options, warn)
     interfaces = [checked.interface for checked in kernels]
-    functions = [checked.interface for checked in checked_functions(library, loaded)]
+    functions = []
+    for function in checked_functions(library, loaded):
+        functions.append(function.interface)
+        for warning in function.warnings:
+            warn(f"triton_add_function({function.interface.call.name}): {warning}")
     runtime = sources.runtime_source(library.prefix, library.vendor, library.python_module)
     if library.python_module:
         write_if_changed(folder.path / f"{library.target}.pyi", python_module.type_stub(interfaces))
