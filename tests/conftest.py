@@ -15,7 +15,7 @@ import subprocess
 import sys
 
 import pytest
-from support.projects import REPOSITORY, built
+from support.projects import REPOSITORY, UNOPTIMISED, built
 from support.remote import Remote
 
 # The tests choose their own architectures and logging.
@@ -27,6 +27,10 @@ for variable in (
     "TRITON_AOT_SCHEDULER",
 ):
     os.environ.pop(variable, None)
+
+# Optimising the runtime takes longer than all else in a small project. Those from `built` are still optimised.
+for language in ("C", "CXX"):
+    os.environ[f"CMAKE_{language}_COMPILER_LAUNCHER"] = str(UNOPTIMISED)
 
 # By the start of a path under tests/. The first match counts, and None is the middle tier.
 _TIERS = {

@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from support.projects import UNOPTIMISED, new_project
+from support.projects import new_project
 
 from triton_aot_build.support.locations import PACKAGE_DIR, cmake_modules_dir
 
@@ -125,7 +125,7 @@ class Watched:
         self.env = tools.env | {"WATCH_LOG": str(self.log), "TRITON_AOT_CACHE_DIR": str(cache)}
 
     def configure(self, *arguments, rules=2, generator="Ninja"):
-        ours = [f"-DTritonAOT_DIR={self._tools.cmake_dir}", f"-DCMAKE_C_COMPILER_LAUNCHER={UNOPTIMISED}"]
+        ours = [f"-DTritonAOT_DIR={self._tools.cmake_dir}"]
         ours += [f"-DTRITON_AOT_PTXAS={self.ptxas}", f"-DTRITON_AOT_JOBS={rules}", "-DCMAKE_C_COMPILER_FORCED=ON"]
         self.project.configure(*ours, *arguments, generator=generator, env=self.env)
         return self

@@ -71,6 +71,15 @@ def test_edits_to_a_file_that_libraries_share(watched, generator):
         assert project.build() == {"k0": 1}
     assert project.build() == {} and rules() == []
 
+    # An error that is met just after cleaning must not leave the file unwatched.
+    replace_in(kernels, "def k1", "deff k1")
+    project.project.build("--target", "clean")
+    project.build(succeeds=False)
+    replace_in(kernels, "deff k1", "def k1")
+    project.build()
+    replace_in(kernels, "101", "888")
+    assert project.build() == {"k1": 1}
+
     # A library that is left alone with the file watches it again.
     project.configure("-DALONE=ON", generator=generator, rules=1).build()
     replace_in(kernels, "out, MORE", "out, MORE + 1")

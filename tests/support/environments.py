@@ -11,7 +11,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from .projects import REPOSITORY, TRITON_AOT, UNOPTIMISED, Project, run
+from .projects import REPOSITORY, TRITON_AOT, Project, run
 
 UV = shutil.which("uv", path=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
 _BUILD_TOOLS = ("triton", "jinja2", "scikit-build-core", "hatchling", "editables", "nanobind", "setuptools")
@@ -92,7 +92,6 @@ class Environment:
         others.insert(0, str(wheelhouse / "bin"))
         self.inactive = {"PATH": ":".join(others), "VIRTUAL_ENV": "", "PYTHONPATH": ""}
         self.inactive["PYTHONDONTWRITEBYTECODE"] = ""  # a build starts Python many times
-        self.inactive |= {f"CMAKE_{language}_COMPILER_LAUNCHER": str(UNOPTIMISED) for language in ("C", "CXX")}
         self.active = self.inactive | {"PATH": ":".join([f"{self.root}/bin", *others]), "VIRTUAL_ENV": self.root}
 
     def create(self):

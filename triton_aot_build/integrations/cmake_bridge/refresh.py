@@ -8,7 +8,6 @@ report the errors, as they would have without this step.
 import json
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from ...execution.process import WouldCompile
@@ -17,7 +16,7 @@ from ...steps.folder import Folder
 from ...steps.generate import generate
 from ...steps.load import load, read_loaded
 from ...support.errors import BuildError
-from ...support.files import write_whole
+from ...support.files import digest, file_digest, write_whole
 from ..freshness import is_current, is_generated, mark_generated
 from .depfile import is_ours, write_depfile, write_entries
 
@@ -26,20 +25,27 @@ def refresh(shared: Path, folders: Sequence[Folder]) -> None:
     for folder in folders:
         if not (_has_nothing_to_do(folder, shared) and folder.outdated.exists()):
             folder.outdated.touch()
-    watched: set[str] = set()
-    for folder in folders:
-        with suppress(OSError, ValueError):  # after cleaning, nothing is loaded
-            inputs = {path: known for path, known in read_loaded(folder).inputs.items() if not is_ours(path)}
-            if file_clock.digests(inputs) != inputs:  # it failed, or was saved again meanwhile
-                folder.outdated.touch()
-            names = json.dumps(list(inputs))
-            if not folder.watched_for_it.exists() or folder.watched_for_it.read_text() != names:
-                write_whole(folder.watched_for_it, names)
-                write_depfile(folder.read_library(), folder)
-            watched.update(inputs)
+    watched = {folder: _watch(folder) for folder in folders}
     stamp = shared / "refreshed"
-    write_entries(shared / "refreshed.d", stamp, watched, retired=shared / "libraries.json")
+    write_entries(shared / "refreshed.d", stamp, set().union(*watched.values()), retired=shared / "libraries.json")
     stamp.touch()
+    for folder, inputs in watched.items():
+        if file_clock.digests(inputs) != inputs:  # a save that is older than the stamp
+            folder.outdated.touch()
+
+
+def _watch(folder: Folder) -> dict[str, str]:
+    """Takes the library's files out of its own depfile, and returns their digests."""
+    try:
+        inputs = {path: known for path, known in read_loaded(folder).inputs.items() if not is_ours(path)}
+    except (OSError, ValueError):  # nothing has loaded since cleaning
+        folder.watched_for_it.unlink(missing_ok=True)
+        return {}
+    names = json.dumps(list(inputs))
+    if file_digest(folder.watched_for_it) != digest(names):
+        write_whole(folder.watched_for_it, names)
+        write_depfile(folder.read_library(), folder)
+    return inputs
 
 
 def _has_nothing_to_do(folder: Folder, shared: Path) -> bool:

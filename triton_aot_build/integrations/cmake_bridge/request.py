@@ -45,7 +45,8 @@ def configure_library(request: dict[str, Any], warn: Callable[[str], None]) -> d
         python_module=kind == "PYTHON_MODULE",
     )
     folder = Folder(library_folder(Path(request["binary_dir"]), target, prefix))
-    configure(library, folder, warn, Path(request["shared_folder"]))
+    # DEPENDS names files that an import reads unseen, so another library's import cannot be known to hold.
+    configure(library, folder, warn, None if library.depends() else Path(request["shared_folder"]))
     write_if_changed(folder.outdated, "")
     folder.watched_for_it.unlink(missing_ok=True)  # it may share no file any more
     listed = file_digest(folder.depfile)
