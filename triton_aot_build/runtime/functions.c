@@ -99,12 +99,11 @@ TAOT_COLD static int explain_no_candidate(taot_call *call, int status) {
     return fail(status, "no variant is built for these arguments. The first that is built needs %s.", first->written);
 }
 
-/* Goes the long way, which tries other algos where the preferred one cannot launch. */
-TAOT_COLD static int prepare_another(taot_step *step) {
+/* The preferred algo cannot launch, but another may, as with a smaller grid. */
+TAOT_COLD static int prepare_another(taot_step *step, int status) {
     int algo = 0;
-    step->call.env.fault = NULL;
-    int status = dispatch(&step->call, TAOT_ANY_ALGO, &algo);
-    return status ? explain_no_candidate(&step->call, status) : find_pick(&step->call, algo, &step->pick);
+    TAOT_TRY(run_another(&step->call, step->pick, status, &algo));
+    return find_pick(&step->call, algo, &step->pick);
 }
 
 __attribute__((flatten)) int64_t TAOT_NAME(prepare)(taot_run *run, uint32_t launch, const taot_kernel *kernel,
@@ -116,8 +115,12 @@ __attribute__((flatten)) int64_t TAOT_NAME(prepare)(taot_run *run, uint32_t laun
     step->call.device = self->call.device;
     step->call.parameters = self->parameters;
     int status = find_pick(&step->call, TAOT_ANY_ALGO, &step->pick);
-    if (status == 0) status = check_pick(&step->call, &step->pick);
-    if (TAOT_RARELY(status) && (self->status = prepare_another(step)) != 0) {
+    if (TAOT_RARELY(status))
+        status = explain_no_candidate(&step->call, status);
+    else if (TAOT_RARELY(status = check_pick(&step->call, &step->pick)))
+        status = prepare_another(step, status);
+    if (TAOT_RARELY(status)) {
+        self->status = status;
         self->failed_kernel = kernel->name;
         return 0;
     }
