@@ -1,13 +1,14 @@
 """`triton-aot record` on a C++ program: run it, build again with the profile, and see what is left."""
 
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
 from support.device import hints
-from support.projects import TRITON_AOT, Project, built, run
+from support.projects import TRITON_AOT, Project, built, new_project, run
 
 from triton_aot_build.spec.profile import read_profile
 from triton_aot_build.spec.signature import promises
@@ -15,6 +16,7 @@ from triton_aot_build.spec.signature import promises
 PROGRAM = "tests/projects/recorded"
 STRICT = {"TRITON_AOT_FALLBACK": "error"}
 AS_IF_REAL = ("env", "-u", "TRITON_AOT_EMULATED")
+slow = pytest.mark.skipif(not os.environ.get("TRITON_AOT_SLOW_TESTS"), reason="needs TRITON_AOT_SLOW_TESTS=1")
 
 
 def emulated(project, *steps, trace="/dev/null", through=()):
@@ -43,8 +45,7 @@ def variants(project, name, target="ops"):
 def test_a_rebuilt_library_has_what_its_program_uses(tmp_path):
     first, profile, trace = built(PROGRAM), tmp_path / "k.json", tmp_path / "trace"
     steps = "fork", "eights", "transposed", "scale", "tune", "empty"
-    for step in ("transposed", "odd"):
-        assert "fallback" in run(*emulated(first, step), env=STRICT, check=False).stdout
+    assert "fallback" in run(*emulated(first, "transposed"), env=STRICT, check=False).stdout
     said = record(profile, emulated(first, *steps, trace=trace)).stdout
     assert "to the declarations of clear, matmul, scale," in said and str(tmp_path) not in profile.read_text()
     launches = [each for each in map(json.loads, trace.read_text().splitlines()) if each["event"] == "launch"]
@@ -66,7 +67,15 @@ def test_a_rebuilt_library_has_what_its_program_uses(tmp_path):
     }
     assert not any(case.winners for case in project.kernel("scale").builds[0].cases)
 
-    # A call of a config that the profile has dropped is noted, though it fails and ends the program.
+
+@slow
+def test_a_dropped_config_comes_back_and_a_winner_replaces_its_rivals(tmp_path):
+    first, profile, steps = built(PROGRAM), tmp_path / "k.json", ("scale", "tune")
+    tuned = ("given", "tl.float32", "'twice'")
+    record(profile, emulated(first, *steps, "odd"))
+    project = Project(first.source, tmp_path / "build")
+    project.configure(f"-DPROFILE={profile}")
+    project.build()
     result = record(profile, emulated(project, "last"), check=False)
     assert result.returncode == 3 and "a profile dropped it" in result.stdout
     record(profile, emulated(project, "tune", through=AS_IF_REAL))
@@ -114,3 +123,47 @@ def test_a_gpu_gives_winners(tmp_path):
     (winner,) = calls(tmp_path / "k.json", "scale")
     assert winner.is_winner and winner.keys == ({"n": 4096},)
     assert {call.read_hints()["K"] for call in calls(tmp_path / "k.json", "matmul")} == {8}
+
+
+@slow
+def test_the_kernels_inside_a_function_are_recorded(tmp_path):
+    pytest.importorskip("torch")
+    body = """
+        triton_add_function(twice SOURCE twice.py SIGNATURE "fp32[n]" WHERE "0 < n < 2**31" ${more})
+        triton_link_kernels(ops KERNELS twice ARCHS 90)
+        add_executable(app main.c)
+        target_link_libraries(app ops TritonAOT::driver)
+    """
+    launcher = """
+        import torch, triton, triton.language as tl
+
+        @triton.autotune([triton.Config({"BLOCK": block}, num_warps=1) for block in (128, 256, 512)], key=["n"])
+        @triton.jit
+        def double(x, out, n, BLOCK: tl.constexpr):
+            at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+            tl.store(out + at, 2 * tl.load(x + at, at < n), at < n)
+
+        def twice(x):
+            out = torch.empty_like(x)
+            double[lambda meta: (triton.cdiv(x.numel(), meta["BLOCK"]),)](x, out, x.numel())
+            return out
+    """
+    main = """
+        #include <triton_aot_driver.h>
+        #include "ops.triton.h"
+        int main(void) {
+            void *memory;
+            if (triton_aot_malloc(&memory, 1 << 16)) return 2;
+            return ops_twice(0, (float *)memory + 1, (float *)memory + 2048, 1024) != 0;
+        }
+    """
+    project, profile = new_project(tmp_path, body, {"twice.py": launcher, "main.c": main}), tmp_path / "k.json"
+    project.configure()
+    project.build()
+    assert record(profile, emulated(project), env=STRICT, check=False).returncode == 1
+    project.configure(f"-Dmore=PROFILE;{profile}")
+    project.build()
+    run(*emulated(project), env=STRICT)
+    (kernel,) = project.manifest().all_kernels()
+    (instance,) = kernel.builds[0].cases[0].instances
+    assert {"out": 16, "n": 4}.items() <= promises(instance.variants[0].entries).items()

@@ -1,5 +1,6 @@
 """`triton-aot record --arch` on a script that is written for a GPU."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ from triton_aot_build.spec.profile import read_profile
 pytest.importorskip("torch")
 
 SCRIPT = Path(__file__).with_name("samples") / "training.py"
+slow = pytest.mark.skipif(not os.environ.get("TRITON_AOT_SLOW_TESTS"), reason="needs TRITON_AOT_SLOW_TESTS=1")
 
 
 def record(folder, *arguments):
@@ -20,14 +22,15 @@ def record(folder, *arguments):
     )
 
 
-def test_a_training_step_is_recorded_up_to_the_line_that_needs_a_result(tmp_path):
+@pytest.mark.parametrize("cards", [{"90": 132}, pytest.param({"80": 108, "90": 132}, marks=slow)], ids=["one", "two"])
+def test_a_training_step_is_recorded_up_to_the_line_that_needs_a_result(tmp_path, cards):
     shutil.copy(SCRIPT, tmp_path)
-    result = record(tmp_path, "--arch", "sm_80", "--arch", "90", "--", sys.executable, SCRIPT.name, "read")
+    result = record(tmp_path, *(f"--arch=sm_{arch}" for arch in cards), "--", sys.executable, SCRIPT.name, "read")
     line = len(SCRIPT.read_text().splitlines())
     assert result.returncode == 1 and f"record: {tmp_path / SCRIPT.name}:{line} needs the values" in result.stdout
     assert "SELECT estimate" in result.stdout and "could not" not in result.stdout
     kernels = {kernel.name: kernel for kernel in read_profile(tmp_path / "k.json").kernels}
-    for index, (arch, sms) in enumerate([("80", 108), ("90", 132)]):
+    for index, (arch, sms) in enumerate(cards.items()):
         double, halve, total_length = (kernels[name].archs[index] for name in ("double", "halve", "total_length"))
         assert double.arch == arch and all(call.estimated and not call.keys for call in double.calls)
         blocks = {int(str(kernels["double"].entries(call)["BLOCK"])) for call in double.calls}
@@ -38,6 +41,7 @@ def test_a_training_step_is_recorded_up_to_the_line_that_needs_a_result(tmp_path
     assert not list(tmp_path.rglob("*.autotune.json"))
 
 
+@slow
 def test_small_tensors_have_the_values_that_they_have_on_the_cpu(tmp_path):
     command = sys.executable, SCRIPT.with_name("values.py")
     expected = run(*command, "cpu").stdout

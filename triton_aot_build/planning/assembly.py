@@ -188,14 +188,15 @@ def _variants(built: list[tuple[VariantPlan, Binary]]) -> tuple[Variant, ...]:
     kept: list[tuple[VariantPlan, Binary]] = []
     for variant, binary in built:
         while kept and kept[-1][1] == binary and implies(kept[-1][0].hints, variant.hints):
-            variant = replace(variant, fast=kept.pop()[0].fast or variant.fast)
+            above = kept.pop()[0]
+            variant = replace(variant, fast=above.fast or variant.fast, recorded=above.recorded or variant.recorded)
         kept.append((variant, binary))
     # A signature with no promises, beside one that makes some, is that one's fallback.
     return tuple(
         Variant(
             _as_compiled(variant.job.entries, binary),
             binary,
-            fallback=not variant.fast or (index > 0 and not variant.hints),
+            fallback=not variant.fast or (index > 0 and not variant.hints and not variant.recorded),
         )
         for index, (variant, binary) in enumerate(kept)
     )

@@ -17,7 +17,7 @@ from ..spec import expressions
 from ..spec.archs import Arch
 from ..spec.constants import parse_constant
 from ..spec.function_declaration import FunctionDeclaration
-from ..spec.hints import ANY, promise
+from ..spec.hints import ANY, NO_HINT, promise
 from ..spec.signature import Entry, Runtime, map_runtime, runtime_arguments
 from ..support.errors import about
 from . import options as backend
@@ -26,7 +26,7 @@ from .checking import CheckedBuild, CheckedKernel
 from .host_values import HostValues
 from .instances import InstanceSpec
 from .interface import c_facing_type, default_options
-from .profile import Matching, find_record, has_record
+from .profile import matching_of_private
 
 ALIGNMENT = 16  # bytes: what the kernels' best variants assume of the caller's tensors
 
@@ -130,11 +130,22 @@ class PrivateKernels:
     def _with_profile(self, build: CheckedBuild, interface: Interface) -> CheckedBuild:
         """A run records only the paths that it took, so a launch that it lacks keeps all its configs."""
         path = self._declaration.profile
-        if not path or not has_record(path, build.facts):
+        if not path:
             return build
         options = backend.options_for({each.name for each in build.facts.parameters}, self._backend_options)
-        matching = Matching(find_record(path, build.facts), build.arch, build.facts, interface, build.specs, options)
-        return replace(build, profile=matching) if matching.recorded else build
+        matching = matching_of_private(path, build.arch, build.facts, interface, build.specs, options)
+        specs = list(map(_open_to_hints, build.specs)) if matching and matching.library else build.specs
+        return replace(build, specs=specs, profile=matching)
+
+
+def _open_to_hints(spec: InstanceSpec) -> InstanceSpec:
+    """Lets a recorded call with one unaligned tensor have a variant that assumes what holds of its other arguments."""
+    aligned = runtime_arguments(spec.signatures[0])
+
+    def opened(name: str, entry: Runtime) -> Runtime:
+        return replace(entry, hint=NO_HINT) if entry.hint == ANY and aligned[name].hint != ANY else entry
+
+    return replace(spec, signatures=tuple(map_runtime(entries, opened) for entries in spec.signatures))
 
 
 def _arguments(candidates: Sequence[Candidate]) -> list[Argument]:

@@ -40,14 +40,8 @@ class Records:
     library: LibraryRecord | None
 
 
-def has_record(path: str, facts: Facts) -> bool:
-    return any(kernel.name == facts.python_name for kernel in read_profile(Path(path)).kernels)
-
-
-def find_record(path: str, facts: Facts, interface: Interface | None = None) -> Records:
+def find_record(path: str, facts: Facts, interface: Interface) -> Records:
     profile = read_profile(Path(path))
-    if interface is None:
-        return Records(_jit_record(path, profile, facts), None)
     records = Records(_jit_record(path, profile, facts), _library_record(profile, interface))
     if records.jit or records.library:
         return records
