@@ -42,7 +42,7 @@ def test_an_old_driver_lacks_entry_points_and_new_ptx(script):
 @pytest.fixture(scope="module")
 def stand_in(tmp_path_factory):
     """Stands for an installed driver to link with. It is built with every warning an error."""
-    return compile_library(tmp_path_factory.mktemp("installed"), flags=["-Werror", "-O1"])
+    return compile_library(tmp_path_factory.mktemp("installed"), ["cc", "-Werror", "-O1"])
 
 
 def compile_sample(build, output, source, library, *flags):

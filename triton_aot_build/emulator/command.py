@@ -19,6 +19,7 @@ from .catalog import Catalog, default_card, least_driver, read_catalog
 from .library import DRIVER_NAME, stand_in_folder
 from .server import serving
 from .session import Machine
+from .toolchain import Toolchain, toolchain_for
 
 MAX_DEVICES = 16  # as in driver/emulator.h
 _CUDA_VERSION, _HIP_VERSION = 13000, 70100000
@@ -42,12 +43,13 @@ def run(arguments: argparse.Namespace) -> int:
     catalog = read_catalog(arguments.build_dir)
     cards = _cards(arguments.arch, arguments.devices, catalog)
     version = _driver_version(arguments.driver_version, cards[0], catalog)
+    toolchain = toolchain_for(program, arguments.build_dir)
     with ExitStack() as stack:
-        folder = stack.enter_context(stand_in_folder(version))
+        folder = stack.enter_context(stand_in_folder(version, toolchain.compiler))
         trace = stack.enter_context(_tracer(arguments.trace, sys.stderr if arguments.trace_only else None))
         machine = Machine(catalog, cards, version, trace, arguments.trace_only)
         socket_name = stack.enter_context(serving(machine))
-        return run_program(program, _environment(machine, folder, socket_name))
+        return run_program([*toolchain.runner, *program], _environment(machine, toolchain, folder, socket_name))
 
 
 def _cards(archs: str | None, count: int | None, catalog: Catalog) -> list[Arch]:
@@ -109,12 +111,9 @@ def _tracer(path: Path | None, file: TextIO | None) -> Iterator[Callable[[dict[s
         raise failed(failures[0])
 
 
-def _environment(machine: Machine, folder: Path, socket_name: str) -> dict[str, str]:
+def _environment(machine: Machine, toolchain: Toolchain, folder: Path, socket_name: str) -> dict[str, str]:
     def in_front(name: str, value: object) -> str:
         return ":".join(filter(None, [str(value), os.environ.get(name)]))
-
-    def after(name: str, value: object) -> str:
-        return ":".join(filter(None, [os.environ.get(name), str(value)]))
 
     devices = [(card.name, *capability(card), card.warp_size, card.shared_memory) for card in machine.cards]
     return {
@@ -124,7 +123,6 @@ def _environment(machine: Machine, folder: Path, socket_name: str) -> dict[str, 
         "TRITON_AOT_EMULATOR_VERSION": str(machine.driver_version),
         "TRITON_AOT_EMULATOR_DEVICES": " ".join(str(field) for device in devices for field in device),
         "LD_LIBRARY_PATH": in_front("LD_LIBRARY_PATH", folder),
-        # A program's DT_RPATH would beat the library path, but not a library that is loaded already.
-        "LD_PRELOAD": after("LD_PRELOAD", folder / DRIVER_NAME),
+        **toolchain.environment(folder / DRIVER_NAME),
         "ASAN_OPTIONS": in_front("ASAN_OPTIONS", "verify_asan_link_order=0"),
     }

@@ -4,7 +4,6 @@ import importlib.util
 import os
 import platform
 import re
-import shlex
 import shutil
 import subprocess
 import tempfile
@@ -39,6 +38,8 @@ _FIRST_DRIVER = {
     **dict.fromkeys(("cuDevSmResourceSplitByCount", "cuDevResourceGenerateDesc"), 12040),
     "cuStreamGetDevice": 12080,
     "cuEventElapsedTime_v2": 12080,
+    "cuStreamGetCaptureInfo_v3": 12030,
+    "cuGraphExecUpdate_v2": 12000,
     "cuGetProcAddress_v2": 12000,
     "cuLibraryLoadData": 12000,
     "cuLibraryUnload": 12000,
@@ -51,60 +52,66 @@ _FIRST_DRIVER = {
     "cuLaunchKernelEx": 11080,
     "cuOccupancyMaxActiveClusters": 11080,
 }
-_UNQUOTABLE = r"[\s:;]"  # in LD_PRELOAD and LD_LIBRARY_PATH
+_UNQUOTABLE = r"[\s:;,]"  # in LD_PRELOAD, LD_LIBRARY_PATH and QEMU_SET_ENV
 # What nvcc's generated code calls, which no public header declares.
 _NVCC_CALLS = ("PushCallConfiguration", "PopCallConfiguration", "GetKernel", "LaunchKernel")
+_UNSUPPORTED_WITH_ADVICE = ("cuGetExportTable", "cudaLaunchKernel")  # see unsupported() in driver/calls.c
+# They name the calls that we lack, and the errors that only an injected fault gives.
+_VENDOR_HEADERS = (
+    "nvidia/include/cuda.h",
+    "nvidia/include/cuda_runtime_api.h",
+    "nvidia/include/driver_types.h",
+    "amd/include/hip/hip_runtime_api.h",
+)
 
 
 @contextmanager
-def stand_in_folder(driver_version: int) -> Iterator[Path]:
+def stand_in_folder(driver_version: int, compiler: Sequence[str]) -> Iterator[Path]:
     """The folder to put on the library path. It is temporary when there is no cache to use."""
     hidden = sorted(name for name, first in _FIRST_DRIVER.items() if first > driver_version)
     inputs = [path.read_text() for path in (*sorted(SOURCE_DIR.iterdir()), Path(__file__))]
-    headers = (_backends_dir() / "nvidia/include/cuda.h").stat().st_size
-    host = (_compiler(), platform.machine(), os.confstr("CS_GNU_LIBC_VERSION"))
+    headers = [path.stat().st_size for path in _vendor_headers()]
+    host = (compiler, platform.machine(), os.confstr("CS_GNU_LIBC_VERSION"))
     name = digest(repr((inputs, hidden, headers, host)))[:20]
     folder = None
     if (cache := cache_dir()) and not re.search(_UNQUOTABLE, str(cache)):
         with suppress(OSError):
-            folder = _cached(cache / "emulator" / name, hidden)
+            folder = _cached(cache / "emulator" / name, hidden, compiler)
     if folder:
         yield folder
         return
     parent = "/tmp" if re.search(_UNQUOTABLE, tempfile.gettempdir()) else None
     with tempfile.TemporaryDirectory(prefix="triton-aot-", dir=parent) as scratch:
-        yield _cached(Path(scratch), hidden)
+        yield _cached(Path(scratch), hidden, compiler)
 
 
-def _cached(folder: Path, hidden: list[str]) -> Path:
+def _cached(folder: Path, hidden: list[str], compiler: Sequence[str]) -> Path:
     if all((folder / name).exists() for name in (DRIVER_NAME, *_OTHER_NAMES)):
         return folder
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as work:
-        compile_library(Path(work), hidden).replace(folder / DRIVER_NAME)
+        compile_library(Path(work), compiler, hidden).replace(folder / DRIVER_NAME)
     for name in _OTHER_NAMES:
         with suppress(FileExistsError):
             (folder / name).symlink_to(DRIVER_NAME)
     return folder
 
 
-def compile_library(work: Path, hidden: Sequence[str] = (), flags: Sequence[str] = ()) -> Path:
-    compiler = _compiler()
+def compile_library(work: Path, compiler: Sequence[str], hidden: Sequence[str] = ()) -> Path:
     if not shutil.which(compiler[0]):
         raise BuildError(
             f"the emulator needs a C compiler, and '{compiler[0]}' is not installed.",
             "Install one, or name it in CC.",
         )
-    nvidia, amd = (_backends_dir() / vendor / "include" for vendor in ("nvidia", "amd"))
-    tables, aliases = _generate(nvidia, amd)
+    tables, aliases = _generate()
     (work / "generated.c").write_text(tables)
     local = f"local: {'; '.join(hidden)};" if hidden else ""
     versions = "".join(f"{version} {{}};\n" for version in _SYMBOL_VERSIONS)
     (work / "versions.map").write_text(f"{versions}hidden {{{local}}};\n")
     command = [
         *compiler,
-        *("-std=gnu11", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-fPIC", "-shared", "-pthread", *flags),
-        *("-isystem", str(nvidia), "-isystem", str(amd), "-o", DRIVER_NAME, "generated.c"),
+        *("-std=gnu11", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-fPIC", "-shared", "-pthread"),
+        *("-isystem", str(_backends_dir() / "amd/include"), "-o", DRIVER_NAME, "-xc", "generated.c"),
         *map(str, sorted(SOURCE_DIR.glob("*.c"))),
         f"-Wl,-soname,{DRIVER_NAME},-Bsymbolic,-z,nodelete,-z,defs,--version-script=versions.map",
         *(f"-Wl,--defsym={alias}={name}" for alias, name in aliases.items()),
@@ -116,10 +123,6 @@ def compile_library(work: Path, hidden: Sequence[str] = (), flags: Sequence[str]
     return work / DRIVER_NAME
 
 
-def _compiler() -> list[str]:
-    return shlex.split(os.environ.get("CC", "")) or ["cc"]
-
-
 def _backends_dir() -> Path:
     """Triton's folder of backends, found without importing Triton, which is slow."""
     spec = importlib.util.find_spec("triton")
@@ -128,34 +131,37 @@ def _backends_dir() -> Path:
     return Path(spec.origin).parent / "backends"
 
 
-def _generate(nvidia: Path, amd: Path) -> tuple[str, dict[str, str]]:
+def _vendor_headers() -> list[Path]:
+    """Those that Triton comes with. conda-forge's has none of NVIDIA's."""
+    paths = [_backends_dir() / name for name in _VENDOR_HEADERS]
+    return [path for path in paths if path.exists()]
+
+
+def _generate() -> tuple[str, dict[str, str]]:
     """C for the error tables and for every declared call that we lack, and the per-thread aliases."""
-    driver, runtime, runtime_types, hip = (
-        re.sub(r"/\*.*?\*/", "", path.read_text(errors="replace"), flags=re.DOTALL)
-        for path in (
-            nvidia / "cuda.h",
-            nvidia / "cuda_runtime_api.h",
-            nvidia / "driver_types.h",
-            amd / "hip/hip_runtime_api.h",
-        )
-    )
+    headers = "".join(path.read_text(errors="replace") for path in (*_vendor_headers(), SOURCE_DIR / "constants.h"))
+    headers = re.sub(r"/\*.*?\*/", "", headers, flags=re.DOTALL)
     ours = _implemented()
     declared = {
-        *re.findall(r"\bcu[A-Z]\w+", driver),
-        *re.findall(r"CUDARTAPI\s+(cuda\w+)", runtime),
-        *re.findall(r"#define\s+cuda\w+\s+(cuda\w+_v\d)", runtime),
-        *re.findall(r"hipError_t\s+(hip\w+)\s*\(", hip),
+        *re.findall(r"\bcu[A-Z]\w+", headers),
+        *re.findall(r"CUDARTAPI\s+(cuda\w+)", headers),
+        *re.findall(r"#define\s+cuda\w+\s+(cuda\w+_v\d)", headers),
+        *re.findall(r"hipError_t\s+(hip\w+)\s*\(", headers),
         *(f"__cuda{name}" for name in _NVCC_CALLS),
+        *_UNSUPPORTED_WITH_ADVICE,
     }
-    per_thread = re.findall(r"_API_(PTDS|PTSZ)\((cu\w+)\)", driver + runtime)
+    per_thread = [
+        *re.findall(r"_API_(PTDS|PTSZ)\((cu\w+)\)", headers),
+        *((suffix, name) for name in sorted(ours) if name.startswith("cu") for suffix in ("ptds", "ptsz")),
+    ]
     aliases = {f"{name}_{suffix.lower()}": name for suffix, name in per_thread if name in ours | declared}
     versioned = {name.removesuffix("_v2"): name for name in sorted(ours) if re.fullmatch(r"cu[A-Z]\w+_v2", name)}
     lines = [
         "#pragma GCC visibility push(hidden)",
         "int unsupported(const char *name);",
-        _error_table("driver_errors", r"(CUDA_SUCCESS|CUDA_ERROR_(\w+))", driver),
-        _error_table("cuda_errors", r"(cudaSuccess|cudaError(\w+))", runtime_types),
-        _error_table("hip_errors", r"(hipSuccess|hipError(\w+))", hip),
+        _error_table("driver_errors", r"(CUDA_SUCCESS|CUDA_ERROR_(\w+))", headers),
+        _error_table("cuda_errors", r"(cudaSuccess|cudaError(\w+))", headers),
+        _error_table("hip_errors", r"(hipSuccess|hipError(\w+))", headers),
         "const struct { const char *name, *symbol; } versioned_calls[] = {",
         *(f'{{"{name}", "{symbol}"}},' for name, symbol in versioned.items()),
         "{0, 0}};",
@@ -173,7 +179,7 @@ def _implemented() -> set[str]:
         "PeekAtLastError",
     ]
     twins += ["GetErrorName", "GetErrorString"]
-    pairs = re.findall(r"^(?:COPIES|FILLS)\((\w+), (\w+)", source, re.MULTILINE)
+    pairs = re.findall(r"^(?:COPIES|FILLS|FILLS_2D)\((\w+), (\w+)", source, re.MULTILINE)
     return {
         *re.findall(r"^(?:CUresult |int |RUNTIME_CALL\(|RUNTIME_CALL_AFTER\(\w+, )((?:cu|hip)\w+)", source, re.M),
         *(vendor + name for name in twins for vendor in ("cuda", "hip")),

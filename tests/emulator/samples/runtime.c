@@ -44,9 +44,18 @@ int main(void) {
     CHECK(add(stream, (triton_aot_grid){1, 1, 1}, x, total, total, 16));
     CHECK(API(StreamEndCapture)(stream, &graph));
     CHECK(API(GraphInstantiateWithFlags)(&executable, graph, 0));
+#ifdef __HIP_PLATFORM_AMD__ /* tests/toolchains has CUDA's form */
+    hipGraphNode_t node;
+    hipGraphExecUpdateResult result = hipGraphExecUpdateError;
+    CHECK(hipGraphExecUpdate(executable, graph, &node, &result));
+    CHECK(result);
+#endif
+    CHECK(API(GraphUpload)(executable, stream));
     for (int i = 0; i < 3; i++) CHECK(API(GraphLaunch)(executable, stream));
 
-    CHECK(API(MemcpyAsync)(host, total, sizeof host, API(MemcpyDefault), stream));
+    CHECK(API(HostRegister)(host, sizeof host, 0));
+    CHECK(API(MemcpyAsync)(host, total, 4, API(MemcpyDefault), stream));
+    CHECK(API(Memcpy2DAsync)(host + 1, 4, total + 1, 4, 4, 15, API(MemcpyDeviceToHost), stream));
     CHECK(API(DeviceSynchronize)());
     CHECK(API(Free)(x));
     CHECK(!API(Free)(x));

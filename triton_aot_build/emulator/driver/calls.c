@@ -128,6 +128,8 @@ CUresult cuGetProcAddress_v2(const char *name, void **address, int version, cuui
     /* These gained a parameter along with their suffix. */
     if (!strcmp(name, "cuGetProcAddress_v2") && version < 12000) name = "cuGetProcAddress";
     if (!strcmp(name, "cuStreamGetCtx_v2") && version < 12050) name = "cuStreamGetCtx";
+    if (!strcmp(name, "cuGraphExecUpdate_v2") && version < 12000) name = "cuGraphExecUpdate";
+    if (!strcmp(name, "cuStreamGetCaptureInfo_v2") && version >= 12030) name = "cuStreamGetCaptureInfo_v3";
     if (!strcmp(name, "cuCtxCreate_v2") && version >= 11040)
         name = version >= 12050 ? "cuCtxCreate_v4" : "cuCtxCreate_v3";
     void *self = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);

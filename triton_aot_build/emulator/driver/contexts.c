@@ -20,6 +20,7 @@ void end_context(Context *context) {
     for (size_t cursor = 0; (event = next_object(EVENT, &cursor));)
         if (event->context == context) destroy_object(event);
     unload_modules_of(context);
+    unregister_memory_of(context);
     release_memory_of(context);
     context->alive = false;
     context->fault = CUDA_SUCCESS;

@@ -70,6 +70,16 @@ CUresult cuDeviceTotalMem_v2(size_t *size, CUdevice device) {
     return CUDA_SUCCESS;
 }
 
+/* A kernel reaches only its own card's memory. Copies between cards work all the same. */
+CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer) {
+    ENTER();
+    VALID(can);
+    VALID_DEVICE(device);
+    VALID_DEVICE(peer);
+    *can = 0;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice ordinal) {
     ENTER();
     VALID(value && attribute > 0);
@@ -113,6 +123,15 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
         ANSWER(MANAGED_MEMORY, 1);
         ANSWER(MEMORY_POOLS_SUPPORTED, 1);
         ANSWER(COOPERATIVE_LAUNCH, 1);
+        ANSWER(CONCURRENT_KERNELS, 1);
+        ANSWER(STREAM_PRIORITIES_SUPPORTED, 1);
+        ANSWER(CAN_MAP_HOST_MEMORY, 1);
+        ANSWER(HOST_REGISTER_SUPPORTED, 1);
+        ANSWER(READ_ONLY_HOST_REGISTER_SUPPORTED, 1);
+        ANSWER(CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM, 0);
+        ANSWER(PAGEABLE_MEMORY_ACCESS, 0);
+        ANSWER(VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 0);
+        ANSWER(MAX_PITCH, INT32_MAX);
         ANSWER(CLUSTER_LAUNCH, device->major >= 9 && !emulating_hip);
         ANSWER(TENSOR_MAP_ACCESS_SUPPORTED, device->major >= 9 && !emulating_hip);
     default:

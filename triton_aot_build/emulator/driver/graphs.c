@@ -1,198 +1,61 @@
-/* Stream capture and graph replay. The order of capture is one that every dependency allows. */
-#include "emulator.h"
-
-#include <pthread.h>
-
-typedef struct Node {
-    struct Node *next;
-    Work work;
-} Node;
-
-struct Recording {
-    Node *first, **last;
-    size_t size;
-    int references; /* the capture, or the graph and each of its executables */
-    uint64_t id;
-    Stream *origin;
-    pthread_t thread;
-    CUstreamCaptureMode mode;
-    bool broken;
-};
+/* Graphs: looking into, instantiating, updating and replaying what a stream captured. */
+#include "recording.h"
 
 typedef struct {
     Object object;
-    Recording *recording;
-} Graph;
+    CUgraphNodeType type;
+} NodeHandle;
 
-static uint64_t captures_begun;
-static int captures_in_progress;
-static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
-
-static void drop(Recording *recording) {
-    if (--recording->references) return;
-    for (Node *node = recording->first, *next; node; node = next) {
-        next = node->next;
-        if (node->work.kind == ALLOCATE) {
-            node->work.allocation->in_graph = false;
-            if (!node->work.allocation->live) release(node->work.allocation);
-        }
-        free(node->work.request);
-        free(node);
-    }
-    free(recording);
-}
-
-static Stream *next_capturing(size_t *cursor) {
-    Stream *stream = NULL;
-    while (captures_in_progress && (stream = next_object(STREAM, cursor)) && !stream->capture) {}
-    return stream;
-}
-
-/* Takes every stream out of the capture. False if one has work that the origin does not wait for. */
-static bool end_capture(Recording *recording) {
-    bool joined = true;
-    Stream *stream;
-    for (size_t cursor = 0; (stream = next_capturing(&cursor));) {
-        if (stream->capture != recording) continue;
-        joined &= stream == recording->origin || !stream->unjoined;
-        stream->capture = NULL;
-        stream->unjoined = 0;
-    }
-    captures_in_progress--;
-    return joined;
-}
-
-void abandon_capture(Stream *stream) {
-    Recording *recording = stream->capture;
-    recording->broken |= stream->unjoined != 0;
-    if (stream != recording->origin) return;
-    end_capture(recording);
-    drop(recording);
-}
-
-CUresult capture_work(Stream *stream, Work work) {
-    Recording *recording = stream->capture;
-    REQUIRE(!recording->broken, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
-    if (work.request) work.request = strcpy(allocate_zeroed(strlen(work.request) + 1), work.request);
-    if (work.kind == ALLOCATE) work.allocation->in_graph = true;
-    Node *node = allocate_zeroed(sizeof *node);
-    node->work = work;
-    *recording->last = node;
-    recording->last = &node->next;
-    stream->unjoined = ++recording->size;
-    return CUDA_SUCCESS;
-}
-
-CUresult break_capture(Stream *stream) {
-    stream->capture->broken = true;
-    return explain(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "not allowed while a stream is capturing.");
-}
-
-CUresult check_default_stream(const Context *context) {
-    Stream *stream;
-    for (size_t cursor = 0; (stream = next_capturing(&cursor));) {
-        if (stream->object.context != context || stream->flags & CU_STREAM_NON_BLOCKING) continue;
-        stream->capture->broken = true;
-        return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
-    }
-    return CUDA_SUCCESS;
-}
-
-/* For calls whose effect a replay would not repeat. */
-CUresult check_unsafe_call(void) {
-    if (thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED) return CUDA_SUCCESS;
-    Stream *stream;
-    for (size_t cursor = 0; (stream = next_capturing(&cursor));) {
-        CUstreamCaptureMode mode = stream->capture->mode;
-        bool ours = pthread_equal(stream->capture->thread, pthread_self());
-        if (ours ? mode != CU_STREAM_CAPTURE_MODE_RELAXED
-                 : mode == CU_STREAM_CAPTURE_MODE_GLOBAL && thread_mode == CU_STREAM_CAPTURE_MODE_GLOBAL)
-            return break_capture(stream);
-    }
-    return CUDA_SUCCESS;
-}
-
-Mark mark_capture(Stream *stream) {
-    if (!stream || !stream->capture) return (Mark){0};
-    return (Mark){stream->capture->id, stream->object.handle, stream->capture->size};
-}
-
-CUresult wait_for_mark(Stream *stream, Mark mark) {
-    Stream *source = find_object(STREAM, mark.stream);
-    VALID(source && source->capture && source->capture->id == mark.capture);
-    REQUIRE(stream, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
-    REQUIRE(!stream->capture || stream->capture == source->capture, CUDA_ERROR_STREAM_CAPTURE_MERGE);
-    stream->capture = source->capture;
-    if (source == stream || source == source->capture->origin || source->unjoined > mark.position)
-        return CUDA_SUCCESS;
-    if (source->unjoined > stream->unjoined) stream->unjoined = source->unjoined;
-    source->unjoined = 0;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
-    ENTER();
-    VALID(mode && *mode <= CU_STREAM_CAPTURE_MODE_RELAXED);
-    CUstreamCaptureMode previous = thread_mode;
-    thread_mode = *mode;
-    *mode = previous;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode) {
-    ENTER();
-    Stream *stream;
-    Context *context;
-    TRY(find_stream(handle, &stream, &context));
-    VALID(mode <= CU_STREAM_CAPTURE_MODE_RELAXED);
-    if (handle == CU_STREAM_PER_THREAD)
-        return explain(CUDA_ERROR_NOT_SUPPORTED, "the per-thread stream cannot capture here. Create one.");
-    REQUIRE(stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-    REQUIRE(!stream->capture, CUDA_ERROR_ILLEGAL_STATE);
-    Recording *recording = stream->capture = allocate_zeroed(sizeof *recording);
-    *recording = (Recording){.last = &recording->first, .references = 1, .id = ++captures_begun,
-                             .origin = stream, .thread = pthread_self(), .mode = mode};
-    captures_in_progress++;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuStreamEndCapture(CUstream handle, CUgraph *result) {
-    ENTER();
-    Stream *stream;
-    Context *context;
-    TRY(find_stream(handle, &stream, &context));
-    VALID(result);
-    *result = NULL;
-    REQUIRE(stream && stream->capture, CUDA_ERROR_ILLEGAL_STATE);
-    Recording *recording = stream->capture;
-    REQUIRE(recording->origin == stream, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
-    REQUIRE(recording->mode == CU_STREAM_CAPTURE_MODE_RELAXED ||
-                pthread_equal(recording->thread, pthread_self()),
-            CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD);
-    bool joined = end_capture(recording), broken = recording->broken;
-    if (broken || !joined) {
-        drop(recording);
-        return broken ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
-    }
-    Graph *graph = create_object(GRAPH, sizeof *graph, NULL);
+Graph *create_graph(Kind kind, Recording *recording) {
+    Graph *graph = create_object(kind, sizeof *graph, NULL);
     graph->recording = recording;
-    *result = graph->object.handle;
+    recording->references++;
+    return graph;
+}
+
+static CUgraphNode node_at(Graph *graph, size_t index) {
+    static const CUgraphNodeType types[] = {
+        [LAUNCH] = CU_GRAPH_NODE_TYPE_KERNEL,      [COPY] = CU_GRAPH_NODE_TYPE_MEMCPY,
+        [FILL] = CU_GRAPH_NODE_TYPE_MEMSET,        [HOST_CALL] = CU_GRAPH_NODE_TYPE_HOST,
+        [ALLOCATE] = CU_GRAPH_NODE_TYPE_MEM_ALLOC, [FREE] = CU_GRAPH_NODE_TYPE_MEM_FREE,
+    };
+    if (!graph->nodes) {
+        CUgraphNode *next = graph->nodes = allocate_zeroed(graph->recording->size * sizeof *graph->nodes);
+        for (const Node *node = graph->recording->first; node; node = node->next) {
+            NodeHandle *handle = create_object(NODE, sizeof *handle, NULL);
+            handle->type = types[node->work.kind];
+            *next++ = handle->object.handle;
+        }
+    }
+    return graph->nodes[index];
+}
+
+CUresult cuGraphGetNodes(CUgraph handle, CUgraphNode *nodes, size_t *count) {
+    ENTER();
+    Graph *graph = find_object(GRAPH, handle);
+    VALID(graph && count);
+    size_t size = graph->recording->size;
+    for (size_t i = 0; nodes && i < *count; i++) nodes[i] = i < size ? node_at(graph, i) : NULL;
+    if (!nodes || *count > size) *count = size;
     return CUDA_SUCCESS;
 }
 
-CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus *status) {
+CUresult cuGraphNodeGetType(CUgraphNode handle, CUgraphNodeType *type) {
     ENTER();
-    Stream *stream;
-    Context *context;
-    TRY(find_stream(handle, &stream, &context));
-    VALID(status);
-    *status = !stream || !stream->capture ? CU_STREAM_CAPTURE_STATUS_NONE
-              : stream->capture->broken   ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
-                                          : CU_STREAM_CAPTURE_STATUS_ACTIVE;
-    if (stream || handle == CU_STREAM_PER_THREAD) return CUDA_SUCCESS;
-    for (size_t cursor = 0; (stream = next_capturing(&cursor));)
-        if (stream->object.context == context && !(stream->flags & CU_STREAM_NON_BLOCKING))
-            return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+    const NodeHandle *node = find_object(NODE, handle);
+    VALID(node && type);
+    *type = node->type;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphClone(CUgraph *result, CUgraph handle) {
+    ENTER();
+    Graph *graph = find_object(GRAPH, handle);
+    VALID(result && graph);
+    for (const Node *node = graph->recording->first; node; node = node->next)
+        if (node->work.kind == ALLOCATE || node->work.kind == FREE)
+            return explain(CUDA_ERROR_NOT_SUPPORTED, "no driver clones a graph that allocates or frees memory.");
+    *result = create_graph(GRAPH, graph->recording)->object.handle;
     return CUDA_SUCCESS;
 }
 
@@ -200,32 +63,86 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *result, CUgraph handle, unsign
     ENTER();
     Graph *graph = find_object(GRAPH, handle);
     VALID(result && graph);
-    if (flags) return explain(CUDA_ERROR_NOT_SUPPORTED, "flags are not supported.");
-    Graph *executable = create_object(GRAPH_EXEC, sizeof *executable, NULL);
-    executable->recording = graph->recording;
-    graph->recording->references++;
+    if (flags & ~(CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY))
+        return explain(CUDA_ERROR_NOT_SUPPORTED, "the flags %#llx are not supported.", flags);
+    Graph *executable = create_graph(GRAPH_EXEC, graph->recording);
+    executable->frees_on_launch = flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
     *result = executable->object.handle;
     return CUDA_SUCCESS;
 }
 
-CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
+static int compare_work(const Node *old, const Node *new) {
+    const Work *before = &old->work, *after = &new->work;
+    if (before->kind != after->kind) return CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED;
+    if (after->kind == LAUNCH && before->context != after->context)
+        return CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE;
+    if (before->cooperative != after->cooperative) return CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED;
+    bool moved = old->to != new->to || old->from != new->from;
+    bool reshaped_2d_fill = after->kind == FILL && (before->rows > 1 || after->rows > 1) &&
+                            (before->rows != after->rows || before->size != after->size ||
+                             before->to_pitch != after->to_pitch || before->pattern_size != after->pattern_size);
+    return moved || reshaped_2d_fill ? CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED : CU_GRAPH_EXEC_UPDATE_SUCCESS;
+}
+
+/* Nodes are paired in the order of their capture. */
+static CUgraphExecUpdateResultInfo compare(const Recording *current, Graph *graph) {
+    CUgraphExecUpdateResultInfo info = {.result = CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED};
+    if (current->size != graph->recording->size) return info;
+    const Node *old = current->first, *new = graph->recording->first;
+    for (size_t index = 0; old; old = old->next, new = new->next, index++) {
+        const Dependency *before = old->dependencies, *after = new->dependencies;
+        while (before && after && before->node == after->node) before = before->next, after = after->next;
+        if (before && after) info.errorFromNode = node_at(graph, after->node);
+        info.result = before || after ? CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED : compare_work(old, new);
+        if (info.result == CU_GRAPH_EXEC_UPDATE_SUCCESS) continue;
+        info.errorNode = node_at(graph, index);
+        return info;
+    }
+    return (CUgraphExecUpdateResultInfo){.result = CU_GRAPH_EXEC_UPDATE_SUCCESS};
+}
+
+CUresult cuGraphExecUpdate_v2(CUgraphExec executable_handle, CUgraph handle, CUgraphExecUpdateResultInfo *info) {
     ENTER();
-    Graph *executable = find_object(GRAPH_EXEC, handle);
-    VALID(executable);
+    VALID(info);
+    *info = (CUgraphExecUpdateResultInfo){.result = CU_GRAPH_EXEC_UPDATE_ERROR};
+    Graph *executable = find_object(GRAPH_EXEC, executable_handle), *graph = find_object(GRAPH, handle);
+    VALID(executable && graph);
+    *info = compare(executable->recording, graph);
+    REQUIRE(info->result == CU_GRAPH_EXEC_UPDATE_SUCCESS, CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
+    graph->recording->references++;
+    drop(executable->recording);
+    executable->recording = graph->recording;
+    return CUDA_SUCCESS;
+}
+
+/* A real driver moves the graph to the card ahead of its first launch. Here only the checks remain. */
+CUresult cuGraphUpload(CUgraphExec handle, CUstream stream_handle) {
+    ENTER();
+    VALID(find_object(GRAPH_EXEC, handle));
     Stream *stream;
     Context *context;
     TRY(find_stream(stream_handle, &stream, &context));
-    if (stream && stream->capture) return break_capture(stream);
+    return stream && stream->capture ? break_capture(stream) : CUDA_SUCCESS;
+}
+
+CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream) {
+    ENTER();
+    TRY(cuGraphUpload(handle, stream));
+    const Graph *executable = find_object(GRAPH_EXEC, handle);
     waits++; /* no launch of a graph overlaps what came before the graph */
     for (Node *node = executable->recording->first; node; node = node->next) {
         REQUIRE(node->work.context->alive, CUDA_ERROR_CONTEXT_IS_DESTROYED);
-        TRY(perform(&node->work, stream_handle));
+        if (executable->frees_on_launch && node->work.kind == ALLOCATE) release(node->work.allocation);
+        TRY(perform(&node->work, stream));
     }
     return CUDA_SUCCESS;
 }
 
 static CUresult destroy_graph(Graph *graph) {
     VALID(graph);
+    for (size_t i = 0; graph->nodes && i < graph->recording->size; i++)
+        destroy_object(find_object(NODE, graph->nodes[i]));
+    free(graph->nodes);
     drop(graph->recording);
     destroy_object(graph);
     return CUDA_SUCCESS;

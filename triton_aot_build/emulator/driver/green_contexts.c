@@ -85,12 +85,12 @@ CUresult cuCtxFromGreenCtx(CUcontext *result, CUgreenCtx handle) {
 
 CUresult cuGreenCtxStreamCreate(CUstream *handle, CUgreenCtx green, unsigned flags, int priority) {
     ENTER();
-    (void)priority;
     Context *context;
     TRY(find_green(green, &context));
     VALID(handle && flags == CU_STREAM_NON_BLOCKING);
     Stream *stream = create_object(STREAM, sizeof *stream, context);
     stream->flags = flags;
+    stream->priority = clamped_priority(priority);
     stream->made_by_green_context = true;
     *handle = stream->object.handle;
     return CUDA_SUCCESS;

@@ -1,12 +1,22 @@
 /* An emulated card in the structures and numbering of HIP's own header. */
-#include "runtime_api.h"
+#include "emulator.h"
+#include "properties.h"
 
 #define __HIP_PLATFORM_AMD__
 #include <hip/hip_runtime_api.h>
 
 CUresult describe_hip_device(void *result, int device) {
     hipDeviceProp_tR0600 *properties = result;
-    DESCRIBE_DEVICE(properties, device);
+    VALID(properties);
+    VALID_DEVICE(device);
+    memset(properties, 0, sizeof *properties);
+    TRY(cuDeviceGetName(properties->name, sizeof properties->name, device));
+    properties->totalGlobalMem = MEMORY_SIZE;
+    int value;
+#define SET(type, field, attribute, offset_12, offset_13)                     \
+    TRY(cuDeviceGetAttribute(&value, CU_DEVICE_ATTRIBUTE_##attribute, device)); \
+    properties->field = value;
+    DEVICE_PROPERTIES(SET)
     const char *features = devices[device].warp_size == 64 ? ":sramecc+:xnack-" : "";
     snprintf(properties->gcnArchName, sizeof properties->gcnArchName, "%s%s", devices[device].arch, features);
     properties->maxSharedMemoryPerMultiProcessor = devices[device].shared_limit;
@@ -33,6 +43,8 @@ CUresult get_hip_attribute(int *value, int attribute, int device) {
         SAME(MaxRegistersPerBlock, MAX_REGISTERS_PER_BLOCK);
         SAME(L2CacheSize, L2_CACHE_SIZE);
         SAME(ClockRate, CLOCK_RATE);
+        SAME(CanMapHostMemory, CAN_MAP_HOST_MEMORY);
+        SAME(CanUseHostPointerForRegisteredMem, CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM);
         SAME(CooperativeLaunch, COOPERATIVE_LAUNCH);
         SAME(MemoryPoolsSupported, MEMORY_POOLS_SUPPORTED);
     default:

@@ -30,6 +30,21 @@ RUNTIME_CALL(hipMemsetD8Async, (CUdeviceptr to, unsigned char byte, size_t size,
              cuMemsetD8Async(to, byte, size, stream))
 RUNTIME_CALL(hipGraphInstantiate, (CUgraphExec *executable, CUgraph graph),
              cuGraphInstantiateWithFlags(executable, graph, 0))
+RUNTIME_CALL(hipStreamGetCaptureInfo, (CUstream stream, CUstreamCaptureStatus *state, cuuint64_t *id),
+             cuStreamGetCaptureInfo_v2(stream, state, id, NULL, NULL, NULL))
+
+static CUresult update_graph(CUgraphExec executable, CUgraph graph, CUgraphNode *node, int *result) {
+    VALID(node && result);
+    CUgraphExecUpdateResultInfo info;
+    CUresult status = cuGraphExecUpdate_v2(executable, graph, &info);
+    *node = info.errorNode;
+    /* HIP has no code for changed attributes. */
+    bool attributes = info.result == CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED;
+    *result = attributes ? CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED : info.result;
+    return status;
+}
+RUNTIME_CALL(hipGraphExecUpdate, (CUgraphExec executable, CUgraph graph, CUgraphNode *node, int *result),
+             update_graph(executable, graph, node, result))
 
 RUNTIME_CALL(hipModuleLoadData, (CUmodule *module, const void *image), cuModuleLoadData(module, image))
 RUNTIME_CALL(hipModuleLoadDataEx, (CUmodule *module, const void *image), cuModuleLoadData(module, image))

@@ -108,6 +108,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction kernel, void 
     TRY(check_launch(config, &form, image, attributes, context));
 
     Work work = {.kind = LAUNCH, .context = context, .kernel = kernel, .blocks = block_count(config)};
+    work.cooperative = form.cooperative;
     size_t size;
     FILE *request = open_memstream(&work.request, &size);
     REQUIRE(request, CUDA_ERROR_OUT_OF_MEMORY);
@@ -150,8 +151,10 @@ CUresult perform_launch(const Work *work, CUstream stream) {
     REQUIRE(text, CUDA_ERROR_OUT_OF_MEMORY);
     describe_allocations(text);
     REQUIRE(!fclose(text), CUDA_ERROR_OUT_OF_MEMORY);
+    mirror_registered_memory();
     CUresult status = ask(-1, NULL, "{\"request\": \"launch\", %s\"stream\": %zu, \"waits\": %zu, %s}\n",
                           allocations, (size_t)stream, (size_t)waits, work->request);
+    write_back_registered_memory();
     free(allocations);
     clock_microseconds += 1000 * (2 + work->blocks);
     if (status == CUDA_ERROR_ILLEGAL_ADDRESS || status == CUDA_ERROR_MISALIGNED_ADDRESS ||

@@ -14,6 +14,7 @@ enum {
     GRANULE = 1 << 16,      /* a whole number of pages on every host */
     GAP = 1 << 20,          /* between allocations, so that an overrun seldom lands in the next */
     POISON_LIMIT = 4 << 20, /* filling more would make large, sparsely used buffers costly */
+    PITCH_ALIGNMENT = 512,
 };
 
 static int file;
@@ -42,7 +43,7 @@ CUresult open_memory(int *descriptor, CUdeviceptr *start) {
 static Allocation **find_room(size_t size, CUdeviceptr *address) {
     Allocation **link = &allocations;
     for (; *link && (*link)->address < *address + size + GAP; link = &(*link)->next) {
-        CUdeviceptr end = (*link)->address + rounded((*link)->size) + GAP;
+        CUdeviceptr end = rounded((*link)->address + (*link)->size) + GAP;
         if (end > *address) *address = end;
     }
     return *address + size + GAP <= base + MEMORY_SIZE ? link : NULL;
@@ -70,17 +71,20 @@ CUresult reserve(size_t size, CUdevice device, Allocation **allocation) {
     return CUDA_SUCCESS;
 }
 
+char *bytes_in_file(const Allocation *allocation) { return window + (allocation->address - base); }
+
 void make_live(Allocation *allocation) {
     /* All ones is NaN in the usual float types, so reading what was never written shows. */
     size_t size = allocation->size < POISON_LIMIT ? allocation->size : POISON_LIMIT;
-    memset(window + (allocation->address - base), 0xff, size);
+    memset(bytes_in_file(allocation), 0xff, size);
     allocation->live = changed = true;
     counts->allocations++;
 }
 
 /* Whether it did, which it does for a large range, such as the one that tuning flushes the cache with. */
 bool zero_sparsely(CUdeviceptr address, size_t size) {
-    return size > POISON_LIMIT && fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, address - base, size) == 0;
+    if (size <= POISON_LIMIT || allocation_at(address)->registered) return false;
+    return fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, address - base, size) == 0;
 }
 
 void release(Allocation *allocation) {
@@ -117,7 +121,8 @@ CUresult device_bytes(CUdeviceptr address, size_t size, char **bytes) {
     if (!allocation || !(allocation->live || allocation->in_graph) ||
         size > allocation->address + allocation->size - address)
         return explain(CUDA_ERROR_INVALID_VALUE, "%zu bytes at 0x%llx are in no allocation.", size, address);
-    *bytes = window + (address - base);
+    char *start = allocation->registered ? allocation->registered : bytes_in_file(allocation);
+    *bytes = start + (address - allocation->address);
     return CUDA_SUCCESS;
 }
 
@@ -130,7 +135,7 @@ void describe_allocations(FILE *request) {
     for (Allocation *each = allocations; each; each = each->next) {
         if (!each->live) continue;
         fprintf(request, "%s[%llu, %zu, %d]", separator, each->address, each->size,
-                each->host_visible ? -1 : each->device);
+                each->host_visible || each->registered ? -1 : each->device);
         separator = ", ";
     }
     fputs("], ", request);
@@ -159,7 +164,17 @@ CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size) {
 CUresult cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags) {
     ENTER();
     VALID(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST);
-    return allocate(address, size, true);
+    TRY(allocate(address, size, true));
+    allocation_at(*address)->managed = true;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, size_t height, unsigned element_size) {
+    ENTER();
+    VALID(pitch && (element_size == 4 || element_size == 8 || element_size == 16));
+    REQUIRE(width < MEMORY_SIZE && height < MEMORY_SIZE / (width + 1), CUDA_ERROR_OUT_OF_MEMORY);
+    *pitch = (width + PITCH_ALIGNMENT - 1) / PITCH_ALIGNMENT * PITCH_ALIGNMENT;
+    return allocate(address, *pitch * height, false);
 }
 
 CUresult cuMemAllocHost_v2(void **address, size_t size) {
@@ -177,7 +192,7 @@ CUresult cuMemFree_v2(CUdeviceptr address) {
     ENTER();
     if (!address) return CUDA_SUCCESS;
     Allocation *allocation = allocation_at(address);
-    VALID(allocation && allocation->live && allocation->address == address);
+    VALID(allocation && allocation->live && allocation->address == address && !allocation->registered);
     if (allocation->context) TRY(allocation->context->fault);
     TRY(check_unsafe_call());
     release(allocation);
@@ -195,7 +210,7 @@ CUresult cuMemGetInfo_v2(size_t *available, size_t *total) {
     TRY(current_context(&context));
     size_t used = 0;
     for (Allocation *each = allocations; each; each = each->next)
-        if (each->live && each->device == context->device) used += each->size;
+        if (each->live && !each->registered && each->device == context->device) used += each->size;
     if (available) *available = MEMORY_SIZE - used;
     if (total) *total = MEMORY_SIZE;
     return CUDA_SUCCESS;
@@ -208,24 +223,4 @@ CUresult cuMemGetAddressRange_v2(CUdeviceptr *start, size_t *size, CUdeviceptr a
     if (start) *start = allocation->address;
     if (size) *size = allocation->size;
     return CUDA_SUCCESS;
-}
-
-CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr address) {
-    ENTER();
-    Allocation *allocation = allocation_at(address);
-    VALID(value && allocation && allocation->live);
-#define ANSWER(name, type, answer)    \
-    case CU_POINTER_ATTRIBUTE_##name: \
-        *(type *)value = (answer);    \
-        return CUDA_SUCCESS
-    switch (attribute) {
-        ANSWER(CONTEXT, void *, allocation->context);
-        ANSWER(MEMORY_TYPE, unsigned, allocation->host_visible ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
-        ANSWER(DEVICE_POINTER, CUdeviceptr, address);
-        ANSWER(DEVICE_ORDINAL, int, allocation->device);
-        ANSWER(RANGE_START_ADDR, CUdeviceptr, allocation->address);
-        ANSWER(RANGE_SIZE, size_t, allocation->size);
-    default:
-        return explain(CUDA_ERROR_NOT_SUPPORTED, "attribute %d is not supported.", attribute);
-    }
 }

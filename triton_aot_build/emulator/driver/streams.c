@@ -71,8 +71,29 @@ CUresult cuStreamCreate(CUstream *handle, unsigned flags) {
 
 CUresult cuStreamCreateWithPriority(CUstream *handle, unsigned flags, int priority) {
     ENTER();
-    (void)priority;
-    return cuStreamCreate(handle, flags);
+    TRY(cuStreamCreate(handle, flags));
+    Stream *stream = find_object(STREAM, *handle);
+    stream->priority = clamped_priority(priority);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetStreamPriorityRange(int *lowest, int *highest) {
+    ENTER();
+    Context *context;
+    TRY(current_context(&context));
+    if (lowest) *lowest = 0;
+    if (highest) *highest = HIGHEST_PRIORITY;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetPriority(CUstream handle, int *priority) {
+    ENTER();
+    VALID(priority);
+    Stream *stream;
+    Context *context;
+    TRY(find_stream(handle, &stream, &context));
+    *priority = stream ? stream->priority : 0;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuStreamDestroy_v2(CUstream handle) {
@@ -173,6 +194,12 @@ CUresult cuEventRecord(CUevent handle, CUstream stream_handle) {
     event->time = clock_microseconds;
     event->mark = mark_capture(stream);
     return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags) {
+    ENTER();
+    if (flags) return explain(CUDA_ERROR_NOT_SUPPORTED, "external events are not supported.");
+    return cuEventRecord(event, stream);
 }
 
 CUresult cuEventSynchronize(CUevent handle) {
