@@ -4,7 +4,7 @@ Decisions come in levels. The function's own make its paths. Those of a kernel's
 explored on the spot, a level down, and make that launch's candidates, so they do not multiply the paths.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -37,14 +37,16 @@ class _Redo(BaseException):
 
 class Decider:
     def __init__(self, known: Knowledge, sample: Sample) -> None:
+        self._start = known, sample
         self._levels = [_Level(known, sample)]
         self._for_the_path = False
-        self._configs: dict[Expr, Sequence[int]] = {}  # the symbol of each launch's config, and its values
+        self._configs: dict[Expr, dict[int, Expr]] = {}  # by the symbol of a launch's config
         self.pinned_configs: dict[str, int] = {}  # those on which the path itself turned out to depend
 
-    @property
-    def decisions(self) -> list[Decision]:
-        return self._levels[0].decisions
+    def start_again(self) -> list[Decision]:
+        """Forgets the path's decisions, and returns them."""
+        decisions, self._levels = self._levels[0].decisions, [_Level(*self._start)]
+        return decisions
 
     @property
     def known(self) -> Knowledge:
@@ -97,9 +99,10 @@ class Decider:
         level = self._levels[depth]
         if (value := level.known.value(expr)) is not None:
             return value
-        if depth == 0 and expr.free_symbols & self._configs.keys():
-            expr = expr.xreplace({each: self.pin_config(each) for each in expr.free_symbols & self._configs.keys()})
-            return self.value(expr, need) if len(self._levels) == 1 else self._redo(0)
+        if depth == 0 and (configs := sorted(expr.free_symbols & self._configs.keys(), key=str)):
+            value = self._whichever_config(configs[0], expr, need)
+            level.known = level.known.assuming(expr, value)
+            return value if level is self._levels[-1] else self._redo(0)
         value = symbols.evaluate(expr, level.sample)
         level.decisions.append(Decision(expr, value, need, users_place()))
         level.known = level.known.assuming(expr, value)
@@ -108,19 +111,30 @@ class Decider:
     def _redo(self, depth: int) -> None:
         raise _Redo(depth)
 
-    def add_config(self, symbol: Expr, values: Sequence[int]) -> None:
-        """A launch has chosen one of these configs at run time, and the Python asks which."""
-        self._configs[symbol] = values
+    def add_config(self, symbol: Expr, conditions: dict[int, Expr]) -> None:
+        """The Python asks which config a launch has chosen. Each may run only where its condition holds."""
+        self._configs[symbol] = conditions
         path = self._levels[0]
-        path.known = path.known.assuming(sympy.Or(*(sympy.Eq(symbol, each) for each in values)), True)
-        path.sample = {**path.sample, symbol.name: values[0]}
+        path.known = path.known.assuming(sympy.Or(*(sympy.Eq(symbol, each) for each in conditions)), True)
+        path.sample = {**path.sample, symbol.name: next(iter(conditions))}
         if len(self._levels) > 1:
             self._redo(0)
 
+    def _whichever_config(self, symbol: Expr, expr: Expr, need: str) -> Any:
+        """A path is chosen before any config is, so it can depend on one only if the launch has no other."""
+        with self.for_the_path():
+            pinned = self.known.value(symbol)
+            configs = list(self._configs[symbol]) if pinned is None else [pinned]
+            values = {each: self.value(expr.xreplace({symbol: sympy.S(each)}), need) for each in configs}
+            return values[configs[0] if len(set(values.values())) == 1 else int(self.pin_config(symbol))]
+
     def pin_config(self, symbol: Expr) -> Expr:
-        """A path is chosen before any config is, so if it depends on one, that launch keeps only its first."""
-        first = self.pinned_configs[symbol.name] = self._configs[symbol][0]
-        self._levels[0].known = self._levels[0].known.assuming(symbol, first)
+        """Leaves the launch only the first config that can run."""
+        conditions, path = self._configs[symbol], self._levels[0]
+        with self.for_the_path():
+            first = next((each for each in conditions if self.holds(conditions[each])), next(iter(conditions)))
+        self.pinned_configs[symbol.name] = first
+        path.known, path.sample = path.known.assuming(symbol, first), {**path.sample, symbol.name: first}
         return sympy.Integer(first)
 
     @contextmanager

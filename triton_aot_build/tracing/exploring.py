@@ -18,6 +18,7 @@ T = TypeVar("T")
 MAX_PATHS = 1024
 MAX_VALUES = 1024
 _MAX_VALUES_WITHOUT_A_BOUND = 16  # enough for `min(64, next_power_of_2(n))`, whose range we may not see
+_USUAL_SM_COUNT = 132  # of an H100, for an example
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ def _branch(node: Node[T], decision: Decision, sample: Sample) -> list[Sample]:
         _searches[known, expr] = samples.search(expr, known, sample, most + 1)
     found = _searches[known, expr]
     if len(found.samples) > most:
-        raise _too_many_values(decision, known, most)
+        raise _too_many_values(decision, known, sample, most)
     others = {value: each for value, each in found.samples.items() if value != decision.value}
     node.decision = decision
     node.is_complete = found.is_complete or len(others) == high - low
@@ -129,14 +130,28 @@ def _branch(node: Node[T], decision: Decision, sample: Sample) -> list[Sample]:
     return list(others.values())
 
 
-def _too_many_values(decision: Decision, known: Knowledge, most: int) -> BuildError:
-    free = sorted(decision.expr.free_symbols, key=str)
-    names = [each.name for each in free if known.range(each)[1] - known.range(each)[0] > 8] or [free[0].name]
-    limit = 4096 if decision.expr.has(symbols.NextPowerOf2, symbols.BitLength) else 8
-    ranges = ["num_sms in (108, 132)" if name == "num_sms" else f"1 <= {name} <= {limit}" for name in names]
+def _too_many_values(decision: Decision, known: Knowledge, sample: Sample, most: int) -> BuildError:
     count = f"more than {most} values" if most == MAX_VALUES else "no bound"
     return BuildError(
         f"{decision.need} needs the value of '{shorten(symbols.text(decision.expr))}' at build time, "
         f"and that has {count}.",
-        f'{quoted(decision.place)}Each value is built, so give a range, such as WHERE "{" and ".join(ranges)}".',
+        f"{quoted(decision.place)}Each value is built, so give a range, "
+        f'such as WHERE "{_suggested_range(decision.expr, known, sample)}".',
     )
+
+
+def _suggested_range(expr: Expr, known: Knowledge, sample: Sample) -> str:
+    """The widest of a few that leaves `expr` a handful of values."""
+    wide = [each for each in sorted(expr.free_symbols, key=str) if known.range(each)[1] - known.range(each)[0] > 8]
+    sizes = [each for each in wide if each != symbols.NUM_SMS]
+    if symbols.NUM_SMS in wide:
+        known = known.assuming(symbols.NUM_SMS, _USUAL_SM_COUNT)
+    for limit in (65536, 4096, 1024, 64, 8):
+        lows = {each: max(known.range(each)[0], 1) for each in sizes}
+        bounded = known
+        for each, low in lows.items():
+            bounded = bounded.assuming(each >= low, True).assuming(each <= low - 1 + limit, True)
+        if len(samples.search(expr, bounded, sample, MAX_VALUES).samples) <= _MAX_VALUES_WITHOUT_A_BOUND:
+            break
+    ranges = [f"{low} <= {each} <= {low - 1 + limit}" for each, low in lows.items()]
+    return " and ".join(ranges + ([f"num_sms == {_USUAL_SM_COUNT}"] if symbols.NUM_SMS in wide else []))

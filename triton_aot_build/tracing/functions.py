@@ -18,7 +18,13 @@ _INSTALL = (
     'Install torch 2.11 or later for the build, as with pip install "triton-aot-build[functions]". A CPU build will do.'
 )
 # Fake tensors import these on first use, and each run is a fresh fork.
-_IMPORTED_ONCE = ("torch", "torch._dynamo", f"{__package__}.tracer")
+_IMPORTED_ONCE = (
+    "torch",
+    "torch._dynamo",
+    "torch.fx.experimental.validator",
+    "sympy.tensor.tensor",
+    f"{__package__}.tracer",
+)
 
 Requests = Sequence[tuple[LoadRequest, FunctionDeclaration]]
 

@@ -10,14 +10,15 @@ import torch
 import triton.language as tl
 from triton.runtime import Heuristics, TensorWrapper
 
-from ..spec import dtypes
+from ..spec import dtypes, expressions
 from ..spec.signature import Entry, Fixed, Runtime, Tuple
+from ..support.errors import BuildError
 from ..translation import unknown
 from ..translation.literals import Speller
 from ..triton_api import launches, standin
 from . import conditions, symbols
 from .conditions import ALWAYS, NEVER
-from .memory import Address, Memory
+from .memory import Address, Memory, type_name
 from .numbers import SYMBOLIC, Numbers, expr_of
 from .refusal import refuse, users_place
 from .symbols import Expr
@@ -50,6 +51,7 @@ class _Launch:
     autotuners: dict[Any, dict[str, Any]] = field(default_factory=dict)  # each one's configs, by description
     tune_key: dict[Expr, None] = field(default_factory=dict)
     blocks: dict[int, tuple[Any, dict[str, Any]]] = field(default_factory=dict)  # each descriptor's, by config
+    views: dict[int, tuple[Any, View]] = field(default_factory=dict)  # each config passes the same tensors
     found: list[list[tuple[_Way, str]]] = field(default_factory=list)  # for each layer that is being explored
 
 
@@ -156,10 +158,17 @@ class Launches:
                 is_named = True
                 steps[position] = replace(steps[position], config_name=name)
                 self.config_counts[symbol] = len(steps[position].configs)
-                self._decider.add_config(symbol, chosen)
+                self._decider.add_config(symbol, {each: self._may_run(steps[position], each) for each in chosen})
             return symbol if len(chosen) > 1 else sympy.Integer(chosen[0])
 
         return get
+
+    def _may_run(self, step: Step, config: int) -> Expr:
+        condition = conditions.either([when for call, when in step.calls if call.config == config])
+        try:
+            return symbols.from_syntax(expressions.parse(condition), {each.name: each for each in self._numbers.var_to_range})
+        except (BuildError, LookupError):  # the library checks it all the same
+            return sympy.true
 
     def _remember_config(self, launch: _Launch, symbol: Any, configs: list[tuple[str, ...]]) -> None:
         for depth, (autotuner, by_name) in enumerate(launch.autotuners.items()):
@@ -281,11 +290,10 @@ class Launches:
         if isinstance(value, Address):
             value.refuse()
         if isinstance(value, TensorWrapper | torch.Tensor):
-            with self._decider.for_the_path():
-                view = self._memory.view(value.base if isinstance(value, TensorWrapper) else value)
-            if isinstance(value.dtype, tl.dtype):
-                return replace(view, dtype=dtypes.BY_TRITON_NAME[value.dtype.codegen_name()].name)
-            return view
+            views = self._launch.views if self._launch else {}
+            if id(value) not in views:
+                views[id(value)] = value, self._view(value)
+            return views[id(value)][1]
         if isinstance(value, torch.SymBool) or (self._launch and name in self._launch.constants):
             value = self._concrete(value, f"the argument '{name}', which differs between configs,")
         if isinstance(value, bool):
@@ -293,6 +301,14 @@ class Launches:
         if isinstance(value, (int, float, *SYMBOLIC)) and not _is_nan(value):
             return Number(expr_of(value))
         return self._constant(kernel, name, value)
+
+    def _view(self, tensor: Any) -> View:
+        with self._decider.for_the_path():
+            if not isinstance(tensor, TensorWrapper):
+                return self._memory.view(tensor)
+            name = tensor.dtype.codegen_name() if isinstance(tensor.dtype, tl.dtype) else None
+            dtype = dtypes.BY_TRITON_NAME[name].name if name else type_name(tensor.dtype)
+            return replace(self._memory.view(tensor.base), dtype=dtype)
 
     def _constant(self, kernel: str, name: str, value: Any) -> Fixed:
         function, speller = self.kernels[kernel]

@@ -63,8 +63,11 @@ class Numbers(ShapeEnv):  # type: ignore[misc]
         for name in ("int_floordiv", "mod", "int_truediv", "float_truediv"):
             _replace(SymNode, name, self._dividing)
         _replace(SymNode, "float_pow", self._power)
+        _replace(SymNode, "round", self._rounding)
         _replace(SymNode, "sym_max", self._larger)
         torch.SymInt.bit_length = lambda number: self.wrap(symbols.BitLength(expr_of(number)))
+        torch.SymInt.__divmod__ = lambda top, bottom: (top // bottom, top % bottom)
+        torch.SymInt.__rdivmod__ = lambda bottom, top: (top // bottom, top % bottom)
         for kind in (torch.SymInt, torch.SymFloat):
             for name in ("eq", "ne", "lt", "le", "gt", "ge"):
                 _replace(kind, f"__{name}__", _comparing)
@@ -90,6 +93,11 @@ class Numbers(ShapeEnv):  # type: ignore[misc]
         if self.decider.holds(sympy.Lt(exponent.expr, 0)) and self.decider.holds(sympy.Eq(_as_integer(base.expr), 0)):
             raise ZeroDivisionError("0.0 cannot be raised to a negative power")
         return original(base, exponent)
+
+    def _rounding(self, original: Any, number: Any, digits: Any = None) -> Any:
+        if digits is None and symbols.kind(number.expr) == "ToFloat":
+            return self.wrap(number.expr.args[0]).node
+        return original(number, digits)
 
     def _larger(self, original: Any, left: Any, right: Any) -> Any:
         """Torch's strides are products of max(size, 1). A branch keeps that out of every other path."""

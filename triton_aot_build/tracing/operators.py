@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 import sympy
 import torch
+from torch._dispatch.python import enable_python_dispatcher
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
@@ -84,6 +85,7 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
             **dict.fromkeys(("where", "masked_fill"), self._where),
             **dict.fromkeys(("sum", "mean", "amax", "amin", "max", "min"), self._reduction),
             **dict.fromkeys(("cat", "stack"), self._cat),
+            **dict.fromkeys(("_softmax", "_log_softmax"), self._softmax),
             "pow": self._pow,
             "arange": self._arange,
             "constant_pad_nd": self._pad,
@@ -105,7 +107,8 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
                 for tensor in _tensors_in((args, kwargs)):
                     self._memory.buffer(tensor)
             shape = shape_of(kwargs["out"]) if "out" in kwargs else ()
-            result = operator(*args, **kwargs)
+            with enable_python_dispatcher():  # many of torch's C++ rules for shapes take only plain sizes
+                result = operator(*args, **kwargs)
             if shape and not self._numbers.decider.holds(sympy.And(*map(sympy.Eq, shape, shape_of(result)))):
                 refuse(f"torch's '{name}' would resize its 'out' tensor.", "Make that tensor with the result's shape.")
             for tensor in _tensors_in(result):
@@ -201,6 +204,14 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
         if op != "add" and any(self._numbers.decider.holds(sympy.Eq(shape_of(source)[dim], 0)) for dim in dims):
             raise RuntimeError(f"{name}() of no elements has no value")
         self._lowering.reduce(op, out, source, dims, is_mean=name == "mean")
+
+    def _softmax(self, name: str, out: Any, given: Arguments) -> None:
+        with self:
+            if out.numel() != 0:
+                values = given["self"].to(working_type(out.dtype))
+                shifted = values - values.amax(given["dim"], keepdim=True)
+                total = (powers := shifted.exp()).sum(given["dim"], keepdim=True)
+                out.copy_(powers / total if name == "_softmax" else shifted - total.log())
 
     def _cat(self, name: str, out: Any, given: Arguments) -> None:
         whole, dim, start = self._lowering.strided(out), given["dim"] % out.dim(), sympy.S.Zero

@@ -2,9 +2,10 @@
 
 import dis
 import linecache
+import logging
 import traceback
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any
 
 import sympy
@@ -28,7 +29,7 @@ from ..triton_api import standin
 from . import refusal, repeating, substitutes, symbols
 from .cases import Case
 from .deciding import Decider
-from .exploring import Decision, unsteady
+from .exploring import Decision
 from .fake_gpu import fake_gpu
 from .launches import Launches
 from .lowering import Lowering
@@ -49,6 +50,7 @@ class Subject:
     declaration: FunctionDeclaration
     binding: Binding
     importer: Importer
+    captured: dict[object, Facts] = field(default_factory=dict)  # by earlier runs, which saves later ones the time
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class Report:
     files_read: set[str]
     variables: set[str]  # of the environment
     depends_on_arch: bool
+    captured: dict[object, Facts]
 
 
 def run(subject: Subject, case: Case, sample: Sample) -> Report:
@@ -68,7 +71,8 @@ def run(subject: Subject, case: Case, sample: Sample) -> Report:
     trace = running.trace()
     files = subject.importer.files_read()
     variables = subject.importer.variables.names(files)
-    return Report(running.decider.decisions, trace, running.python.files, files, variables, standin.active().asked)
+    asked = standin.active().asked
+    return Report(running.decisions, trace, running.python.files, files, variables, asked, running.captured)
 
 
 class _Run:
@@ -79,21 +83,22 @@ class _Run:
         self._memory = Memory(self._numbers)
         self._launches = Launches(self._numbers, self._memory)
         self._lowering = Lowering(self._numbers, self._memory, self._launches)
+        self.captured: dict[object, Facts] = {}
+        self.decisions: list[Decision] = []
         self.python = substitutes.Substitutes(self._numbers)
 
     def trace(self) -> Trace:
         self._numbers.install()
         self._launches.install()
+        logging.getLogger("torch._subclasses.fake_tensor").disabled = True  # it logs each error that it raises
         standin.active().card_property = self._card_property
         _let_block_shapes_be_symbolic()
         operators = Operators(self._numbers, self._memory, self._lowering)
         with fake_gpu(self._numbers), torch.no_grad(), operators, self.python.installed():
             first = self._attempt()
-            count = len(self.decider.decisions)
+            self.decisions = self.decider.start_again()
             second = first if first.error else self._attempt()
         kernels = {key: self._facts(key) for key in {step.kernel for step in first.steps}}
-        if len(self.decider.decisions) > count:
-            raise unsteady(self.decider.decisions[count].place)
         first = first if first.error else repeating.checked(first, second)
         names = {key: digest(repr(facts)) for key, facts in kernels.items()}
         return replace(
@@ -107,7 +112,19 @@ class _Run:
         return self._numbers.wrap(symbols.NUM_SMS) if "processor_count" in name else unknown.card_property(name)
 
     def _facts(self, key: str) -> Facts:
-        return facts_of_bare_kernel(*self._launches.kernels[key], self._subject.importer)
+        function, speller = self._launches.kernels[key]
+        is_global = not (function.fn.__closure__ or speller.named)
+        name = (
+            function.__module__,
+            function.__qualname__,
+            function.src,
+            repr(function.signature),
+            repr(function.do_not_specialize),
+        )
+        if not is_global or name not in self._subject.captured:
+            facts = facts_of_bare_kernel(function, speller, self._subject.importer)
+            return self.captured.setdefault(name, facts) if is_global else facts
+        return self._subject.captured[name]
 
     def _attempt(self) -> Trace:
         self._launches.steps = []
@@ -210,8 +227,8 @@ class _Run:
     def _with_pinned_config(self, step: Step) -> Step:
         if (config := self.decider.pinned_configs.get(step.config_name)) is None:
             return step
-        notice = f"the function's path depends on the best_config of the launch at {step.place}"
-        self._launches.notices[f"{notice}, so only one of its configs is built."] = None
+        notice = f"for some sizes, the function's path depends on the best_config of the launch at {step.place}"
+        self._launches.notices[f"{notice}. Those calls get only one of its configs."] = None
         return replace(step, calls=tuple(each for each in step.calls if each[0].config == config))
 
     def _for_any_config(self, buffer: Buffer) -> Buffer:
@@ -235,7 +252,7 @@ def _let_block_shapes_be_symbolic() -> None:
 
 def _flattened(value: Any) -> Iterator[Any]:
     if is_dataclass(value) and not isinstance(value, type):
-        value = [getattr(value, field.name) for field in fields(value)]
+        value = [getattr(value, each.name) for each in fields(value)]
     if isinstance(value, tuple | list | dict) and not isinstance(value, torch.Size):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _flattened(item)
@@ -268,7 +285,7 @@ def _error_text(error: Exception) -> str:
     is_raise = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
     is_deliberate = is_raise and refusal.is_users(last.tb_frame)
     is_usual = isinstance(error, AssertionError | RuntimeError | ValueError | LookupError | ArithmeticError)
-    place, words = _users_place(error), shorten(str(error), 300)
+    place, words = _users_place(error), shorten(str(error).partition("\nException raised from")[0], 300)
     if not is_deliberate and (not is_usual or "SymInt" in words or "symbolic" in words):
         if is_our_fault(error) and not isinstance(error, TypeError):
             raise error

@@ -1,7 +1,7 @@
 """Stand-ins, in the user's modules, for the parts of Python that would not keep a symbolic number symbolic.
 
-`int(n)` must return a real int, `min` would branch, `isinstance(n, int)` would be false, and a clock or a random number
-would become a constant. Each module gets the stand-ins as its code is first entered, and loses them after the run.
+`int(n)` and `len(x)` must return a real int, `min` would branch, `isinstance(n, int)` would be false, and a clock or a
+random number would become a constant. A module gets the stand-ins as its code is first entered, until the run ends.
 """
 
 import ast
@@ -29,7 +29,7 @@ from .numbers import SYMBOLIC, Numbers, expr_of
 from .refusal import is_users
 
 _PLAIN_TYPES = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}
-_BUILTINS = ("int", "float", "min", "max", "isinstance", "type")
+_BUILTINS = ("int", "float", "min", "max", "len", "isinstance", "type")
 _REAL_FUNCTIONS = {
     math.sqrt: symbols.RealSqrt,
     math.exp: symbols.RealExp,
@@ -76,6 +76,10 @@ def _original(value: Any) -> Any:
 
 def _isinstance(value: Any, kinds: Any) -> bool:
     return isinstance(_PLAIN_TYPES[type(value)]() if isinstance(value, SYMBOLIC) else value, _original(kinds))
+
+
+def _len(value: Any) -> Any:
+    return value.shape[0] if isinstance(value, torch.Tensor) and value.dim() else len(value)
 
 
 def _type(*arguments: Any) -> Any:
@@ -130,6 +134,7 @@ class Substitutes:
             max: _extreme(max, "Max"),
             isinstance: _isinstance,
             type: _type,
+            len: _len,
             **{plain: self._real_function(plain, kind) for plain, kind in _REAL_FUNCTIONS.items()},
             **{function: _changing(function) for function in _CHANGING},
         }

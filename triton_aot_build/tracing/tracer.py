@@ -56,6 +56,7 @@ def trace_function(declaration: FunctionDeclaration, module: ModuleType, importe
         files_read.update(report.files_read)
         for name in report.variables:
             os.environ.get(name)  # so that this process has read it too
+        subject.captured.update(report.captured)
         driver.asked |= report.depends_on_arch
         return report.decisions, report.trace
 

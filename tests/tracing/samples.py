@@ -1,0 +1,139 @@
+"""Launchers that are only traced, by test_tracing.py: what they test shows in the program, or in its refusal."""
+
+import functools
+import itertools
+import time
+
+import torch
+import triton
+import triton.language as tl
+
+TABLE = torch.ones(4)
+SEEDS = itertools.count()
+
+
+@triton.jit
+def copy_kernel(x, out, n, BLOCK: tl.constexpr):
+    offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(out + offsets, tl.load(x + offsets, offsets < n), offsets < n)
+
+
+@triton.jit
+def looping_kernel(x, out, n):
+    pointer = out
+    for _ in range(n):
+        tl.atomic_add(pointer, tl.load(x))
+        pointer += 1
+
+
+tuned_kernel = triton.autotune([triton.Config({"BLOCK": block}) for block in (32, 64)], key=["n"])(copy_kernel)
+
+
+def copied(x, n=None, block=64, out=None):
+    out = torch.empty_like(x) if out is None else out
+    copy_kernel[(triton.cdiv(x.numel(), block),)](x, out, x.numel() if n is None else n, block)
+    return out
+
+
+def one_block(x):
+    return copied(x, block=triton.next_power_of_2(len(x)))
+
+
+def chain(x):
+    for _ in range(4):
+        x = copied(x.view(-1)).view(x.shape)
+    return x, x.sum()
+
+
+def flags(x):
+    """Eight paths in Python, which differ only in a constant."""
+    n = len(x)
+    return copied(x, block=16 * 2 ** ((n % 2 == 0) + (n % 3 == 0) + (n > 100)))
+
+
+def rare(x):
+    return x + 1 if len(x) * len(x) % 1_000_003 == 777_777**2 % 1_000_003 else x + 2
+
+
+def needs_config(x):
+    out = torch.empty_like(x)
+    tuned_kernel[lambda meta: (triton.cdiv(len(x), meta["BLOCK"]),)](x, out, len(x))
+    return out + 1 if tuned_kernel.best_config.kwargs["BLOCK"] == 32 else out
+
+
+def prints(x):
+    print(f"{len(x)} rows")
+    return copied(x)
+
+
+def reads_a_value(x):
+    try:
+        return copied(x, n=int(x.sum()))
+    except:  # noqa: E722
+        return x + 1
+
+
+def multiplies(x):
+    return x @ x
+
+
+def sorts(x):
+    return x.sort().values
+
+
+def wants_indices(x):
+    return x.max(0).indices
+
+
+def stores_in_a_loop(x, y):
+    looping_kernel[(1,)](x, y[1:], 3)
+
+
+def adds_in_place(x):
+    x.view(-1).add_(1)
+
+
+def loops_over_a_size(x):
+    return [copied(x) for _ in range(len(x))]
+
+
+def counts_calls(x):
+    return copied(x, n=next(SEEDS))
+
+
+def reads_the_clock(x):
+    return copied(x, n=int(time.time()))
+
+
+def uses_a_global_tensor(x):
+    return x * TABLE
+
+
+@functools.cache
+def state():
+    return torch.zeros(4, device="cuda")
+
+
+def keeps_state(x):
+    looping_kernel[(1,)](x, state(), 4)
+    return state() + 0
+
+
+def makes_a_key(x):
+    return copied(x, block={"n8": 8}.get(f"n{len(x)}", 64))
+
+
+def passes_an_address(x):
+    return copied(x, n=x.data_ptr())
+
+
+def always_raises(x):
+    assert x.dim() == 2, "x must be a matrix"
+
+
+def has_a_typo(x):
+    return x.nmuel()
+
+
+def float_constant(x, block):
+    return copied(x, block=block)

@@ -1,0 +1,116 @@
+"""The programs that tracing gives, and what it refuses. All are traced in one process, and none is built."""
+
+import multiprocessing
+import re
+from concurrent.futures import ProcessPoolExecutor
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from tracing.tracing_only import trace_all
+
+from triton_aot_build import Function
+from triton_aot_build.spec import expressions
+
+pytestmark = pytest.mark.skipif(not find_spec("torch"), reason="tracing needs torch")
+
+SOURCE = Path(__file__).with_name("samples.py")
+TRACED = {
+    "one_block": {"signature": "fp32[n]", "where": "20 <= n <= 200"},
+    "chain": {"signature": "fp32[m, n, 16]", "returns": "y", "where": ["m < 99", "n < 99"]},
+    "flags": {"signature": "fp32[n]", "where": "1 < n < 1000"},
+    "rare": {"signature": "fp32[n]", "where": "n > 1"},
+    "needs_config": {"signature": "fp32[64]"},
+    "prints": {"signature": "fp32[n]", "where": "1 < n < 99"},
+}
+REFUSED = {
+    "one_block": (
+        r"'BLOCK' of 'copy_kernel' needs the value of 'next_power_of_2\(n\)'.*no bound",
+        'WHERE "1 <= n <= 4096"',
+    ),
+    "loops_over_a_size": (r"needs the value of 'n'", r"range\(len\(x\)\).*\n.*WHERE \"1 <= n <= 8\""),
+    "reads_a_value": ("reads device memory on the host", r"int\(x.sum\(\)\)"),
+    "multiplies": ("'dot' .a matrix product.", "return x @ x"),
+    "sorts": ("operator 'sort'", "x.sort"),
+    "wants_indices": ("the indices from torch's 'max'", "in a kernel"),
+    "stores_in_a_loop": ("'looping_kernel' .through 'out'. stores into the argument 'y'", "WRITES y"),
+    "adds_in_place": ("'add_' stores into the argument 'x'", "WRITES x"),
+    "counts_calls": ("does not do the same each time", "as an argument"),
+    "reads_the_clock": (r"depends on time\(\)", r"time.time\(\)"),
+    "uses_a_global_tensor": ("no argument, and that it did not make", r"x \* TABLE"),
+    "keeps_state": ("kept between calls", "WRITES"),
+    "makes_a_key": ("turns 'n' into text", "CHOICES"),
+    "passes_an_address": ("address as a number", "Pass the tensor itself"),
+    "always_raises": (r"every call raises AssertionError: x must be a matrix \(.*samples.py:\d+\)", "SIGNATURE"),
+    "has_a_typo": ("raised AttributeError.*nmuel", r"samples.py:\d+: return x.nmuel"),
+    "float_constant": ("'block' at build time, and that is a run-time float", "CHOICES"),
+    "copy_kernel": ("is a kernel", "triton_add_kernel"),
+    "chian": ("has no function 'chian'", "Did you mean 'chain'"),
+}
+SIGNATURES = {"stores_in_a_loop": "fp32[4], fp32[4]", "float_constant": "fp32[4], fp32"}
+SIGNATURES |= dict.fromkeys(("one_block", "loops_over_a_size", "makes_a_key"), "fp32[n]")
+
+
+@pytest.fixture(scope="module")
+def outcomes():
+    functions = [Function(name, source=SOURCE, **keywords) for name, keywords in TRACED.items()]
+    functions += [
+        Function(f"bad_{name}", source=SOURCE, function=name, signature=SIGNATURES.get(name, "fp32[4]"))
+        for name in REFUSED
+    ]
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        return pool.submit(trace_all, functions).result()
+
+
+def holds(condition, **values):
+    return expressions.fold(expressions.parse(condition), values).value
+
+
+def blocks_at(program, n):
+    (path,) = program.cases[0].paths
+    candidates = program.kernels[path.launches[0].kernel].candidates
+    return [int(each.entries["BLOCK"].text) for each in candidates if holds(each.condition, n=n)]
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_refusals_give_the_cause_and_the_fix(outcomes, name):
+    error, (cause, fix) = outcomes[f"bad_{name}"], REFUSED[name]
+    assert re.search(cause, error.cause) and re.search(fix, error.fix), error
+
+
+def test_a_size_in_a_constant_is_built_for_each_value(outcomes):
+    assert [blocks_at(outcomes["one_block"], n) for n in (20, 32, 33, 128, 200)] == [[32], [32], [64], [128], [256]]
+
+
+def test_paths_that_differ_only_in_constants_are_one(outcomes):
+    for n in range(2, 130):
+        assert blocks_at(outcomes["flags"], n) == [16 * 2 ** ((n % 2 == 0) + (n % 3 == 0) + (n > 100))]
+
+
+def test_sizes_of_0_and_1_add_one_path_and_a_dropped_result_no_launch(outcomes):
+    empty, usual = outcomes["chain"].cases[0].paths
+    assert [holds(empty.condition, m=m, n=n) for m, n in ((0, 5), (5, 0), (1, 1), (5, 5))] == [True, True, False, False]
+    assert (len(empty.launches), len(usual.launches)) == (0, 4)
+    assert [(each.first, each.last) for each in usual.temporaries] == [(0, 1), (1, 2), (2, 3)]
+
+
+def test_what_the_trace_proves_is_promised(outcomes):
+    program = outcomes["chain"]
+    first, second = (program.kernels[each.kernel] for each in program.cases[0].paths[-1].launches[:2])
+    assert list(map(str, first.candidates[0].entries.values())) == ["*fp32", "*fp32:16", "i32:16", "64"]
+    assert str(second.candidates[0].entries["x"]) == "*fp32:16" and first.stores == ("out",)
+
+
+def test_a_branch_that_no_sample_reached_is_never_guessed(outcomes):
+    (path,) = outcomes["rare"].cases[0].paths
+    assert holds(path.condition, n=9) and not holds(path.condition, n=777_777)
+
+
+def test_a_path_that_depends_on_best_config_keeps_one_config(outcomes):
+    program = outcomes["needs_config"]
+    assert [each.config for each in program.kernels[0].candidates] == [0]
+    assert len(program.cases[0].paths[0].launches) == 2 and "only one of its configs" in program.notices[0]
+
+
+def test_a_size_may_be_printed(outcomes):
+    assert outcomes["prints"].results == ("out",)

@@ -1,0 +1,18 @@
+"""Traces declarations without building them. It imports torch into the calling process."""
+
+from pathlib import Path
+
+from triton_aot_build.model.facts import LoadRequest
+from triton_aot_build.spec.archs import Arch
+from triton_aot_build.spec.function_declaration import declare_function
+from triton_aot_build.tracing.functions import trace_each
+
+
+def trace_all(functions, arch="90"):
+    """Each one's Program or BuildError, by name."""
+    declarations = [declare_function(each, Path.cwd()) for each in functions]
+    requests = [
+        (LoadRequest(each.name, each.python_name, each.source, each.module, (Arch(arch),), each.python_path), each)
+        for each in declarations
+    ]
+    return {declarations[index].name: outcome for index, _, outcome in trace_each(requests)}
