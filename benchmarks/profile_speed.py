@@ -31,9 +31,7 @@ def compare(report, scratch):
     ops, ratios = Library(built(SPEED)), []
     report.table("Against the autotuned JIT", "kernel", "shape", "JIT, us", "with a profile", "after _tune")
     libraries = (Library(with_profile), ""), (ops, "_tune"), (ops, "")
-    for profiled, tuning, case in zip(
-        *(speed_cases.cases(each, suffix) for each, suffix in libraries), strict=True
-    ):
+    for profiled, tuning, case in zip(*(speed_cases.cases(each, suffix) for each, suffix in libraries), strict=True):
         tuning.ours(None)
         # All three work on the same memory, since its placement alone can change a time by a percent or two.
         shared = case.ours.__defaults__[1]

@@ -188,4 +188,6 @@ def test_the_guide_through_setuptools(tmp_path):
     project.write("core.c", '#include "ops.triton.h"\nint none(void) { return ops_normalize(0, 0, 0, 0, 0); }')
     run(sys.executable, "setup.py", "build_ext", "--inplace", "--build-temp", project.build_dir, cwd=project.source)
     call = "import ctypes, sys; print(ctypes.CDLL(sys.argv[1]).none())"
-    assert project.emulate(sys.executable, "-c", call, *project.source.glob("ops*.so")).stdout == f"{INVALID_ARGUMENT}\n"
+    assert (
+        project.emulate(sys.executable, "-c", call, *project.source.glob("ops*.so")).stdout == f"{INVALID_ARGUMENT}\n"
+    )

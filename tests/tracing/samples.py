@@ -136,4 +136,4 @@ def has_a_typo(x):
 
 
 def float_constant(x, block):
-    return copied(x, block=block)
+    copy_kernel[(1,)](x, torch.empty_like(x), 4, block)

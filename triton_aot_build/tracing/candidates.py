@@ -99,7 +99,7 @@ class Typing:
     def _entry(self, name: str, form: Runtime | Fixed, value: Value, wide: frozenset[Expr]) -> Entry:
         parameter = self._parameter(name)
         if isinstance(value, Fixed):
-            return parse_entry(value.text)
+            return as_the_jit_passes(value, parameter, False) if value.passed_as else parse_entry(value.text)
         if isinstance(value, View):
             annotated = parse_entry(parameter.annotation) if parameter.annotation.startswith("*") else None
             entry = annotated if isinstance(annotated, Runtime) else Runtime("pointer", value.dtype, parameter.const)
@@ -115,7 +115,7 @@ class Typing:
     def _number(self, number: Number, parameter: Parameter, wide: frozenset[Expr]) -> Entry:
         expr, dtype = number.expr, number.dtype
         if symbols.is_known(expr):
-            value = math.nan if expr is sympy.nan else symbols.evaluate(expr, {})
+            value = symbols.evaluate(expr, {})
             if dtype in ("", "i1"):
                 return as_the_jit_passes(Fixed(spell(bool(value) if dtype else value)), parameter, False)
             return Fixed(spell(value), None if dtype == COUNT else Runtime("scalar", dtype))

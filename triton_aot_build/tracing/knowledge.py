@@ -127,7 +127,7 @@ class Knowledge:
         if name == "CeilToInt" and kind(expr.args[0]) == "IntTrueDiv":
             top, bottom = expr.args[0].args
             low, high = _quotient(self.range(-top), self.range(bottom))
-            return min(-high, 1) if self.range(top)[0] <= 0 else max(-high, int(self.range(bottom)[0] > 0)), -low
+            return -high, -low
         parts = [self.range(part) for part in expr.args]
         lows, highs = [low for low, _ in parts], [high for _, high in parts]
         if name in ("Add", "Max", "Min"):

@@ -1,6 +1,7 @@
 """Notes each `kernel[grid](...)` as a step, running its autotuner's and heuristics' Python for every config."""
 
 import json
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -166,7 +167,9 @@ class Launches:
     def _may_run(self, step: Step, config: int) -> Expr:
         condition = conditions.either([when for call, when in step.calls if call.config == config])
         try:
-            return symbols.from_syntax(expressions.parse(condition), {each.name: each for each in self._numbers.var_to_range})
+            return symbols.from_syntax(
+                expressions.parse(condition), {each.name: each for each in self._numbers.var_to_range}
+            )
         except (BuildError, LookupError):  # the library checks it all the same
             return sympy.true
 
@@ -235,7 +238,7 @@ class Launches:
         extents = [*(grid(dict(bound.arguments)) if callable(grid) else grid), 1, 1][:3]
         for extent in extents:
             unknown.require_known(extent, f"the grid of '{function.__name__}'")
-        sizes = tuple(expr_of(each if isinstance(each, torch.SymInt) else each.__index__()) for each in extents)
+        sizes = tuple(expr_of(each if isinstance(each, torch.SymInt) else operator.index(each)) for each in extents)
         kernel, call = self.register(function), None
         if not (launch.may_skip and any(self._decider.known_on_the_path.value(each) == 0 for each in sizes)):
             known_options = launches.option_names(standin.gpu_target(standin.active().arch))
@@ -298,8 +301,8 @@ class Launches:
             value = self._concrete(value, f"the argument '{name}', which differs between configs,")
         if isinstance(value, bool):
             return Number(sympy.Integer(value), "i1")
-        if isinstance(value, (int, float, *SYMBOLIC)) and not _is_nan(value):
-            return Number(expr_of(value))
+        if isinstance(value, (int, float, *SYMBOLIC)):
+            return number(value)
         return self._constant(kernel, name, value)
 
     def _view(self, tensor: Any) -> View:
@@ -355,8 +358,11 @@ class BestConfig:
         return self._choose([getattr(config, name) for config in self._configs])
 
 
-def _is_nan(value: object) -> bool:
-    return isinstance(value, float) and value != value
+def number(value: Any, dtype: str = "") -> Number | Fixed:
+    """A number that a launch passes. sympy would lose the sign of a zero, and cannot compare a NaN."""
+    if isinstance(value, float) and repr(float(value)) in ("nan", "-0.0"):
+        return Fixed(repr(float(value)), Runtime("scalar", dtype or "fp32"))
+    return Number(expr_of(value), dtype, is_specialised=not dtype)
 
 
 def _is_descriptor(value: object) -> bool:

@@ -17,9 +17,9 @@ from ..spec.expressions import FUNCTIONS
 from ..spec.signature import Fixed
 from . import symbols
 from .conditions import ALWAYS
-from .launches import Launches
+from .launches import Launches, number
 from .memory import Memory, shape_of, strides_of, type_name
-from .numbers import SYMBOLIC, Numbers, expr_of
+from .numbers import Numbers
 from .refusal import users_place
 from .symbols import Expr, cdiv
 from .trace import COUNT, Number, Step, View
@@ -203,6 +203,4 @@ def _scalar(value: Any, compute: Any) -> Number | Fixed | None:
         return None
     is_float = isinstance(value, float | torch.SymFloat)
     dtype = "i64" if not is_float else "fp32" if compute == torch.float32 else "fp64"
-    if isinstance(value, SYMBOLIC) and not isinstance(value, torch.SymBool):
-        return Number(expr_of(value), dtype, is_specialised=False)
-    return Number(sympy.S(value if is_float else int(value)), dtype, is_specialised=False)
+    return number(int(value) if isinstance(value, bool | torch.SymBool) else value, dtype)

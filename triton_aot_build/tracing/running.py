@@ -114,13 +114,7 @@ class _Run:
     def _facts(self, key: str) -> Facts:
         function, speller = self._launches.kernels[key]
         is_global = not (function.fn.__closure__ or speller.named)
-        name = (
-            function.__module__,
-            function.__qualname__,
-            function.src,
-            repr(function.signature),
-            repr(function.do_not_specialize),
-        )
+        name = key, function.__module__, function.__qualname__, function.src
         if not is_global or name not in self._subject.captured:
             facts = facts_of_bare_kernel(function, speller, self._subject.importer)
             return self.captured.setdefault(name, facts) if is_global else facts
@@ -285,6 +279,9 @@ def _error_text(error: Exception) -> str:
     is_raise = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
     is_deliberate = is_raise and refusal.is_users(last.tb_frame)
     is_usual = isinstance(error, AssertionError | RuntimeError | ValueError | LookupError | ArithmeticError)
+    package, function = str(last.tb_frame.f_globals.get("__name__")), last.tb_frame.f_code.co_name
+    if package.startswith(("sympy.", f"{__package__}.")) and not (is_raise and package.startswith(__package__)):
+        is_usual &= function.startswith("__torch_")  # those call torch's C++
     place, words = _users_place(error), shorten(str(error).partition("\nException raised from")[0], 300)
     if not is_deliberate and (not is_usual or "SymInt" in words or "symbolic" in words):
         if is_our_fault(error) and not isinstance(error, TypeError):
