@@ -179,6 +179,7 @@ def test_a_kernel_that_never_compiles_fails_the_build(tmp_path):
     failure = project.build(check=False)
     assert failure.returncode != 0
     assert re.search(r"triton_add_function\(in_one_block\): axpy_kernel: cannot build .*power of 2", failure.stdout)
+    assert "tl.arange(0, BLOCK)" in failure.stdout
 
 
 @needs_torch

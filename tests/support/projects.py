@@ -89,6 +89,8 @@ def built(source):
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (project.build_dir / "build.ninja").exists():
             shutil.rmtree(project.build_dir, ignore_errors=True)
-            project.configure("-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_C_COMPILER_LAUNCHER=", "-DCMAKE_CXX_COMPILER_LAUNCHER=")
+            project.configure(
+                "-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_C_COMPILER_LAUNCHER=", "-DCMAKE_CXX_COMPILER_LAUNCHER="
+            )
         project.build()
     return project

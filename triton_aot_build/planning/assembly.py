@@ -8,7 +8,6 @@ from ..model.jobs import Failure, capsule_digest
 from ..model.manifest import Binary, Build, Case, Instance, KernelManifest, Variant, Winner
 from ..spec.archs import Arch
 from ..spec.declaration import about_kernel
-from ..spec.function_declaration import FunctionDeclaration
 from ..spec.hints import implies
 from ..spec.signature import Entry, passed_constants, with_constants_compiled_in
 from ..support.errors import BuildError, shorten
@@ -32,11 +31,9 @@ class Assembly:
         self._source_digests = source_digests
         self.packed_images: dict[str, bytes] = {}  # by the SHA-256 of the image
 
-    def kernel(self, plan: Plan) -> KernelManifest:
+    def kernel(self, plan: Plan, may_lack_instances: bool = False) -> KernelManifest:
+        """With `may_lack_instances`, one that cannot be built is left out even if no other can do its work."""
         checked = plan.checked
-        # Some path of a function may give a kernel constants that it cannot take, such as a block of 0 for an empty
-        # tensor. Under the JIT only such calls fail, and so it is here.
-        may_lack_instances = isinstance(checked.declaration, FunctionDeclaration)
         with about_kernel(checked.declaration.name):
             pairs = zip(checked.archs, plan.instance_plans, strict=True)
             builds = [self._build(part, instance_plans, may_lack_instances) for part, instance_plans in pairs]

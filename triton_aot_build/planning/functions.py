@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 
 from ..model.functions import FunctionBuild, HostCase
 from ..model.jobs import Option
-from ..model.manifest import FunctionInterface, FunctionManifest, KernelManifest
+from ..model.manifest import FunctionInterface, FunctionManifest
 from ..model.program import Path, Program
 from ..spec.archs import Arch
-from ..spec.declaration import about_kernel
 from ..spec.function_declaration import FunctionDeclaration, about_function
 from ..support.errors import BuildError
+from .assembly import Assembly
 from .checking import CheckedKernel
 from .function_interface import entries_of, function_interface
 from .function_requirements import requirements
+from .plan import Plan
 from .private_kernels import PrivateKernels
 
 
@@ -84,12 +85,20 @@ def _without_folders(program: Program) -> Program:
     )
 
 
-def function_manifest(
-    checked: CheckedFunction, built: Mapping[str, KernelManifest], source_digests: Mapping[str, str]
+def assemble_function(
+    checked: CheckedFunction, plans: Sequence[Plan], assembly: Assembly, source_digests: Mapping[str, str]
 ) -> FunctionManifest:
-    """`built` has the function's kernels, by name."""
-    kernels = [built[kernel.interface.name] for kernel in checked.kernels]
-    _check_each_can_run(kernels)
+    """Gathers a function's compiled kernels, whose plans are among `plans`.
+
+    Some path may give a kernel constants that it cannot take, such as a block of 0 for an empty tensor. Under the JIT
+    only such calls fail, and so it is here. The build fails if no launch of the kernel can be built at all.
+    """
+    by_name = {plan.checked.interface.name: plan for plan in plans}
+    kernels = [assembly.kernel(by_name[each.interface.name], may_lack_instances=True) for each in checked.kernels]
+    runs = {(kernel.python_name, build.arch) for kernel in kernels for build in kernel.builds if build.variants()}
+    for kernel in reversed(kernels):  # the paths for sizes of 0 and 1 come first, and say least
+        if any((kernel.python_name, build.arch) not in runs for build in kernel.builds):
+            assembly.kernel(by_name[kernel.interface.name])  # which raises, with the compiler's own words
     first = checked.programs[0]
     sources = sorted({path for program in checked.programs for path in program.sources})
     return FunctionManifest(
@@ -101,13 +110,3 @@ def function_manifest(
         kernels=tuple(kernels),
         builds=checked.builds,
     )
-
-
-def _check_each_can_run(kernels: Sequence[KernelManifest]) -> None:
-    """One launch of a kernel may lack its code, but if all do, the kernel itself is at fault."""
-    runs = {(kernel.python_name, build.arch) for kernel in kernels for build in kernel.builds if build.variants()}
-    for kernel in reversed(kernels):  # the paths for sizes of 0 and 1 come first, and say least
-        for build in kernel.builds:
-            if (kernel.python_name, build.arch) not in runs:
-                with about_kernel(kernel.interface.name):
-                    raise BuildError(f"cannot build it ({kernel.file}:{kernel.line}): {build.notices[0]}")

@@ -8,7 +8,7 @@ from ..model import manifest
 from ..model.jobs import capsule_digest
 from ..model.manifest import Extent, FunctionManifest, KernelManifest, Manifest
 from ..planning.assembly import Assembly
-from ..planning.functions import CheckedFunction, function_manifest
+from ..planning.functions import CheckedFunction, assemble_function
 from ..planning.plan import Plan
 from ..planning.selection import selection_notices
 from ..planning.serving import servables
@@ -25,13 +25,13 @@ def generate(folder: Folder, say: Callable[[str], None], may_compile: bool = Tru
     with compiled(library, loaded, folder, say, may_compile=may_compile) as (every_plan, runner):
         plans = [plan for plan in every_plan if not recorded.is_recorded(plan)]
         assembly = Assembly(runner, loaded.inputs)
-        assembled = {plan.checked.interface.name: assembly.kernel(plan) for plan in plans}
+        kernels = tuple(assembly.kernel(plan) for plan in plans[: len(library.kernels)])
+        checked = checked_functions(library, loaded)
+        functions = tuple(assemble_function(function, plans, assembly, loaded.inputs) for function in checked)
         served = recorded.assemble(library, every_plan, assembly, say)
         runner.discard_unused()
-    kernels = tuple(assembled[kernel.name] for kernel, _ in library.kernels)
-    checked = checked_functions(library, loaded)
-    functions = tuple(function_manifest(function, assembled, loaded.inputs) for function in checked)
-    extents, blob = _pack([*assembled.values(), *served], assembly.packed_images)
+    private = [kernel for function in functions for kernel in function.kernels]
+    extents, blob = _pack([*kernels, *private, *served], assembly.packed_images)
     built = Manifest(
         manifest.FORMAT_VERSION,
         library.target,
