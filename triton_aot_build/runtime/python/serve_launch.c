@@ -17,7 +17,7 @@ typedef struct serve_plan {
     serve_move *moves;
 } serve_plan;
 
-static inline taot_call serve_runtime_call(const serve_plan *plan, const taot_value *values) {
+static inline taot_call serve_runtime_call(const serve_plan *plan, taot_value *values) {
     taot_call call;
     memset(&call, 0, sizeof call);
     call.kernel = plan->kernel, call.build = plan->build, call.device = plan->device, call.env.args = values;
