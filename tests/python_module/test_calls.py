@@ -32,6 +32,16 @@ def test_each_kind_of_array(project, gpu, kind):
     assert out.get().tolist() == [*3 * VALUES[:99], 77]
 
 
+@emulator_only
+def test_dlpacks_exchange_api_gives_the_array_and_its_stream(project, gpu):
+    exchanged = import_file(str(Path(__file__).parent / "samples" / "libraries.py")).Exchanged
+    x, out, exchanged.current_stream = exchanged(gpu, VALUES), exchanged(gpu, VALUES), gpu.stream()
+    module(project).add(x, x, out, 100)
+    assert gpu.launch()["stream"] == exchanged.current_stream and out.get().tolist() == list(2 * VALUES)
+    module(project).corner(exchanged(gpu, VALUES[:96].reshape(8, 12), lambda whole: whole[:, 4:]), out)
+    assert out.get()[:64].tolist() == VALUES[:96].reshape(8, 12)[:, 4:].ravel().tolist()
+
+
 def test_addresses_and_names(project, gpu):
     x, y, out = operands(gpu, lambda array: array)
     module(project).add(x + 4, n=np.int64(99), out=out.address, y=y.address, stream=gpu.stream())

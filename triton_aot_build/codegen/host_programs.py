@@ -13,7 +13,7 @@ from .arguments import CArgument
 from .c_host_expressions import HostExpressionWriter
 from .tables import KernelTables
 
-_OWN_NAMES = ("run", "env", "bytes", "offsets", "workspace", "results", "descriptors")
+_OWN_NAMES = ("run", "env", "bytes", "offsets", "workspace", "results", "dtypes", "descriptors")
 _NO_PATH = "no path was traced for these sizes. Widen WHERE, or add the values to CHOICES."
 _NO_RESULT = "{NULL, -1, 0, {0}, {0}}"
 
@@ -128,13 +128,17 @@ class HostProgram:
             for name in self._result_arguments
         ]
         if not rows:
-            yield f"if (run->purpose == TAOT_DESCRIBING) return {self._runtime}describe(run, NULL, 0, bytes);"
+            yield f"if (run->purpose == TAOT_DESCRIBING) return {self._runtime}describe(run, NULL, NULL, 0, bytes);"
             return
         yield "if (run->purpose == TAOT_DESCRIBING) {"
         yield "    const triton_aot_tensor results[] = {"
         yield from (f"        {row}," for row in rows)
         yield "    };"
-        yield f"    return {self._runtime}describe(run, results, {len(rows)}, bytes);"
+        types = [
+            f"TRITON_AOT_{results[name].dtype.upper()}" if name in results else -1 for name in self._result_arguments
+        ]
+        yield f"    static const int dtypes[] = {c_text.initializer(types)};"
+        yield f"    return {self._runtime}describe(run, results, dtypes, {len(rows)}, bytes);"
         yield "}"
 
     def _tensor(self, base: str, shape: Sequence[str], strides: Sequence[str], nan_padding: bool = False) -> str:

@@ -5,12 +5,14 @@ import keyword
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..model.manifest import Interface, KernelManifest, Manifest
+from ..model.manifest import FunctionInterface, FunctionManifest, Interface, KernelManifest, Manifest
 from ..spec import dtypes
 from ..spec.declaration import about_kernel
+from ..spec.function_declaration import about_function
 from ..support.errors import BuildError
-from . import c_text
+from . import c_text, torch_operators
 from .arguments import CArgument, c_arguments
+from .python_functions import PythonFunction
 from .python_parameters import Node, parameters_of, value_if_unused
 from .serving import serving_values
 from .sources import kernels_values, render
@@ -74,27 +76,55 @@ class _Kernel:
         self.functions.append(replace(self.functions[0], name=f"aot_select_{name}", doc=selecting, selects=True))
 
     def rows(self, built: KernelManifest) -> list[str]:
-        return [c_text.initializer(_row(node, built)) for node in self.nodes]
+        def if_unused(node: Node) -> int:
+            spare = value_if_unused(built, built.interface.arguments[node.index].name) if node.kind == "dtype" else None
+            return dtypes.ALL.index(spare) if spare else -1
+
+        return [_row(node, if_unused(node)) for node in self.nodes]
 
     def positions(self, function: _Function) -> list[int]:
         return [self.nodes.index(node) for node in (*function.positional, *function.keywords)]
 
 
-def check_names(module: str, kernels: Sequence[str]) -> None:
+class _HostFunction:
+    """What triton_add_function declared."""
+
+    def __init__(self, interface: FunctionInterface) -> None:
+        self.binding = binding = PythonFunction(interface)
+        self.passed = ["stream", *map(_passed, binding.arguments.values())]
+        self.positions = [binding.nodes.index(node) for node in (*binding.positional, *binding.keywords)]
+        results = ["_typing.Any"] * len(interface.results)
+        self.returns = f"tuple[{', '.join(results)}]" if len(results) > 1 else results[0] if results else "None"
+        tuning = f"As {binding.name}, but first times each of its kernels that is not yet tuned for these sizes."
+        self.functions = [
+            _Function(binding.name, "TAOT_ANY_ALGO", binding.positional, binding.keywords, binding.doc),
+            _Function(f"{binding.name}_tune", "TAOT_TUNE", binding.positional, binding.keywords, tuning),
+        ]
+
+    def rows(self, built: FunctionManifest) -> list[str]:
+        return [_row(node, self.binding.if_unused(node, built)) for node in self.binding.nodes]
+
+
+def check_names(module: str, kernels: Sequence[str], functions: Sequence[str] = ()) -> None:
     if not (module.isascii() and module.isidentifier()) or keyword.iskeyword(module):
         raise BuildError(f"Python cannot import a module named '{module}'.", "Name the target as the module.")
-    for name in kernels:
-        if not name.isidentifier() or keyword.iskeyword(name) or name in _TAKEN_NAMES or name.startswith("__"):
+    taken = (*_TAKEN_NAMES, "ArrayLayoutError") if functions else _TAKEN_NAMES
+    for name in (*kernels, *functions):
+        if not name.isidentifier() or keyword.iskeyword(name) or name in taken or name.startswith("__"):
+            kind = "kernel" if name in kernels else "function"
             raise BuildError(
-                f"a Python module cannot have a kernel named '{name}'.",
-                f"Declare it under another name, as in triton_add_kernel(my_{name} KERNEL {name} ...).",
+                f"a Python module cannot have a {kind} named '{name}'.",
+                f"Declare it under another name, as in triton_add_{kind}(my_{name} {kind.upper()} {name} ...).",
             )
 
 
 def kernels_source(manifest: Manifest, images_path: str, images_digest: str) -> str:
     """The C of a Python module: the library's kernels.c, followed by the module's tables and entry points."""
     interfaces = [kernel.interface for kernel in manifest.kernels]
-    names = {each.name for interface in interfaces for each in c_arguments(interface)[0]}
+    functions = _functions([function.interface for function in manifest.functions])
+    calls = [each.interface for each in manifest.all_kernels()] + [each.interface.call for each in manifest.functions]
+    names = {each.name for interface in calls for each in c_arguments(interface)[0]}
+    bindings = zip((function.binding for function in functions), manifest.functions, strict=True)
     return render(
         "python_module.c.j2",
         **kernels_values(manifest, False, images_path, images_digest),
@@ -103,11 +133,15 @@ def kernels_source(manifest: Manifest, images_path: str, images_digest: str) -> 
         parameter_names=sorted(names - {"defined"}),
         python_kernels=_kernels(interfaces),
         built=manifest.kernels,
+        python_functions=functions,
+        built_functions=manifest.functions,
+        torch_operators=torch_operators.descriptions(manifest.prefix, list(bindings)),
     )
 
 
-def type_stub(interfaces: Sequence[Interface]) -> str:
-    return render("python_module.pyi.j2", kernels=_kernels(interfaces), docstring=_docstring)
+def type_stub(interfaces: Sequence[Interface], functions: Sequence[FunctionInterface] = ()) -> str:
+    kernels = _kernels(interfaces)
+    return render("python_module.pyi.j2", kernels=kernels, functions=_functions(functions), docstring=_docstring)
 
 
 def _kernels(interfaces: Sequence[Interface]) -> list[_Kernel]:
@@ -118,21 +152,20 @@ def _kernels(interfaces: Sequence[Interface]) -> list[_Kernel]:
     return kernels
 
 
-def _row(node: Node, built: KernelManifest) -> tuple[object, ...]:
+def _functions(interfaces: Sequence[FunctionInterface]) -> list[_HostFunction]:
+    functions = []
+    for interface in interfaces:
+        with about_function(interface.call.name):
+            functions.append(_HostFunction(interface))
+    return functions
+
+
+def _row(node: Node, if_unused: int) -> str:
     mask = sum({1 << dtypes.ALL.index(dtype) for dtype in node.dtypes})
     kind, count = f"TAOT_PY_{node.kind.upper()}", node.rank or len(node.items)
-    spare = value_if_unused(built, built.interface.arguments[node.index].name) if node.kind == "dtype" else None
-    if_unused = dtypes.ALL.index(spare) if spare else -1
-    return (
-        c_text.string(node.name),
-        kind,
-        node.index,
-        count,
-        hex(mask),
-        node.variable,
-        node.optional,
-        node.const,
-        if_unused,
+    name = c_text.string(node.name)
+    return c_text.initializer(
+        (name, kind, node.index, count, hex(mask), node.variable, node.optional, node.const, if_unused)
     )
 
 

@@ -48,8 +48,8 @@ def parameters_of(interface: Interface) -> Parameters:
     arguments, _ = c_arguments(interface)
     choices = {argument.declared.name: argument for argument in arguments if argument.entry is None}
     inferred = {name for argument in interface.arguments for name in argument.type_variables}
-    leaves = [_argument(each, choices) if each.entry else _choice(each) for each in arguments]
-    nodes = _nest(leaves, depth=0)
+    leaves = [argument_node(each, choices) if each.entry else choice_node(each) for each in arguments]
+    nodes = nest(leaves, depth=0)
     taken = {node.name for node in nodes}
 
     def free(name: str) -> str:
@@ -97,7 +97,7 @@ def value_if_unused(kernel: KernelManifest, variable: str) -> DType | None:
     return next((value for value in map(parse_constant, sorted(common)) if isinstance(value, DType)), None)
 
 
-def _argument(argument: CArgument, choices: dict[str, CArgument]) -> Node:
+def argument_node(argument: CArgument, choices: dict[str, CArgument]) -> Node:
     entry, declared = argument.entry, argument.declared
     assert entry is not None
     choice = None if entry.dtype else choices.get(entry.element)
@@ -123,7 +123,7 @@ def _argument(argument: CArgument, choices: dict[str, CArgument]) -> Node:
     )
 
 
-def _choice(argument: CArgument) -> Node:
+def choice_node(argument: CArgument) -> Node:
     declared = argument.declared
     node = Node(declared.name, "scalar", "object", f"one of {', '.join(declared.values)}", argument.index)
     if declared.type == "dtype":
@@ -144,7 +144,7 @@ def _scalar_annotation(dtype: DType) -> str:
     return "float" if dtype.is_float else "int" if dtype.is_integer else "bool"
 
 
-def _nest(leaves: Sequence[Node], depth: int) -> list[Node]:
+def nest(leaves: Sequence[Node], depth: int) -> list[Node]:
     """Gathers `p[0]` and `p[1]` into `p`."""
     nodes = []
     for name, group in groupby(leaves, key=lambda leaf: "[".join(leaf.name.split("[")[: depth + 1])):
@@ -152,7 +152,7 @@ def _nest(leaves: Sequence[Node], depth: int) -> list[Node]:
         if members[0].name == name:
             nodes.append(members[0])
         else:
-            items = tuple(_nest(members, depth + 1))
+            items = tuple(nest(members, depth + 1))
             annotation = f"tuple[{', '.join(item.annotation for item in items)}]"
             nodes.append(Node(name, "tuple", annotation, f"({', '.join(item.note for item in items)})", items=items))
     return nodes

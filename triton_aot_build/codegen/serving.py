@@ -18,7 +18,8 @@ _STORED_AS = ("integer", "pointer", "descriptor", "fp16", "bf16", "fp32", "fp64"
 
 def serving_values(manifest: Manifest) -> dict[str, object]:
     """What python_serving.c.j2 needs."""
-    sources = {path.stem: path.read_text(encoding="utf-8") for path in sorted(RUNTIME_DIR.glob("serving/*.py"))}
+    files = [*RUNTIME_DIR.glob("serving/*.py"), RUNTIME_DIR / "new_arrays.py", RUNTIME_DIR / "torch_operators.py"]
+    sources = {path.stem: path.read_text(encoding="utf-8") for path in sorted(files)}
     native = [path.read_text(encoding="utf-8") for path in sorted(RUNTIME_DIR.rglob("*.[ch]"))]
     return {
         "serving_package": "_triton_aot_serving_" + digest(repr([sources, native, manifest.vendor]))[:12],

@@ -1,14 +1,13 @@
 """The C prototype of a function, and what its header says of results and refusals."""
 
-import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..model import host_expressions
 from ..model.functions import RESULT_RANKS, ResultInterface
 from ..model.manifest import Argument, FunctionInterface, Interface
 from ..model.program import Case, Path, Program, Result
-from ..spec.constants import Constant, parse_constant, spell
+from ..model.result_layouts import describes, is_contiguous
+from ..spec.constants import parse_constant, spell
 from ..spec.function_declaration import FunctionDeclaration
 from ..spec.signature import Entry, Runtime, Tensor, parse_entry, runtime_arguments
 from ..spec.tensors import sizes_in, tensors_in
@@ -110,47 +109,16 @@ def _layouts(name: str, cases: Sequence[Case], declaration: FunctionDeclaration)
 
 
 def _describes(layout: Result | None, case: Case, path: Path, result: Result | None) -> bool:
-    """A path for a size of 0 or 1 has that number where the general path has the size's name."""
-    if layout is None or result is None:
-        return layout is result
-    chosen = parse_constant(case.selection[layout.dtype]) if layout.dtype in case.selection else None
-    if getattr(chosen, "name", layout.dtype) != result.dtype or len(layout.shape) != len(result.shape):
-        return False
-    known = _fixed_sizes(path)
-    shape = _folded(result.shape, known)
-    strides = zip(shape, _folded(layout.strides, known), _folded(result.strides, known), strict=True)
-    same_strides = "0" in shape or all(extent == "1" or ours == theirs for extent, ours, theirs in strides)
-    return _folded(layout.shape, known) == shape and (
-        same_strides or (_is_contiguous(layout) and _is_contiguous(result))
-    )
-
-
-def _fixed_sizes(path: Path) -> dict[str, Constant]:
-    known: dict[str, Constant] = {}
-    for term in host_expressions.conjuncts(host_expressions.parse(path.condition)):
-        match term:
-            case ast.Compare(ast.Name(name), [ast.Eq()], [ast.Constant(int() as value)]):
-                known[name] = value
-    return known
-
-
-def _folded(texts: Sequence[str], known: dict[str, Constant]) -> list[str]:
-    return [" * ".join(host_expressions.factors(host_expressions.folded(text, known))) for text in texts]
-
-
-def _is_contiguous(result: Result) -> bool:
-    inner = "1"
-    for extent, stride in reversed(list(zip(result.shape, result.strides, strict=True))):
-        if extent != "1" and _folded([stride], {}) != _folded([inner], {}):
-            return False
-        inner = f"({extent}) * {inner}"
-    return True
+    """The layout's type may be a variable."""
+    if layout and layout.dtype in case.selection:
+        layout = replace(layout, dtype=getattr(parse_constant(case.selection[layout.dtype]), "name", layout.dtype))
+    return describes(layout, path, result)
 
 
 def _layout_text(layout: Result | None) -> str:
     if layout is None:
         return "None (the pointer is not used)"
-    strides = "contiguous" if _is_contiguous(layout) else f"with strides [{', '.join(layout.strides)}]"
+    strides = "contiguous" if is_contiguous(layout) else f"with strides [{', '.join(layout.strides)}]"
     return f"{layout.dtype}[{', '.join(layout.shape)}], {strides}"
 
 

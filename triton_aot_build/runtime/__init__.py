@@ -1,1 +1,1 @@
-"""What a built library carries with it: the C runtime, and the Python of `serving`. It imports nothing of ours."""
+"""What a built library carries: the C runtime, and the Python that modules embed. It imports nothing of ours."""

@@ -46,10 +46,12 @@ int TAOT_NAME(refuse)(taot_run *run, int status, const char *message) {
     return fail(status, "%s", message);
 }
 
-int TAOT_NAME(describe)(taot_run *run, const triton_aot_tensor *results, size_t count, int64_t workspace_bytes) {
+int TAOT_NAME(describe)(taot_run *run, const triton_aot_tensor *results, const int *dtypes, size_t count,
+                        int64_t workspace_bytes) {
     const taot_request *request = call_of(run)->request;
     TAOT_TRY(status_so_far(call_of(run)));
     if (request->results && count) memcpy(request->results, results, count * sizeof *results);
+    if (request->dtypes && count) memcpy(request->dtypes, dtypes, count * sizeof *dtypes);
     if (request->workspace_bytes) *request->workspace_bytes = (size_t)workspace_bytes;
     return 0;
 }

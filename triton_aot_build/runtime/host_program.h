@@ -17,6 +17,7 @@ typedef struct {
     triton_aot_tensor *results; /* these two are filled when describing, unless NULL */
     size_t *workspace_bytes;
     const triton_aot_allocator *allocator; /* for this call's workspace; NULL for the library's */
+    int *dtypes;                           /* if not NULL, describing gives each result's triton_aot_dtype too */
 } taot_request;
 
 /* One call of a function, as far as its program sees it. */
@@ -72,7 +73,7 @@ extern "C" {
 int TAOT_NAME(call_function)(const taot_function *, void *stream, const taot_value *args, const taot_request *);
 
 int TAOT_NAME(refuse)(taot_run *, int status, const char *message);
-int TAOT_NAME(describe)(taot_run *, const triton_aot_tensor *results, size_t count, int64_t workspace_bytes);
+int TAOT_NAME(describe)(taot_run *, const triton_aot_tensor *results, const int *dtypes, size_t count, int64_t workspace_bytes);
 /* Starts a path of that many launches, and gives the address of its workspace. */
 uintptr_t TAOT_NAME(begin)(taot_run *, uint32_t launches, int64_t workspace_bytes);
 /* Gives room for a launch's arguments, which stays until the call ends. */

@@ -16,7 +16,8 @@ from .load import checked_functions, checked_kernels, load
 def configure(library: Library, folder: Folder, warn: Callable[[str], None], shared: Path | None = None) -> None:
     if library.python_module:
         with about(f"triton_link_kernels({library.target})"):
-            python_module.check_names(library.target, [kernel.name for kernel, _ in library.kernels])
+            names = [kernel.name for kernel, _ in library.kernels], [each.name for each, _ in library.functions]
+            python_module.check_names(library.target, *names)
     recorded.check_kind(library)
     loaded = load(library, folder, in_this_environment=True, shared=shared)
     check_triton_version(loaded.triton_version, warn)
@@ -33,7 +34,7 @@ def configure(library: Library, folder: Folder, warn: Callable[[str], None], sha
             warn(f"triton_add_function({function.interface.call.name}): {warning}")
     runtime = sources.runtime_source(library.prefix, library.vendor, library.python_module)
     if library.python_module:
-        write_if_changed(folder.path / f"{library.target}.pyi", python_module.type_stub(interfaces))
+        write_if_changed(folder.path / f"{library.target}.pyi", python_module.type_stub(interfaces, functions))
     write_if_changed(folder.spec, library.to_json())
     write_if_changed(folder.runtime_source, runtime)
     for name, content in sources.runtime_files().items():

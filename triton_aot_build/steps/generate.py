@@ -49,7 +49,8 @@ def generate(folder: Folder, say: Callable[[str], None], may_compile: bool = Tru
     headers = sources.headers_of(built)
     if library.python_module:
         source = python_module.kernels_source(built, str(images), digest(blob))
-        write_if_changed(folder.path / f"{library.target}.pyi", python_module.type_stub(interfaces))
+        stub = python_module.type_stub(interfaces, [function.interface for function in functions])
+        write_if_changed(folder.path / f"{library.target}.pyi", stub)
     else:
         source = sources.kernels_source(built, library.exported, str(images), digest(blob))
 

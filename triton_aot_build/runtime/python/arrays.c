@@ -1,4 +1,5 @@
-/* Reads arrays: torch's through their methods, others through the CUDA array interface or DLPack. */
+/* Reads arrays: through DLPack's C exchange API where their type has it. Else torch's through their methods, and others
+ * through the CUDA array interface or DLPack's capsules. */
 
 TAOT_COLD static bool py_not_on_gpu(const py_call *call, const py_array *array) {
     return py_refuse(call, array->node, PyExc_ValueError, "is not in the memory of a GPU that " PY_VENDOR " drives. "
@@ -6,13 +7,12 @@ TAOT_COLD static bool py_not_on_gpu(const py_call *call, const py_array *array) 
 }
 
 static bool py_check_rank(const py_call *call, py_array *array, Py_ssize_t rank) {
-    array->tensor.rank = array->node->count;
-    return rank == array->node->count ||
-           py_refuse(call, array->node, PyExc_ValueError, "has rank %zd, but the kernel takes rank %d.", rank,
-                     array->node->count);
+    const taot_py_node *node = array->node;
+    return rank == node->count || py_refuse(call, node, node->kind == TAOT_PY_TENSOR ? py_array_layout_error : PyExc_ValueError,
+                                            "has rank %zd, but the %s takes rank %d.", rank, py_callee(node), node->count);
 }
 
-/* A descriptor's shape or strides. `sequence` may be NULL, from a call that raised. */
+/* A shape or strides. `sequence` may be NULL, from a call that raised. */
 static bool py_read_dimensions(const py_call *call, py_array *array, PyObject *sequence, int64_t *into) {
     Py_ssize_t rank = sequence ? PySequence_Size(sequence) : -1;
     if (rank < 0 || !py_check_rank(call, array, rank)) return false;
@@ -22,9 +22,80 @@ static bool py_read_dimensions(const py_call *call, py_array *array, PyObject *s
     return true;
 }
 
-static void py_set_row_major(triton_aot_tensor *tensor) {
+static void py_set_row_major(py_array *array) {
     uint64_t stride = 1;
-    for (int i = tensor->rank; i-- > 0; stride *= (uint64_t)tensor->shape[i]) tensor->strides[i] = (int64_t)stride;
+    for (int i = array->node->count; i-- > 0; stride *= (uint64_t)array->shape[i]) array->strides[i] = (int64_t)stride;
+}
+
+static inline bool py_read_dlpack_tensor(const py_call *call, py_array *array, const py_dlpack_tensor *tensor) {
+    array->dtype = py_dtype_of_dlpack(tensor->code, tensor->bits, tensor->lanes);
+    array->base = (void *)((uintptr_t)tensor->data + tensor->byte_offset);
+    if (!array->wants_layout) return true;
+    if (!py_check_rank(call, array, tensor->rank)) return false;
+    for (int i = 0; i < tensor->rank; i++) array->shape[i] = tensor->shape[i];
+    if (!tensor->strides) return py_set_row_major(array), true;
+    for (int i = 0; i < tensor->rank; i++) array->strides[i] = tensor->strides[i];
+    return true;
+}
+
+/* ---- DLPack's C exchange API ---- */
+
+TAOT_COLD static const py_exchange *py_find_exchange(PyObject *type) {
+    PyObject *capsule = PyObject_GetAttr(type, py_names.__dlpack_c_exchange_api__);
+    const py_exchange *exchange = capsule ? (py_exchange *)PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
+    Py_XDECREF(capsule);
+    PyErr_Clear();
+    while (exchange && exchange->major != 1) exchange = exchange->older;
+    return exchange;
+}
+
+/* NULL if the object's type has none. The last few types are remembered, and held so that their addresses stay theirs. */
+static inline const py_exchange *py_exchange_of(PyObject *object) {
+    static struct {
+        PyObject *type;
+        const py_exchange *exchange;
+    } known[8];
+    static size_t oldest;
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    for (size_t i = 0; i < TAOT_COUNT(known); i++) {
+        if (known[i].type == type) return known[i].exchange;
+    }
+    const py_exchange *exchange = py_find_exchange(type);
+    PyObject *forgotten = known[oldest].type;
+    Py_INCREF(type);
+    known[oldest].type = type, known[oldest].exchange = exchange;
+    oldest = (oldest + 1) % TAOT_COUNT(known);
+    Py_XDECREF(forgotten);
+    return exchange;
+}
+
+/* Whether the exchange API tells all that we need. The slower ways read the rest, or say what is wrong with it. */
+static inline bool py_is_plain(const py_dlpack_tensor *tensor) { return tensor->device_type == PY_DLPACK_GPU && tensor->data; }
+
+static inline bool py_read_exchanged(py_call *call, py_array *array, const py_exchange *exchange,
+                                     const py_dlpack_tensor *tensor) {
+    array->exchange = exchange;
+    array->device = tensor->device;
+    return py_read_dlpack_tensor(call, array, tensor);
+}
+
+/* Leaves the protocol unset if another way must be tried. A view would be quicker, but does not say what is read-only. */
+static bool py_read_exported(py_call *call, py_array *array, const py_exchange *exchange) {
+    py_dlpack_versioned *exported = NULL;
+    if (exchange->export_array(array->object, &exported) != 0) return PyErr_Clear(), true;
+    bool read = true;
+    if (exported->major == 1 && !(exported->flags & PY_DLPACK_COPIED) && py_is_plain(&exported->tensor)) {
+        array->protocol = PY_EXCHANGE;
+        array->read_only = exported->flags & PY_DLPACK_READ_ONLY;
+        array->has_stream = true;
+        read = py_read_exchanged(call, array, exchange, &exported->tensor) &&
+               exchange->current_stream(PY_DLPACK_GPU, array->device, &array->stream) == 0;
+    }
+    PyObject *type, *value, *traceback; /* the deleter may run Python, which must not meet our exception */
+    PyErr_Fetch(&type, &value, &traceback);
+    if (exported->deleter) exported->deleter(exported);
+    PyErr_Restore(type, value, traceback);
+    return read;
 }
 
 /* ---- torch, which we never import: whoever has a tensor has imported it ---- */
@@ -65,22 +136,33 @@ static inline bool py_read_torch_dtype(py_array *array) {
     return true;
 }
 
-static inline bool py_read_torch(py_call *call, py_array *array) {
+static bool py_read_torch_methods(py_call *call, py_array *array) {
     PyObject *object = array->object, *is_cuda = PyObject_GetAttr(object, py_names.is_cuda);
     int64_t device, count = 0;
     if (!is_cuda) return false;
     bool on_gpu = is_cuda == Py_True;
     Py_DECREF(is_cuda);
     if (!on_gpu) return py_not_on_gpu(call, array);
-    if (!py_take_address(py_method(object, py_names.data_ptr), &array->tensor.base)) return false;
-    if (!array->tensor.base && !py_take_integer(py_method(object, py_names.numel), &count)) return false;
+    if (!py_take_address(py_method(object, py_names.data_ptr), &array->base)) return false;
+    if (!array->base && !py_take_integer(py_method(object, py_names.numel), &count)) return false;
     if (count) return py_refuse(call, array->node, PyExc_ValueError, "has no memory of its own. Pass a plain tensor.");
     if (!py_take_integer(py_method(object, py_names.get_device), &device) || !py_read_torch_dtype(array)) return false;
-    array->protocol = PY_TORCH;
     array->device = (int)device;
     return !array->wants_layout ||
-           (py_read_dimensions(call, array, py_keep(call, PyObject_GetAttr(object, py_names.shape)), array->tensor.shape) &&
-            py_read_dimensions(call, array, py_keep(call, py_method(object, py_names.stride)), array->tensor.strides));
+           (py_read_dimensions(call, array, py_keep(call, PyObject_GetAttr(object, py_names.shape)), array->shape) &&
+            py_read_dimensions(call, array, py_keep(call, py_method(object, py_names.stride)), array->strides));
+}
+
+static inline bool py_read_torch(py_call *call, py_array *array) {
+    const py_exchange *exchange = py_exchange_of(array->object);
+    py_dlpack_tensor tensor;
+    array->protocol = PY_TORCH;
+    if (exchange && exchange->view_array) {
+        if (exchange->view_array(array->object, &tensor) == 0 && py_is_plain(&tensor))
+            return py_read_exchanged(call, array, exchange, &tensor);
+        PyErr_Clear();
+    }
+    return py_read_torch_methods(call, array);
 }
 
 /* torch.cuda.current_stream() would cost as much as the launch. */
@@ -113,15 +195,14 @@ static int py_interface_dtype(PyObject *interface) {
 }
 
 static bool py_read_interface_layout(py_call *call, py_array *array, PyObject *shape, PyObject *strides) {
-    triton_aot_tensor *tensor = &array->tensor;
     int size = py_dtypes[array->dtype].size;
-    if (!py_read_dimensions(call, array, shape, tensor->shape)) return false;
-    if (!strides) return py_set_row_major(tensor), true;
-    if (!py_read_dimensions(call, array, strides, tensor->strides)) return false;
-    for (int i = 0; i < tensor->rank; i++) {
-        if (tensor->strides[i] % size)
+    if (!py_read_dimensions(call, array, shape, array->shape)) return false;
+    if (!strides) return py_set_row_major(array), true;
+    if (!py_read_dimensions(call, array, strides, array->strides)) return false;
+    for (int i = 0; i < array->node->count; i++) {
+        if (array->strides[i] % size)
             return py_refuse(call, array->node, PyExc_ValueError, "has a stride that is not a whole number of elements.");
-        tensor->strides[i] /= size;
+        array->strides[i] /= size;
     }
     return true;
 }
@@ -135,37 +216,17 @@ static bool py_read_interface(py_call *call, py_array *array, PyObject *interfac
     array->read_only = PyTuple_GetItem(data, 1) == Py_True;
     array->has_stream = stream != NULL;
     if ((array->dtype = py_interface_dtype(interface)) < 0) return py_wrong_dtype(call, array->node, -1);
-    if (!py_read_address(call, array->node, PyTuple_GetItem(data, 0), &array->tensor.base)) return false;
+    if (!py_read_address(call, array->node, PyTuple_GetItem(data, 0), &array->base)) return false;
     if (stream && !py_read_address(call, array->node, stream, &array->stream)) return false;
-    if (array->tensor.base) {
-        if (!py_check(py_device_of(array->tensor.base, &array->device))) return false;
+    if (array->base) {
+        if (!py_check(py_device_of(array->base, &array->device))) return false;
         if (array->device < 0) return py_not_on_gpu(call, array);
     }
     return !array->wants_layout || py_read_interface_layout(call, array, shape, py_entry(interface, "strides"));
 }
 #endif
 
-/* ---- DLPack ---- */
-
-/* These two mirror DLTensor and DLManagedTensorVersioned, whose layout is fixed for all of DLPack 1. We do not include
- * dlpack.h: no dependency of ours installs it, and it would have to travel with every export. */
-typedef struct {
-    void *data;
-    int32_t device_type, device, rank;
-    uint8_t code, bits;
-    uint16_t lanes;
-    const int64_t *shape, *strides;
-    uint64_t byte_offset;
-} py_dlpack_tensor;
-
-typedef struct {
-    uint32_t major, minor;
-    void *manager, *deleter;
-    uint64_t flags;
-    py_dlpack_tensor tensor;
-} py_dlpack_versioned;
-
-enum { PY_DLPACK_READ_ONLY = 1, PY_DLPACK_COPIED = 2 };
+/* ---- DLPack's capsules ---- */
 
 static bool py_read_dlpack_device(py_call *call, py_array *array) {
     PyObject *place = py_keep(call, py_method(array->object, py_names.__dlpack_device__));
@@ -206,25 +267,22 @@ static bool py_read_dlpack(py_call *call, py_array *array) {
     } else if (!(tensor = (py_dlpack_tensor *)PyCapsule_GetPointer(capsule, "dltensor"))) {
         return py_refuse(call, array->node, PyExc_TypeError, "gave no DLPack capsule.");
     }
-    array->dtype = py_dtype_of_dlpack(tensor->code, tensor->bits, tensor->lanes);
-    array->tensor.base = (void *)((uintptr_t)tensor->data + tensor->byte_offset);
+    if (!py_read_dlpack_tensor(call, array, tensor)) return false;
 #ifndef TRITON_AOT_HIP
-    if (array->managed && array->tensor.base && call->managed_device < 0 &&
-        !py_check(py_device_of(array->tensor.base, &call->managed_device)))
+    if (array->managed && array->base && call->managed_device < 0 &&
+        !py_check(py_device_of(array->base, &call->managed_device)))
         return false;
 #endif
-    if (!array->wants_layout) return true;
-    if (!py_check_rank(call, array, tensor->rank)) return false;
-    memcpy(array->tensor.shape, tensor->shape, (size_t)tensor->rank * sizeof(int64_t));
-    if (!tensor->strides) return py_set_row_major(&array->tensor), true;
-    memcpy(array->tensor.strides, tensor->strides, (size_t)tensor->rank * sizeof(int64_t));
     return true;
 }
 
 /* ---- any of them ---- */
 
-/* The array interface is preferred where it tells the library's stream, as CuPy's does. */
+/* The array interface is preferred to a capsule where it tells the library's stream, as CuPy's does. */
 static bool py_read_other_array(py_call *call, py_array *array) {
+    const py_exchange *exchange = py_exchange_of(array->object);
+    if (exchange && !py_read_exported(call, array, exchange)) return false;
+    if (array->protocol == PY_EXCHANGE) return true;
     bool has_dlpack = PyObject_HasAttr(array->object, py_names.__dlpack__);
 #ifndef TRITON_AOT_HIP
     PyObject *interface = py_keep(call, PyObject_GetAttr(array->object, py_names.__cuda_array_interface__));
@@ -236,6 +294,7 @@ static bool py_read_other_array(py_call *call, py_array *array) {
     }
 #endif
     if (has_dlpack) return py_read_dlpack_device(call, array);
+    if (array->node->kind == TAOT_PY_TENSOR) return py_wrong_type(call, array->node, array->object, "an array on a GPU");
     return py_wrong_type(call, array->node, array->object,
                          array->wants_layout ? "an array on a GPU, or have base, shape, strides and padding"
                                              : "an array on a GPU or an address");
@@ -254,15 +313,14 @@ static bool py_check_no_rounding(py_call *call, const py_array *array) {
 /* An object like Triton's TensorDescriptor. It leaves `array` standing for the base. */
 static bool py_read_descriptor_fields(py_call *call, py_array *array) {
     PyObject *object = array->object, *padding = py_keep(call, PyObject_GetAttr(object, py_names.padding));
-    triton_aot_tensor *tensor = &array->tensor;
     if (!padding) return false;
-    tensor->nan_padding = PyUnicode_Check(padding) && PyUnicode_CompareWithASCIIString(padding, "nan") == 0;
-    if (!tensor->nan_padding && !(PyUnicode_Check(padding) && PyUnicode_CompareWithASCIIString(padding, "zero") == 0))
+    array->descriptor.nan_padding = PyUnicode_Check(padding) && PyUnicode_CompareWithASCIIString(padding, "nan") == 0;
+    if (!array->descriptor.nan_padding && !(PyUnicode_Check(padding) && PyUnicode_CompareWithASCIIString(padding, "zero") == 0))
         return py_refuse(call, array->node, PyExc_ValueError, "has the padding %R; it must be 'zero' or 'nan'.", padding);
     if (!py_check_no_rounding(call, array)) return false;
     array->wants_layout = false;
-    return py_read_dimensions(call, array, py_keep(call, PyObject_GetAttr(object, py_names.shape)), tensor->shape) &&
-           py_read_dimensions(call, array, py_keep(call, PyObject_GetAttr(object, py_names.strides)), tensor->strides) &&
+    return py_read_dimensions(call, array, py_keep(call, PyObject_GetAttr(object, py_names.shape)), array->shape) &&
+           py_read_dimensions(call, array, py_keep(call, PyObject_GetAttr(object, py_names.strides)), array->strides) &&
            (array->object = py_keep(call, PyObject_GetAttr(object, py_names.base))) != NULL;
 }
 
@@ -270,14 +328,15 @@ static bool py_read_descriptor_fields(py_call *call, py_array *array) {
 static inline bool py_read_array(py_call *call, const taot_py_node *node, PyObject *object) {
     py_array *array = &call->arrays[call->num_arrays++];
     array->node = node, array->object = object, array->protocol = PY_ADDRESS;
+    array->exchange = NULL;
     array->dtype = array->device = -1;
     array->read_only = array->has_stream = array->managed = false;
-    array->wants_layout = node->kind == TAOT_PY_DESCRIPTOR;
-    array->tensor.nan_padding = 0;
-    if (array->wants_layout && !py_is_torch(object) && PyObject_HasAttr(object, py_names.padding)) {
+    array->wants_layout = node->kind != TAOT_PY_POINTER;
+    array->descriptor.nan_padding = 0;
+    if (node->kind == TAOT_PY_DESCRIPTOR && !py_is_torch(object) && PyObject_HasAttr(object, py_names.padding)) {
         if (!py_read_descriptor_fields(call, array)) return false;
         object = array->object;
     }
-    if (!array->wants_layout && py_is_address(object)) return py_read_address(call, node, object, &array->tensor.base);
+    if (!array->wants_layout && py_is_address(object)) return py_read_address(call, node, object, &array->base);
     return py_is_torch(object) ? py_read_torch(call, array) : py_read_other_array(call, array);
 }

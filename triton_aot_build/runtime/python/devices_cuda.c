@@ -1,10 +1,11 @@
 /* Putting a launch on its arrays' device, and in order with their streams, on CUDA. */
 
 #define PY_VENDOR "CUDA"
+#define PY_DLPACK_GPU 2
 
 enum { PY_POINTER_DEVICE_ORDINAL = 9, PY_EVENT_DISABLE_TIMING = 2, PY_INVALID_VALUE = 1 };
 
-static inline bool py_drives_dlpack_device(int64_t type) { return type == 2 || type == 13; }
+static inline bool py_drives_dlpack_device(int64_t type) { return type == PY_DLPACK_GPU || type == 13; }
 static inline bool py_is_managed_dlpack_device(int64_t type) { return type == 13; }
 
 /* The array protocols call the null stream 1. */

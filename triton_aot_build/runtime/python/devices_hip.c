@@ -1,8 +1,9 @@
 /* Putting a launch on its arrays' device, on HIP. There, arrays come from torch or through DLPack. */
 
 #define PY_VENDOR "HIP"
+#define PY_DLPACK_GPU 10
 
-static inline bool py_drives_dlpack_device(int64_t type) { return type == 10; }
+static inline bool py_drives_dlpack_device(int64_t type) { return type == PY_DLPACK_GPU; }
 static inline bool py_is_managed_dlpack_device(int64_t type) { return (void)type, false; }
 
 static inline void *py_explicit_stream(void *stream) { return stream; }

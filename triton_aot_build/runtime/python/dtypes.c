@@ -65,6 +65,6 @@ TAOT_COLD static bool py_wrong_dtype(const py_call *call, const taot_py_node *no
     for (int i = 0; i < PY_NUM_DTYPES; i++) {
         if (py_allows(node, i)) append(&allowed, "%s%s", allowed.text[0] ? " or " : "", py_dtypes[i].name);
     }
-    return py_refuse(call, node, py_array_type_error, "is %s, but the kernel was built for %s.",
-                     dtype < 0 ? "of a type that Triton lacks" : py_dtypes[dtype].name, allowed.text);
+    return py_refuse(call, node, py_array_type_error, "is %s, but the %s was built for %s.",
+                     dtype < 0 ? "of a type that Triton lacks" : py_dtypes[dtype].name, py_callee(node), allowed.text);
 }

@@ -7,6 +7,8 @@
 enum {
     TAOT_PY_POINTER,
     TAOT_PY_DESCRIPTOR,
+    TAOT_PY_TENSOR, /* this and the next are only functions' */
+    TAOT_PY_SIZE,
     TAOT_PY_SCALAR,
     TAOT_PY_STRING,
     TAOT_PY_DTYPE,
@@ -21,11 +23,11 @@ typedef struct {
     const char *name;
     int kind;
     int index;       /* in the array of values */
-    int count;       /* a tuple's items, or a descriptor's rank */
+    int count;       /* a tuple's items, or the rank of a descriptor or a tensor */
     uint32_t dtypes; /* one bit for each triton_aot_dtype that it may have */
     int variable;    /* the index of its type variable's value, or -1 */
     bool optional, is_const;
-    int if_unused; /* of a type variable: its value when all its arrays are None, or -1 if the caller must say */
+    int if_unused; /* of a type variable or a size: its value when all its arrays are None, or -1 if the caller must say */
 } taot_py_node;
 
 /* Positional parameters are required. The rest are keywords, and default to None. */

@@ -9,8 +9,10 @@ static inline bool py_read_node(py_call *call, const taot_py_node **next, PyObje
     if (node->optional && object == Py_None) return call->values[node->index].p = NULL, true;
     switch (node->kind) {
     case TAOT_PY_POINTER:
+    case TAOT_PY_TENSOR:
     case TAOT_PY_DESCRIPTOR: return py_read_array(call, node, object);
     case TAOT_PY_SCALAR: return py_read_scalar(call, node, object);
+    case TAOT_PY_SIZE: return py_read_size(call, node, object);
     case TAOT_PY_STRING: return py_read_string(call, node, object);
     case TAOT_PY_DTYPE: return py_read_dtype(call, node, object);
     case TAOT_PY_TUPLE: return py_read_tuple(call, next, node, object);
@@ -88,6 +90,8 @@ static inline bool py_choose_stream(py_call *call) {
     const py_array *first = NULL;
     if (call->stream_given) return true;
     for (PY_EACH_ARRAY(array)) {
+        if (array->protocol == PY_TORCH && array->exchange)
+            return array->exchange->current_stream(PY_DLPACK_GPU, array->device, &call->stream) == 0;
         if (array->protocol == PY_TORCH) return py_torch_stream(array->device, &call->stream);
         if (array->has_stream && !first) first = array;
     }
@@ -101,6 +105,8 @@ static inline bool py_check_elements(py_call *call, const py_array *array) {
     if (array->read_only && node->kind == TAOT_PY_POINTER && !node->is_const)
         return py_refuse(call, node, PyExc_ValueError, "is read-only. If the kernel only reads it, declare it as *k%s.",
                          py_dtypes[array->dtype].triton_name);
+    if (array->read_only && node->kind == TAOT_PY_TENSOR && !node->is_const)
+        return py_refuse(call, node, PyExc_ValueError, "is read-only, and the function writes to it.");
     if (node->variable < 0) return true;
     int64_t *variable = &call->values[node->variable].i;
     if (*variable < 0) *variable = array->dtype;
@@ -118,13 +124,21 @@ TAOT_COLD static bool py_settle_variable(py_call *call, const taot_py_node *node
                      py_dtypes[__builtin_ctz(node->dtypes)].name);
 }
 
+static void *py_as_descriptor(py_array *array) {
+    triton_aot_tensor *descriptor = &array->descriptor;
+    descriptor->base = array->base, descriptor->rank = array->node->count;
+    memcpy(descriptor->shape, array->shape, sizeof descriptor->shape);
+    memcpy(descriptor->strides, array->strides, sizeof descriptor->strides);
+    return descriptor;
+}
+
 static inline bool py_store_arrays(py_call *call) {
     for (PY_EACH_ARRAY(array)) {
         const taot_py_node *node = array->node;
         if (array->protocol == PY_DLPACK && !py_read_dlpack(call, array)) return false;
         if (array->protocol != PY_ADDRESS && !py_check_elements(call, array)) return false;
         taot_value *value = &call->values[node->index];
-        value->p = node->kind == TAOT_PY_DESCRIPTOR ? (void *)&array->tensor : array->tensor.base;
+        value->p = node->kind == TAOT_PY_DESCRIPTOR ? py_as_descriptor(array) : array->base;
         /* An empty array may have no address, yet it is not None. */
         if (!value->p && node->optional && array->protocol != PY_ADDRESS) value->u = 256;
     }
@@ -135,6 +149,18 @@ static inline bool py_store_arrays(py_call *call) {
     }
     if (call->device < 0 && is_default_stream(call->stream)) call->device = call->managed_device;
     return true;
+}
+
+/* With n for the function's values and one more, `values` has room for 2 n, and `arrays` for n. */
+static inline py_call py_new_call(const taot_py_function *function, taot_value *values, py_array *arrays) {
+    py_call call = {function, values, values + function->num_values + 1, arrays, 0, -1, -1, {1, 1, 1}, NULL, false,
+                    function->algo, NULL};
+    return call;
+}
+
+static inline bool py_prepare(py_call *call, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
+    return py_read_arguments(call, args, count, keywords) && py_choose_device(call) && py_choose_stream(call) &&
+           py_store_arrays(call);
 }
 
 /* ---- without the GIL ---- */
@@ -153,20 +179,29 @@ static int py_enter(const py_call *call, taot_scope *scope) {
                 call->device, device);
 }
 
-/* Unless the caller chose the stream, what an array's library does next must come after the kernel. DLPack has
- * no way to ask for that, so we wait. */
-static inline int py_launch_in_order(const py_call *call) {
-    bool must_wait = false;
+static inline int py_wait_for_arrays(const py_call *call) {
     for (PY_EACH_ARRAY(array)) {
         if (array->has_stream) TAOT_TRY(py_order_streams(array->stream, call->stream));
     }
-    TAOT_TRY(call->function->launch(call->stream, call->grid, call->values, call->algo));
+    return 0;
+}
+
+/* Unless the caller chose the stream, what an array's library does next must come after the kernel. DLPack has
+ * no way to ask for that, so we wait. */
+static inline int py_make_arrays_wait(const py_call *call) {
+    bool must_wait = false;
     if (call->stream_given) return 0;
     for (PY_EACH_ARRAY(array)) {
         if (array->has_stream) TAOT_TRY(py_order_streams(call->stream, array->stream));
         must_wait |= array->protocol == PY_DLPACK;
     }
     return must_wait ? TAOT_DRIVER(synchronize_stream, (call->stream)) : 0;
+}
+
+static inline int py_launch_in_order(const py_call *call) {
+    TAOT_TRY(py_wait_for_arrays(call));
+    TAOT_TRY(call->function->launch(call->stream, call->grid, call->values, call->algo));
+    return py_make_arrays_wait(call);
 }
 
 static inline int py_launch(const py_call *call, int *picked) {
@@ -187,22 +222,16 @@ PyObject *TAOT_NAME(python_call)(const taot_py_function *function, PyObject *con
     size_t length = (size_t)function->num_values + 1;
     taot_value *values = (taot_value *)__builtin_alloca(2 * length * sizeof(taot_value));
     py_array *arrays = (py_array *)__builtin_alloca(length * sizeof(py_array));
-    py_call call = {function, values, values + length, arrays, 0, -1, -1, {1, 1, 1}, NULL, false, function->algo, NULL};
+    py_call call = py_new_call(function, values, arrays);
     int picked = 0;
-    bool ready = py_read_arguments(&call, args, count, keywords) && py_choose_device(&call) &&
-                 py_choose_stream(&call) && py_store_arrays(&call);
+    bool ready = py_prepare(&call, args, count, keywords);
     if (ready) {
         PyThreadState *thread = PyEval_SaveThread();
         int status = py_launch(&call, &picked);
         PyEval_RestoreThread(thread);
         ready = py_check(status);
     }
-    if (call.kept) { /* a capsule's destructor may run Python, which must not meet our exception */
-        PyObject *type, *value, *traceback;
-        PyErr_Fetch(&type, &value, &traceback);
-        Py_DECREF(call.kept);
-        PyErr_Restore(type, value, traceback);
-    }
+    py_release(call.kept);
     if (!ready) return NULL;
     return function->select ? PyLong_FromLong(picked) : py_none();
 }

@@ -17,6 +17,8 @@
 #include "serve.c"
 #include "tuning.c"
 
+#include "host_functions.c"
+
 static PyObject *py_run_without_gil(int (*function)(void)) {
     PyThreadState *thread = PyEval_SaveThread();
     int status = function();
@@ -56,14 +58,8 @@ static bool py_add_error_type(PyObject *module) {
 }
 
 static bool py_add_array_type_error(PyObject *module) {
-    PyObject *bases = PyTuple_Pack(2, py_error_type, PyExc_TypeError);
-    PyObject *members = bases ? Py_BuildValue("{sNsi}", "__module__", PyModule_GetNameObject(module), "code",
-                                              TRITON_AOT_ERROR_NO_VARIANT) : NULL;
     const char *doc = "The kernel was not built for these element types. `code` is NO_VARIANT.";
-    py_array_type_error = members ? PyErr_NewExceptionWithDoc("module.ArrayTypeError", doc, bases, members) : NULL;
-    Py_XDECREF(members);
-    Py_XDECREF(bases);
-    return py_array_type_error && PyModule_AddObjectRef(module, "ArrayTypeError", py_array_type_error) == 0;
+    return py_add_array_error(module, "module.ArrayTypeError", PyExc_TypeError, doc, &py_array_type_error);
 }
 
 PyObject *TAOT_NAME(python_module)(PyModuleDef *definition) {

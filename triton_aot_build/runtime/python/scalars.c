@@ -65,6 +65,14 @@ static bool py_read_dtype(py_call *call, const taot_py_node *node, PyObject *obj
     return py_refuse(call, node, PyExc_TypeError, "is %R; it must be a type such as \"float16\" or torch.float16.", object);
 }
 
+/* A function's size that only optional arrays show. If it is left out, it stays negative until one sets it. */
+static bool py_read_size(py_call *call, const taot_py_node *node, PyObject *object) {
+    taot_value *value = &call->values[node->index];
+    if (object == Py_None) return true;
+    return py_read_integer(call, node, object, __builtin_ctz(node->dtypes), value) &&
+           (value->i >= 0 || py_refuse(call, node, PyExc_ValueError, "is negative."));
+}
+
 static inline bool py_is_sequence(PyObject *object) { return PyTuple_Check(object) || PyList_Check(object); }
 
 /* A list is copied, as it could change while we hold its items. */

@@ -107,14 +107,19 @@ static PyObject *serve_package(void) {
     return package;
 }
 
+/* A new reference to one of its modules, or NULL. */
+static PyObject *py_import_embedded(const char *file) {
+    PyObject *package = serve_package(), *module = package ? PyObject_CallMethod(package, "import_embedded", "s", file) : NULL;
+    Py_XDECREF(package);
+    return module;
+}
+
 /* Calls a function of api.py. `on_miss` may be NULL. */
 static PyObject *serve_call_api(const char *function, PyObject *extension, PyObject *on_miss) {
-    PyObject *package = serve_package(), *api = package ? PyObject_CallMethod(package, "import_embedded", NULL) : NULL;
-    PyObject *result = NULL;
+    PyObject *api = py_import_embedded("api"), *result = NULL;
     if (api && on_miss) result = PyObject_CallMethod(api, function, "ONO", extension, serve_native(), on_miss);
     if (api && !on_miss) result = PyObject_CallMethod(api, function, "(O)", extension);
     Py_XDECREF(api);
-    Py_XDECREF(package);
     return result;
 }
 

@@ -1,8 +1,12 @@
 /* One Python call on its way to a launch, and how it fails. A function that returns false has raised. */
 
-typedef enum { PY_ADDRESS, PY_TORCH, PY_ARRAY_INTERFACE, PY_DLPACK } py_protocol;
+#include "dlpack.h"
 
-/* What was passed for a pointer or a descriptor. */
+#define PY_MAX_RANK 8
+
+typedef enum { PY_ADDRESS, PY_TORCH, PY_EXCHANGE, PY_ARRAY_INTERFACE, PY_DLPACK } py_protocol;
+
+/* What was passed for a pointer, a descriptor or a function's tensor. */
 typedef struct {
     const taot_py_node *node;
     PyObject *object;
@@ -10,7 +14,10 @@ typedef struct {
     int dtype, device; /* -1 where unknown */
     bool read_only, wants_layout, has_stream, managed;
     void *stream; /* on which its library queues work */
-    triton_aot_tensor tensor;
+    const py_exchange *exchange; /* if it was read through that */
+    void *base;
+    int64_t shape[PY_MAX_RANK], strides[PY_MAX_RANK]; /* as many as the node's rank, if it wants a layout */
+    triton_aot_tensor descriptor;
 } py_array;
 
 typedef struct {
@@ -29,19 +36,21 @@ typedef struct {
 #define PY_NAMES(X)                                                                                          \
     X(torch) X(data_ptr) X(dtype) X(is_cuda) X(get_device) X(numel) X(shape) X(stride) X(strides) X(base)    \
     X(padding) X(cuda_stream) X(ptr) X(__cuda_stream__) X(__cuda_array_interface__) X(__dlpack__)            \
-    X(__dlpack_device__) X(round_f32_to_tf32)
+    X(__dlpack_device__) X(round_f32_to_tf32) X(__dlpack_c_exchange_api__)
 #define PY_NAME_FIELD(name) PyObject *name;
 static struct {
     PY_NAMES(PY_NAME_FIELD)
 } py_names;
 
-static PyObject *py_error_type, *py_array_type_error;
+static PyObject *py_error_type, *py_array_type_error, *py_array_layout_error;
 
 /* Py_RETURN_NONE from newer headers takes no reference, which older interpreters need. */
 static PyObject *py_none(void) {
     Py_IncRef(Py_None);
     return Py_None;
 }
+
+static inline const char *py_callee(const taot_py_node *node) { return node->kind == TAOT_PY_TENSOR ? "function" : "kernel"; }
 
 /* The format is PyUnicode_FromFormat's. */
 TAOT_COLD static bool py_refuse(const py_call *call, const taot_py_node *node, PyObject *type, const char *format, ...) {
@@ -70,6 +79,26 @@ static bool py_check(int status) {
     Py_XDECREF(error);
     Py_XDECREF(text);
     return false;
+}
+
+/* An error that is both the module's Error, with the code NO_VARIANT, and one of Python's own. */
+static bool py_add_array_error(PyObject *module, const char *name, PyObject *base, const char *doc, PyObject **type) {
+    PyObject *bases = PyTuple_Pack(2, py_error_type, base);
+    PyObject *members = bases ? Py_BuildValue("{sNsi}", "__module__", PyModule_GetNameObject(module), "code",
+                                              TRITON_AOT_ERROR_NO_VARIANT) : NULL;
+    *type = members ? PyErr_NewExceptionWithDoc(name, doc, bases, members) : NULL;
+    Py_XDECREF(members);
+    Py_XDECREF(bases);
+    return *type && PyModule_AddObjectRef(module, strchr(name, '.') + 1, *type) == 0;
+}
+
+/* Gives up a reference, or NULL. A destructor may run Python, which must not meet our exception. */
+static inline void py_release(PyObject *object) {
+    PyObject *type, *value, *traceback;
+    if (!object) return;
+    PyErr_Fetch(&type, &value, &traceback);
+    Py_DECREF(object);
+    PyErr_Restore(type, value, traceback);
 }
 
 /* Takes over a new reference, or NULL, and holds it until the call ends. */

@@ -32,9 +32,9 @@ class _EmbeddedFiles:
         exec(compile(_sources[file], f"{__name__}/{file}.py", "exec"), vars(module))
 
 
-def import_embedded() -> ModuleType:
-    """Returns `api`."""
+def import_embedded(file: str) -> ModuleType:
+    """One of these files, or of those in the folder above, which are embedded beside them."""
     globals().setdefault("__path__", [])
     if _EmbeddedFiles not in sys.meta_path:
         sys.meta_path.append(_EmbeddedFiles)
-    return importlib.import_module(".api", __name__)
+    return importlib.import_module(f".{file}", __name__)
