@@ -74,4 +74,28 @@ int triton_aot_stream_synchronize(void *stream) { RETURN_IN_CONTEXT(stream, then
 
 int triton_aot_synchronize(void) { RETURN_IN_CONTEXT(NULL, TAOT_DRIVER(synchronize, ())); }
 
+int triton_aot_graph_begin(void *stream) {
+    RETURN_IN_CONTEXT(stream, TAOT_DRIVER(begin_capture, (stream, TAOT_CAPTURE_MODE_RELAXED)));
+}
+
+static int end_graph(void *stream, void **instance) {
+    void *graph = NULL;
+    TAOT_TRY(TAOT_DRIVER(end_capture, (stream, &graph)));
+    int status = TAOT_DRIVER(instantiate_graph, (instance, graph, 0));
+    driver.destroy_graph(graph);
+    return status;
+}
+
+int triton_aot_graph_end(void *stream, void **graph) {
+    *graph = NULL;
+    RETURN_IN_CONTEXT(stream, end_graph(stream, graph));
+}
+
+int triton_aot_graph_launch(void *stream, void *graph) { RETURN_IN_CONTEXT(stream, TAOT_DRIVER(launch_graph, (graph, stream))); }
+
+int triton_aot_graph_destroy(void *graph) {
+    if (!graph) return 0;
+    RETURN_IN_CONTEXT(NULL, TAOT_DRIVER(destroy_graph_instance, (graph)));
+}
+
 const char *triton_aot_last_error(void) { return last_error.text; }

@@ -32,6 +32,13 @@ int triton_aot_stream_synchronize(void *stream);
 /* Waits for all work on the thread's device. */
 int triton_aot_synchronize(void);
 
+/* Work that this thread queues on the stream between the first two is captured, not run. The graph then runs it
+ * at each launch, with the same arguments. The default stream cannot be captured. */
+int triton_aot_graph_begin(void *stream);
+int triton_aot_graph_end(void *stream, void **graph);
+int triton_aot_graph_launch(void *stream, void *graph);
+int triton_aot_graph_destroy(void *graph);
+
 /* This thread's last failure of a function above, in words. */
 const char *triton_aot_last_error(void);
 
