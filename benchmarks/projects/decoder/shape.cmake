@@ -1,0 +1,7 @@
+set(LAYERS 16)
+set(WIDTH 2048)
+set(HEADS 32)
+set(KV_HEADS 8)
+set(HEAD 64)
+set(MLP 8192)
+set(VOCABULARY 128256)
