@@ -6,11 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from triton_aot_build import Kernel
+from triton_aot_build import Function, Kernel
 from triton_aot_build.integrations.cmake_bridge.keywords import declared_from
-from triton_aot_build.model.program import Temporary
+from triton_aot_build.model.program import Case, Program, Result, Temporary
+from triton_aot_build.model.program import Path as HostPath
 from triton_aot_build.model.workspace import regions
 from triton_aot_build.planning.function_binding import bind_function
+from triton_aot_build.planning.function_interface import function_interface
 from triton_aot_build.spec.declaration import declare
 from triton_aot_build.spec.function_declaration import declare_function
 from triton_aot_build.spec.signature import Tensor, parse_entry
@@ -125,3 +127,19 @@ def test_temporaries_that_live_together_never_share_memory():
         assert sorted(each.name for part in parts for each in part) == sorted(each.name for each in temporaries)
         for launch in range(12):
             assert all(sum(each.first <= launch <= each.last for each in part) <= 1 for part in parts)
+
+
+def test_the_header_says_which_calls_get_which_layout():
+    def path(condition, length, y):
+        results = [Result("a", "fp32", (length,), ("1",))]
+        if y == "given":
+            results.append(Result("b", "i32", (), ()))
+        return HostPath(condition, results=tuple(results))
+
+    cases = tuple(Case({"y": y}, (path("n > 9", "n", y), path("True", "9", y))) for y in ("None", "given"))
+    program = Program("f", "m.py", 1, "", {"y": "fp32[n]|None"}, ("a", "b"), cases, (), (), (), (), ())
+    declaration = declare_function(Function("f", module="m", signature="fp32[n]|None"), Path())
+    assert [result.layouts for result in function_interface(declaration, [program]).results] == [
+        ("fp32[n], contiguous if (n > 9)", "fp32[9], contiguous otherwise"),
+        ("i32[], contiguous if y is given", "None (the pointer is not used) if y is None"),
+    ]

@@ -80,4 +80,4 @@ def _result(layouts: tuple[str, ...], shapes_symbol: str) -> str:
         return layouts[0]
     if not layouts:
         return "never written, since the Python raises for every call"
-    return _listed(f"as {shapes_symbol} gives it:", layouts)
+    return _listed(f"as {shapes_symbol} gives it, which is the first of these that applies:", layouts)

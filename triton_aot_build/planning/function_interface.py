@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TypeAlias
 
 from ..model.functions import RESULT_RANKS, ResultInterface
 from ..model.manifest import Argument, FunctionInterface, Interface
@@ -13,6 +14,8 @@ from ..spec.signature import Entry, Runtime, Tensor, parse_entry, runtime_argume
 from ..spec.tensors import sizes_in, tensors_in
 from ..support.errors import BuildError
 from .interface import ABSENT, PRESENT
+
+_Occurrence: TypeAlias = tuple[Case, Path, Result | None]  # a result on one path
 
 _VARYING_TYPE = "T"  # of a result whose type follows the choices
 
@@ -81,7 +84,7 @@ def _result_argument(name: str, cases: Sequence[Case], taken: set[str]) -> Argum
     return Argument(name, f"*{_VARYING_TYPE}", "kernel", type_variables=(_VARYING_TYPE,))
 
 
-def _occurrences(name: str, cases: Sequence[Case]) -> Iterator[tuple[Case, Path, Result | None]]:
+def _occurrences(name: str, cases: Sequence[Case]) -> Iterator[_Occurrence]:
     for case in cases:
         for path in case.paths:
             if not path.error:
@@ -101,11 +104,15 @@ def _layouts(name: str, cases: Sequence[Case], declaration: FunctionDeclaration)
     left, chosen = set(range(len(found))), []
     while left:
         layout = max(served, key=lambda each: len(served[each] & left))
-        chosen.append((layout, [found[index] for index in sorted(served[layout] & left)]))
+        chosen.append((layout, served[layout] & left))
         left -= served[layout]
     if len(chosen) == 1:
         return (_layout_text(chosen[0][0]),)
-    return tuple(f"{_layout_text(layout)} if {_calls_text(calls, found)}" for layout, calls in chosen)
+    choices = [_deciding_choices([found[index] for index in calls], found) for _, calls in chosen]
+    if all(choices):
+        return tuple(f"{_layout_text(layout)} if {text}" for (layout, _), text in zip(chosen, choices, strict=True))
+    layout_of = {index: layout for layout, calls in chosen for index in calls}
+    return _in_order_of_paths(found, [layout_of[index] for index in range(len(found))])
 
 
 def _describes(layout: Result | None, case: Case, path: Path, result: Result | None) -> bool:
@@ -122,18 +129,26 @@ def _layout_text(layout: Result | None) -> str:
     return f"{layout.dtype}[{', '.join(layout.shape)}], {strides}"
 
 
-def _calls_text(
-    calls: Sequence[tuple[Case, Path, Result | None]], every: Sequence[tuple[Case, Path, Result | None]]
-) -> str:
-    """Names the choices alone where they decide it."""
-    shared = [
-        item for item in calls[0][0].selection.items() if all(item in case.selection.items() for case, _, _ in calls)
-    ]
-    terms = [f"{name} is {value}" for name, value in shared]
-    if sum(all(item in case.selection.items() for item in shared) for case, _, _ in every) == len(calls):
-        return " and ".join(terms)
-    ways = (
-        " and ".join([*(f"{name} is {value}" for name, value in case.selection.items()), path.condition])
-        for case, path, _ in calls
-    )
-    return ", or ".join(dict.fromkeys(ways))
+def _deciding_choices(calls: Sequence[_Occurrence], every: Sequence[_Occurrence]) -> str:
+    """The choices that these calls have and no others do; empty if their sizes matter too."""
+    shared = set.intersection(*(set(case.selection.items()) for case, _, _ in calls))
+    if sum(shared <= case.selection.items() for case, _, _ in every) > len(calls):
+        return ""
+    return " and ".join(f"{name} is {value}" for name, value in sorted(shared))
+
+
+def _in_order_of_paths(found: Sequence[_Occurrence], layouts: Sequence[Result | None]) -> tuple[str, ...]:
+    """A path's condition leaves out that the earlier ones do not hold, so the first line that applies counts."""
+    by_case: dict[str, list[tuple[str, str]]] = {}
+    for (case, path, _), layout in zip(found, layouts, strict=True):
+        choices = " and ".join(f"{name} is {value}" for name, value in case.selection.items())
+        by_case.setdefault(choices, []).append((_layout_text(layout), path.condition))
+    first, *others = by_case.values()
+    if all(paths == first for paths in others):
+        by_case = {"": first}
+    lines = []
+    for choices, paths in by_case.items():
+        for text, condition in paths:
+            terms = [term for term in (choices, f"({condition})") if term not in ("", "(True)")]
+            lines.append(f"{text} if {' and '.join(terms)}" if terms else f"{text} otherwise")
+    return tuple(dict.fromkeys(lines))
