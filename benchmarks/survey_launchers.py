@@ -14,7 +14,7 @@ import multiprocessing
 import os
 import re
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 
 from third_party.launchers import LAUNCHERS
@@ -22,6 +22,7 @@ from tracing.tracing_only import trace_all
 
 from triton_aot_build.support.errors import BuildError
 
+BATCH = 3  # launchers that share one import of their package
 REASONS = {
     "reads device memory": "it reads device memory on the host",
     "a matrix product": "it calls torch's matrix product or convolution",
@@ -57,9 +58,10 @@ def public_launchers() -> dict[str, set[str]]:
     return {"liger_kernel": {each.name for each in liger if pattern.fullmatch(each.name)}, "fla": listed & defined}
 
 
-def failures_of(names: list[str]) -> dict[str, str]:
+def messages_of(names: list[str]) -> dict[str, str]:
+    """Empty for each that traces."""
     outcomes = trace_all([LAUNCHERS[name] for name in names])
-    return {name: str(outcome) for name, outcome in outcomes.items() if isinstance(outcome, BuildError)}
+    return {name: str(outcome) if isinstance(outcome, BuildError) else "" for name, outcome in outcomes.items()}
 
 
 def main() -> None:
@@ -72,22 +74,23 @@ def main() -> None:
     every = {(package, function) for package, functions in public.items() for function in functions}
     chosen = sorted(each for each in every if not options.names or each[1] in options.names)
     names = [declared[each] for each in chosen if each in declared]
-    failures: dict[str, str] = {}
+    messages: dict[str, str] = {}
+    importlib.import_module("torch._dynamo")  # once, for all the processes
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("fork")) as pool:
-        for found in pool.map(failures_of, [names[start :: options.jobs] for start in range(options.jobs)]):
-            failures |= found
+        batches = [pool.submit(messages_of, names[start : start + BATCH]) for start in range(0, len(names), BATCH)]
+        for batch in as_completed(batches):
+            for name, message in batch.result().items():
+                print(f"{name}: {message or 'traced'}".replace(f"{folder_of('fla').parent}/", ""), flush=True)
+                messages[name] = message
     for package in public:
         counts: Counter[str] = Counter()
         for key in (each for each in chosen if each[0] == package):
-            message = failures.get(declared[key], "") if key in declared else "it has no declaration here"
+            message = messages.get(declared[key], "") if key in declared else "it has no declaration here"
             reasons = (reason for words, reason in REASONS.items() if words in message)
             counts[next(reasons, message.partition("\n")[0]) if message else "traced"] += 1
-            if message:
-                print(f"{package}.{key[1]}: {message}".replace(f"{folder_of(package).parent}/", ""))
         print(f"\n{package}: {counts.pop('traced', 0)} of {sum(each[0] == package for each in chosen)} trace")
         for reason, count in counts.most_common():
             print(f"{count:5}  {reason}")
-        print()
 
 
 if __name__ == "__main__":

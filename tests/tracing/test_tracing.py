@@ -1,13 +1,11 @@
 """The programs that tracing gives, and what it refuses. All are traced in one process, and none is built."""
 
-import multiprocessing
 import re
-from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from tracing.tracing_only import trace_all
+from tracing.tracing_only import in_a_process, trace_all
 
 from triton_aot_build import Function
 from triton_aot_build.spec import expressions
@@ -58,8 +56,7 @@ def outcomes():
         Function(f"bad_{name}", source=SOURCE, function=name, signature=SIGNATURES.get(name, "fp32[4]"))
         for name in REFUSED
     ]
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
-        return pool.submit(trace_all, functions).result()
+    return in_a_process(trace_all, functions)
 
 
 def holds(condition, **values):

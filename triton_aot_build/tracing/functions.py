@@ -23,6 +23,7 @@ _IMPORTED_ONCE = (
     "torch._dynamo",
     "torch.fx.experimental.validator",
     "sympy.tensor.tensor",
+    "sympy.physics.units",
     f"{__package__}.tracer",
 )
 

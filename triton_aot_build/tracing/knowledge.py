@@ -1,7 +1,7 @@
 """What follows for certain from a path's constraints: ranges, multiples and the truth of comparisons."""
 
 import math
-from functools import reduce
+from functools import cache, reduce
 from typing import Any, TypeAlias
 
 import sympy
@@ -16,6 +16,7 @@ _ANYTHING: Range = (-math.inf, math.inf)
 LARGEST_MULTIPLE = 16  # that is worth knowing about
 
 
+@cache
 def canonical(test: Expr) -> tuple[Expr, bool]:
     """A comparison of integers as `a == b` or `a <= b`, with any constant on the right, and whether it is negated."""
     if not test.is_Relational or any(map(symbols.is_real, test.args)):
@@ -130,6 +131,11 @@ class Knowledge:
             return -high, -low
         parts = [self.range(part) for part in expr.args]
         lows, highs = [low for low, _ in parts], [high for _, high in parts]
+        if name == "Add" and (shared := set.intersection(*(set(sympy.Mul.make_args(each)) for each in expr.args))):
+            factor = sympy.Mul(*shared)  # torch compares strides, and `a * b - a` has a sign only as `a * (b - 1)`
+            rest = sympy.Add(*(sympy.Mul(*set(sympy.Mul.make_args(each)) - shared) for each in expr.args))
+            low, high = _product(self.range(factor), self.range(rest))
+            return max(low, sum(lows)), min(high, sum(highs))
         if name in ("Add", "Max", "Min"):
             combine: Any = {"Add": sum, "Max": max, "Min": min}[name]
             return combine(lows), combine(highs)
@@ -140,7 +146,7 @@ class Knowledge:
         if name == "FloorDiv":
             return _quotient(*parts)
         if name == "Mod" and lows[1] > 0:
-            return parts[0] if lows[0] >= 0 and highs[0] < lows[1] else (0, highs[1] - 1)
+            return parts[0] if lows[0] >= 0 and self.range(expr.args[1] - expr.args[0])[0] > 0 else (0, highs[1] - 1)
         if name == "Pow" and lows[0] >= 0 and lows[1] >= 0:
             return min(lows[0], 1), max(highs[0], 1) ** highs[1] if highs[1] <= 64 else math.inf
         if name == "NextPowerOf2" or (name == "BitLength" and lows[0] >= 0):

@@ -21,7 +21,7 @@ from .symbols import Expr, Sample
 _SWEPT_WHOLE = 1 << 17  # the longest range of which every value is tried
 _SWEPT_FROM_START = 4200
 _RANDOM_POINTS = 6000
-_LARGEST_BITS = 40
+_SMALL_BITS, _LARGEST_BITS = 9, 40
 _USUAL_FIRST = (48, 64, 128, 2, 3, 4, 8, 16, 32, 256, 5, 6, 7, 1, 0)
 _USUAL_REALS = (0.5, 1.0, 2.0, 0.0, -1.0, 1e-6, 1e9, -1e9)
 
@@ -100,6 +100,13 @@ def _satisfying(constraints: list[Constraint], points: Points) -> Points:
     return points
 
 
+def _small_first(points: Points) -> Points:
+    """So that a value is not lost to a point at which only an overflow gives it."""
+    bits = numpy.max([_bit_length(values) for values in points.values()], axis=0)
+    order = numpy.argsort(numpy.maximum(bits, _SMALL_BITS), kind="stable")
+    return {name: values[order] for name, values in points.items()}
+
+
 def search(expr: Expr, known: Knowledge, near: Sample, most: int) -> Found:
     """At most `most` values. `near` satisfies what is known of all the symbols that do not bear on `expr`."""
     involved, constraints = _bearing_on(expr, known)
@@ -107,7 +114,7 @@ def search(expr: Expr, known: Knowledge, near: Sample, most: int) -> Found:
         domains = {symbol.name: _domain(symbol, [expr, *dict(constraints)], known, near) for symbol in involved}
         if any(len(domain) == 0 for domain in domains.values()):
             return Found({}, False)
-        points = _satisfying(constraints, _points(domains, near))
+        points = _small_first(_satisfying(constraints, _points(domains, near)))
         _, firsts = numpy.unique(_over(expr, points), return_index=True)
     found: dict[Any, Sample] = {}
     for index in firsts[:most]:

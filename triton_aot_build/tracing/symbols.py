@@ -196,7 +196,8 @@ def _written(expr: Expr, name_of: Callable[[str], str]) -> str:
     if name == "Add":
         added = sorted((each for each in arguments if not each.could_extract_minus_sign()), key=is_known)
         taken = [-each for each in arguments if each.could_extract_minus_sign()]
-        return " - ".join([" + ".join(part(each, in_reals) for each in added), *(part(e, in_reals) for e in taken)])
+        total = " + ".join(part(each, in_reals) for each in added)
+        return " - ".join([total, *(part(each, in_reals) for each in taken)]).lstrip()
     if name == "Select":
         index, *values = map(part, arguments)
         return "".join(f"{value} if {index} == {at} else " for at, value in enumerate(values[:-1])) + values[-1]
