@@ -28,7 +28,7 @@ REASONS = {
     "a matrix product": "it calls torch's matrix product or convolution",
     "is not one that we can compile": "it uses another torch operator that we lack",
     "needs the value of": "a size reaches a constant, and the declaration does not bound it",
-    "every call raises": "it raises at this shape, as it would under the JIT",
+    "every call raises": "its own Python raises on every call",
 }
 
 

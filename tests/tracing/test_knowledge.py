@@ -20,7 +20,8 @@ def expression(chance, depth):
 
 
 def comparison(chance):
-    return f"{expression(chance, chance.randrange(3))} {chance.choice(['<', '<=', '==', '!=', '>=', '>'])} {expression(chance, chance.randrange(2))}"
+    left, right = expression(chance, chance.randrange(3)), expression(chance, chance.randrange(2))
+    return f"{left} {chance.choice(['<', '<=', '==', '!=', '>=', '>'])} {right}"
 
 
 def check_seeds(count):

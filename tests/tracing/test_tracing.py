@@ -28,7 +28,7 @@ REFUSED = {
     ),
     "loops_over_a_size": (r"needs the value of 'n'", r"range\(len\(x\)\).*\n.*WHERE \"1 <= n <= 8\""),
     "reads_a_value": ("reads device memory on the host", r"int\(x.sum\(\)\)"),
-    "multiplies": ("'dot' .a matrix product.", "return x @ x"),
+    "multiplies": ("'matmul' .a matrix product.", "return x @ x"),
     "sorts": ("operator 'sort'", "x.sort"),
     "wants_indices": ("the indices from torch's 'max'", "in a kernel"),
     "stores_in_a_loop": ("'looping_kernel' .through 'out'. stores into the argument 'y'", "WRITES y"),

@@ -45,7 +45,7 @@ _READ_DEVICE_MEMORY = [
     "unique",
 ]
 _HOST_METHODS = ("item", "tolist", "cpu", "numpy", "__bool__", "__int__", "__float__", "__index__", "__array__")
-_PRODUCTS = ["mm", "bmm", "addmm", "baddbmm", "addbmm", "mv", "addmv", "dot", "_scaled_mm", "convolution"]
+_PRODUCTS = ["matmul", "mm", "bmm", "addmm", "baddbmm", "addbmm", "mv", "addmv", "dot", "_scaled_mm", "convolution"]
 
 Arguments = dict[str, Any]  # by their names in the operator's schema
 
@@ -261,6 +261,8 @@ class Methods(TorchFunctionMode):  # type: ignore[misc]
 
     def __torch_function__(self, function: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, name = kwargs or {}, getattr(function, "__name__", "")
+        if name.strip("_") in ("matmul", "rmatmul", "linear"):  # their C++ would fail on symbolic sizes first
+            _refuse_operator("matmul")
         if name in _HOST_METHODS:
             _refuse_reading(f"'{name}'")
         if name == "to" and "cpu" in map(_device_type, (*args[1:], kwargs.get("device"))):

@@ -284,7 +284,7 @@ def _error_text(error: Exception) -> str:
         is_usual &= function.startswith("__torch_")  # those call torch's C++
     place, words = _users_place(error), shorten(str(error).partition("\nException raised from")[0], 300)
     if not is_deliberate and (not is_usual or "SymInt" in words or "symbolic" in words):
-        if is_our_fault(error) and not isinstance(error, TypeError):
+        if is_our_fault(error) and not (isinstance(error, TypeError) or function.startswith("__torch_")):
             raise error
         raise BuildError(
             f"tracing it raised {type(error).__name__}: {words.rstrip('.')}.",

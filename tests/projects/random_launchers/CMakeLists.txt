@@ -4,7 +4,7 @@ project(random_launchers C)
 find_package(TritonAOT CONFIG REQUIRED)
 
 set(FIRST_SEED 0 CACHE STRING "The first launcher's seed")
-set(COUNT 2 CACHE STRING "How many launchers")
+set(COUNT 4 CACHE STRING "How many launchers")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS generate.py)
 execute_process(
   COMMAND "${TRITON_AOT_PYTHON}" "${PROJECT_SOURCE_DIR}/generate.py" "${PROJECT_BINARY_DIR}" ${FIRST_SEED} ${COUNT}
