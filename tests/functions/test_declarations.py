@@ -57,6 +57,7 @@ def test_entries_and_sizes(arguments, entries, sizes):
         ('SIGNATURE "fp16[2 * a], None"', "uses 'a', which is no whole extent or stride anywhere"),
         ('SIGNATURE "fp16[w], fp16[]"', "the size 'w' of 'x' has the name of a parameter"),
         ('SIGNATURE "fp16[a], None" CHOICES a=True|False', "'a' is a size, but CHOICES"),
+        ('SIGNATURE "fp16[num_sms], None"', "'num_sms' is the card's SM count"),
         ('SIGNATURE "fp16[a]"', r"there is no entry for 'w' \(m.py:1\)"),
         ('SIGNATURE "fp16[a], None" "fp32[a], None"', "there are 2 signatures, and a function has one"),
         ('SIGNATURE "fp16[a], None, epps=1"', "'epps' matches no parameter.*\n.*Did you mean 'eps'"),

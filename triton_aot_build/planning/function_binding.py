@@ -35,6 +35,11 @@ def bind_function(declaration: FunctionDeclaration, parameters: Sequence[tuple[s
         if (count := len(runtime_arguments(entries))) > MAX_ARGUMENTS:
             raise BuildError(f"it has {count} arguments; the limit is {MAX_ARGUMENTS}.", "Stack some into one tensor.")
         sizes = sizes_in(entries, declaration.choices)
+        if "num_sms" in sizes or "num_sms" in runtime_arguments(entries):
+            raise BuildError(
+                "'num_sms' is the card's SM count in a function, so it cannot also be a run-time argument or a size.",
+                "Rename the size, or give the parameter a constant, CHOICES or its default.",
+            )
     _check_where(declaration, [*(name for name, _ in parameters), *sizes, *declaration.choices])
     return Binding(entries, sizes, _written(declaration, entries))
 
