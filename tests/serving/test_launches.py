@@ -243,3 +243,15 @@ def test_no_argument_is_kept_alive(project, gpu):
             shop.sum_into(x, out)
         gc.collect()
         assert sys.getrefcount(x) == before
+
+
+def test_calls_with_one_key_may_need_two_of_the_built_configs(project, gpu):
+    host = sample()
+    with host.serving(project) as (fast, shop):
+        for mode, block in ((1, 16), (2, 64), (1, 16), (2, 64)):
+            out = host.output(gpu, 128, np.int32)
+            shop.fill[lambda meta: (128 // meta["BLOCK"],)](out, 128, 10, MODE=mode)
+            assert (out.get() == 10 + mode).all() and shop.fill.best_config.kwargs == {"BLOCK": block}
+        for _ in range(2):
+            with pytest.raises(fast.Error, match="'MODE' is 3"):
+                shop.fill[(8,)](out, 128, 10, MODE=3)

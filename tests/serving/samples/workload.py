@@ -16,6 +16,8 @@ shop.gather[(1,)]((floats, floats), shop.Span(2, 3), shop.negated, shop.SIGN, tl
 shop.widths[(1,)](Tensor("float64", 5), 1 << 40, -3, 0.1, 0.1, True)
 for size in (64, 512):  # the config with four blocks wins
     shop.sum_into(Tensor("float32", size), floats)
+for size, mode in ((64, 1), (256, 2)):
+    shop.fill[lambda meta: (meta["n"] // meta["BLOCK"],)](Tensor("int32", size), size, 0, MODE=mode)
 shop.copy_tiles(Tensor("float32", 16, 16), floats)
 shop.own_descriptor[(1,)](floats, floats)
 assert no_gpu.launched

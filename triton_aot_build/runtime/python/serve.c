@@ -48,16 +48,17 @@ static PyObject *serve_start(PyObject *unused, PyObject *args) {
                          PyDescr_NewMethod(tuner_type, &tune));
 }
 
-/* connect(states, make_state, JITFunction's run, Autotuner's run, on) */
+/* connect(states, make_state, JITFunction's run, Autotuner's run, repick, on) */
 static PyObject *serve_connect(PyObject *unused, PyObject *args) {
-    PyObject *states, *make_state, *jit_run, *autotuner_run;
+    PyObject *states, *make_state, *jit_run, *autotuner_run, *repick;
     int on;
     (void)unused;
-    if (!PyArg_ParseTuple(args, "OOOOp", &states, &make_state, &jit_run, &autotuner_run, &on)) return NULL;
+    if (!PyArg_ParseTuple(args, "OOOOOp", &states, &make_state, &jit_run, &autotuner_run, &repick, &on)) return NULL;
     serve_replace(&serve_triton.states, states);
     serve_replace(&serve_triton.make_state, make_state);
     serve_replace(&serve_triton.jit_run, jit_run);
     serve_replace(&serve_triton.autotuner_run, autotuner_run);
+    serve_replace(&serve_triton.repick, repick);
     serve_triton.on = on != 0;
     return py_none();
 }

@@ -109,7 +109,10 @@ static PyObject *serve_tune(PyObject *tuner, PyObject *args, PyObject *named) {
         bool noted = PyObject_SetAttr(tuner, serve_names.best_config, config) == 0;
         PyObject *inner = noted ? PyObject_GetAttr(tuner, serve_names.fn) : NULL;
         PyObject *run = inner ? PyObject_GetAttr(inner, serve_names.run) : NULL;
+        const serve_tuned_call tuned = {tuner, args, named}, *outer = serve_enclosing;
+        serve_enclosing = &tuned;
         result = run ? PyObject_Call(run, args, all) : NULL;
+        serve_enclosing = outer;
         Py_XDECREF(run);
         Py_XDECREF(inner);
         Py_DECREF(all);

@@ -3,9 +3,15 @@
 /* Set by runtime/serving/patches.py. */
 static struct {
     PyObject *states, *make_state; /* each kernel's state by its id, and what makes one */
-    PyObject *jit_run, *autotuner_run;
+    PyObject *jit_run, *autotuner_run, *repick;
     bool on;
 } serve_triton;
+
+/* The autotuner's call that this thread is inside of, if its config came from its cache. */
+typedef struct {
+    PyObject *tuner, *args, *named;
+} serve_tuned_call;
+static __thread const serve_tuned_call *serve_enclosing;
 
 /* A new reference, or NULL. */
 static inline PyObject *serve_state_of(PyObject *function) {
@@ -158,11 +164,34 @@ static inline bool serve_launch_answer(const serve_call *call, PyObject *answer)
     return launched;
 }
 
+/* A miss that one argument gives away, which spares reading the others: a new reference, or NULL. */
+static inline PyObject *serve_sure_miss(const serve_call *call) {
+    PyObject *known = serve_state(call, SERVE_SURE_MISSES);
+    for (Py_ssize_t i = PyList_Size(known); i-- > 0;) {
+        PyObject *row = PyList_GetItem(known, i), *unbuilt = PyTuple_GetItem(row, 3);
+        PyObject *given = call->slots[PyLong_AsLong(PyTuple_GetItem(row, 1))];
+        if (!given || PyLong_AsLong(PyTuple_GetItem(row, 0)) != call->device) continue;
+        bool same = given == unbuilt;
+        if (PyTuple_GetItem(row, 2) == Py_True) {
+            PyObject *dtype = serve_attribute(given, py_names.dtype);
+            same = dtype == unbuilt;
+            Py_XDECREF(dtype);
+        } else if (PyLong_CheckExact(given) && PyLong_CheckExact(unbuilt)) {
+            same = PyObject_RichCompareBool(given, unbuilt, Py_EQ) == 1;
+        }
+        if (same) return Py_IncRef(PyTuple_GetItem(row, 4)), PyTuple_GetItem(row, 4);
+    }
+    return NULL;
+}
+
 /* A new reference to a Miss or to the tuple of Kernel.answer; to None if the miss is noted already; or NULL. */
 static inline PyObject *serve_answer(serve_call *call) {
+    PyObject *miss = serve_sure_miss(call);
+    if (miss) return miss;
     PyObject *key = serve_key(call);
     if (TAOT_RARELY(!key)) {
-        if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) return NULL;
+        if (PyErr_Occurred() && (!PyErr_ExceptionMatches(PyExc_Exception) || PyErr_ExceptionMatches(PyExc_MemoryError)))
+            return NULL;
         PyErr_Clear();
         return serve_ask(call, serve_names.unreadable, NULL);
     }
@@ -171,6 +200,23 @@ static inline PyObject *serve_answer(serve_call *call) {
     if (TAOT_RARELY(!answer)) answer = serve_ask(call, serve_names.answer, key);
     Py_DECREF(key);
     return answer;
+}
+
+/* A config that we picked for an earlier call at this key may not be built for this one, where another is. */
+static PyObject *serve_miss(const serve_call *call, PyObject *miss) {
+    const serve_tuned_call *tuned = serve_enclosing;
+    PyObject *settled = tuned ? PyObject_GetAttr(miss, serve_names.settled) : NULL;
+    if (tuned && !settled) return NULL;
+    Py_XDECREF(settled);
+    if (settled == Py_False) {
+        serve_enclosing = NULL;
+        PyObject *result = PyObject_CallFunctionObjArgs(serve_triton.repick, miss, call->function, tuned->tuner, tuned->args,
+                                                        tuned->named, NULL);
+        serve_enclosing = tuned;
+        if (result != Py_NotImplemented) return result;
+        Py_DECREF(result);
+    }
+    return serve_after_miss(call, PyObject_CallNoArgs(miss));
 }
 
 static inline PyObject *serve_with_state(serve_call *call) {
@@ -189,7 +235,7 @@ static inline PyObject *serve_with_state(serve_call *call) {
     }
     if (!answer || answer == Py_None) return serve_after_miss(call, answer);
     if (!PyTuple_CheckExact(answer)) {
-        result = serve_after_miss(call, PyObject_CallNoArgs(answer));
+        result = serve_miss(call, answer);
     } else {
         int warmup = PyObject_IsTrue(call->slots[call->num_slots + 1]);
         if (warmup > 0 || (warmup == 0 && serve_launch_answer(call, answer))) Py_IncRef(result = PyTuple_GetItem(answer, 1));

@@ -13,6 +13,7 @@ typedef enum {
     SERVE_NAMES,
     SERVE_DEFAULTS,
     SERVE_ANSWERS,
+    SERVE_SURE_MISSES,
     SERVE_HOOK_LISTS,
     SERVE_CURRENT_DEVICE,
     SERVE_CURRENT_STREAM
@@ -47,7 +48,7 @@ typedef struct {
 #define SERVE_NAMES_USED(X)                                                                                        \
     X(run) X(grid) X(warmup) X(value) X(name) X(block_shape) X(layout) X(token) X(answer) X(unreadable)            \
     X(run_pre_run_hooks) X(exit_launch) X(configs) X(keys) X(arg_names) X(cache) X(fn)                             \
-    X(best_config) X(pre_hook) X(all_kwargs)
+    X(best_config) X(pre_hook) X(all_kwargs) X(settled)
 static struct {
     SERVE_NAMES_USED(PY_NAME_FIELD)
 } serve_names;

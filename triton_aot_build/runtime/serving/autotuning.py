@@ -16,8 +16,9 @@ from triton.runtime.jit import MockTensor
 
 from .calls import Call
 from .catalog import Instance, Match, distance_to_winner
-from .fingerprint import Indescribable, spell
-from .kernels import Kernel
+from .fingerprint import ABSENT, Indescribable, spell
+from .kernels import Kernel, untraced
+from .misses import Miss
 
 
 @dataclass(frozen=True)
@@ -30,17 +31,18 @@ class _Candidate:
 class _UnderWay(threading.local):
     def __init__(self) -> None:
         self.picks: dict[int, Any] = {}  # by the id of an autotuner, the config for the key that it is tuning
+        self.only_pruning = False
 
 
 class Picking:
     def __init__(self, kernel_of: Callable[[Any], Kernel], tuning_key: Callable[..., Any]) -> None:
         self._kernel_of, self._tuning_key = kernel_of, tuning_key
         self._under_way = _UnderWay()
-        self._picked: list[tuple[Any, Any, Any]] = []  # an autotuner, a key of its cache, and the config there
+        self._picked: dict[tuple[Any, Any], Any] = {}  # configs, by the autotuner and the key of its cache
 
     def forget(self) -> None:
         """Has the autotuners time the keys at which we picked for them."""
-        for tuner, key, config in self._picked:
+        for (tuner, key), config in list(self._picked.items()):
             if tuner.cache.get(key) is config:
                 del tuner.cache[key]
         self._picked.clear()
@@ -50,13 +52,20 @@ class Picking:
         args, launching = tuple((tuner.nargs or {}).values()), "warmup" in kwargs
         picks = self._under_way.picks
         picks.pop(id(tuner), None)
-        config = self._pick(tuner, configs, args if launching else tuple(map(MockTensor.wrap_dtype, args)), kwargs)
-        if config is None:
+        layers = _layers_below(tuner)
+        if not layers or self._under_way.only_pruning:
+            return configs
+        kernel = self._kernel_of(layers[-1])
+        given = args if launching else tuple(map(MockTensor.wrap_dtype, args))
+        config = _pick(kernel, tuner, configs, given, kwargs)
+        if isinstance(config, str):
+            if configs:
+                kernel.miss(config)()  # before any benchmark starts
             return configs
         if not launching:
             return [config]
         picks[id(tuner)] = config
-        self._picked.append((tuner, self._tuning_key(tuner, args, kwargs), config))
+        self._picked[tuner, self._tuning_key(tuner, args, kwargs)] = config
         return configs
 
     def bench(self, original: Callable[..., Any], tuner: Any, *args: Any, config: Any, **meta: Any) -> Any:
@@ -75,36 +84,66 @@ class Picking:
     def _pick_of(self, tuner: Any) -> Any:
         return self._under_way.picks.get(id(tuner))
 
-    def _pick(self, tuner: Any, configs: list[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """None leaves it to the JIT."""
-        layers = [tuner.fn]
-        while not isinstance(layers[-1], JITFunction):
-            if isinstance(layers[-1], Autotuner) or not hasattr(layers[-1], "fn"):
-                return None
-            layers.append(layers[-1].fn)
-        kernel = self._kernel_of(layers[-1])
-        instances = kernel.all_instances(driver.active.get_current_device())
-        built = [config for config in configs if any(_has_config(each, config) for each in instances)]
-        candidates, reasons = [], []
-        for config in built or configs[:1]:
-            named = {**kwargs, **config.all_kwargs()}
-            if config.pre_hook is not None and _holds_descriptor((*args, *kwargs.values())):
-                config.pre_hook({**tuner.nargs, **named})  # it may set a block shape, which is part of a type
-            for layer in layers:
-                for name, heuristic in layer.values.items() if isinstance(layer, Heuristics) else ():
-                    named[name] = heuristic({**dict(zip(layer.arg_names, args, strict=False)), **named})
-            outcome = kernel.match(args, named)
-            if isinstance(outcome, str):
-                reasons.append(outcome)
-            else:
-                candidates.append(_Candidate(config, *outcome))
-        if len(candidates) > 1:
-            return min(candidates, key=lambda each: _rank(each, kwargs.get("grid"))).config
-        if candidates:
-            return candidates[0].config
-        if reasons:
-            kernel.miss(min(reasons, key=len))()  # before any benchmark starts
-        return None
+    def repick(self, miss: Miss, function: Any, tuner: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Launches with another config, for a call whose key has one that was built only with other constants.
+
+        Returns NotImplemented if there is none, or if the key's config was not our pick.
+        """
+        key = self._tuning_key(tuner, args, kwargs)
+        if [id(layer) for layer in _layers_below(tuner)[-1:]] != [id(function)]:
+            return NotImplemented
+        ours = len(tuner.configs) > 1 and self._picked.get((tuner, key), ABSENT) is tuner.cache.get(key)
+        if ours and key not in miss.other_configs:
+            tuner.nargs = dict(zip(tuner.arg_names, args, strict=False))
+            try:
+                self._under_way.only_pruning = True
+                configs = tuner.prune_configs(kwargs)
+            finally:
+                tuner.nargs, self._under_way.only_pruning = None, False
+            config = _pick(self._kernel_of(function), tuner, configs, args, kwargs)
+            if not isinstance(config, str):
+                miss.other_configs[key] = config
+        if not ours or key not in miss.other_configs:
+            miss.settled = not miss.other_configs
+            return NotImplemented
+        config = tuner.best_config = miss.other_configs[key]
+        if config.pre_hook is not None:
+            config.pre_hook({**dict(zip(tuner.arg_names, args, strict=False)), **kwargs, **config.all_kwargs()})
+        return tuner.fn.run(*args, **kwargs, **config.all_kwargs())
+
+
+def _layers_below(tuner: Any) -> list[Any]:
+    """Down to the jit function; empty if there is another autotuner, or a wrapper that hides it."""
+    layers = [tuner.fn]
+    while not isinstance(layers[-1], JITFunction):
+        if isinstance(layers[-1], Autotuner) or not hasattr(layers[-1], "fn"):
+            return []
+        layers.append(layers[-1].fn)
+    return layers
+
+
+@untraced
+def _pick(kernel: Kernel, tuner: Any, configs: list[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """The best of the configs that can be served, or why none can."""
+    instances = kernel.all_instances(driver.active.get_current_device())
+    built = [config for config in configs if any(_has_config(each, config) for each in instances)]
+    positional = dict(zip(tuner.arg_names, args, strict=False))
+    candidates, reasons = [], []
+    for config in built or configs[:1]:
+        named = {**kwargs, **config.all_kwargs()}
+        if config.pre_hook is not None and _holds_descriptor((*args, *kwargs.values())):
+            config.pre_hook(positional | named)  # it may set a block shape, which is part of a type
+        for layer in _layers_below(tuner):
+            for name, heuristic in layer.values.items() if isinstance(layer, Heuristics) else ():
+                named[name] = heuristic(positional | named)
+        outcome = kernel.match(args, named)
+        if isinstance(outcome, str):
+            reasons.append(outcome)
+        else:
+            candidates.append(_Candidate(config, *outcome))
+    if len(candidates) > 1:
+        return min(candidates, key=lambda each: _rank(each, kwargs.get("grid"))).config
+    return candidates[0].config if candidates else min(reasons, key=len, default="")
 
 
 def _rank(candidate: _Candidate, grid: Any) -> tuple[bool, float, float]:

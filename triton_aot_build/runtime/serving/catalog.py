@@ -63,13 +63,21 @@ class Module:
     def knows(self, name: str) -> bool:
         return name in self._catalog
 
-    def instances(self, name: str, fingerprint: dict[str, str], device: int) -> list[Instance] | str:
-        """Those of this very kernel that were built for this device, or why there are none."""
+    def _builds(self, name: str) -> list[dict[str, Any]]:
         if name not in self._parsed:
             self._parsed[name] = json.loads(self._catalog[name])
-        builds = [each for each in self._parsed[name] if self.native.build_for(each["kernel"], device) == each["build"]]
+        return self._parsed[name]
+
+    def fixed_parameters(self, name: str) -> set[str]:
+        """Those run-time parameters whose value a declaration fixes, for any card."""
+        instances = [instance for build in self._builds(name) for instance in build["instances"]]
+        return {path.partition("[")[0] for instance in instances for path in instance["fixed"]}
+
+    def instances(self, name: str, fingerprint: dict[str, str], device: int) -> list[Instance] | str:
+        """Those of this very kernel that were built for this device, or why there are none."""
+        builds = [each for each in self._builds(name) if self.native.build_for(each["kernel"], device) == each["build"]]
         if not builds:
-            built = ", ".join(dict.fromkeys(each["arch"] for each in self._parsed[name]))
+            built = ", ".join(dict.fromkeys(each["arch"] for each in self._builds(name)))
             return f"it was built for {built}, and not for this card"
         same = [each for each in builds if each["fingerprint"] == fingerprint]
         if not same:

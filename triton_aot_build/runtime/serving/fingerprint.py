@@ -4,14 +4,15 @@ The build and the serving process both run this file. Its texts therefore hold n
 of the user's, and are the same on every Python and Triton.
 """
 
-import ast
 import dis
 import enum
 import functools
 import hashlib
 import inspect
+import re
 import sys
 import types
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,6 +27,8 @@ ABSENT = object()
 _LIBRARIES = {"triton", "torch", "numpy", *sys.stdlib_module_names} - {"__main__"}
 _LITERALS = (type(None), bool, int, float, str)
 _LONGEST_TEXT = 60
+_DOTTED_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\s*\.\s*\w+)*")
+_COMMENT_OR_DOCSTRING = re.compile(r'^ *#.*|^ *"""[^"]*"""$', re.MULTILINE)
 # What Python keeps in a class for itself, which differs between its versions.
 _BOOKKEEPING = ("member_descriptor", "getset_descriptor", "_tuplegetter", "_abc_data")
 
@@ -39,6 +42,7 @@ class Fingerprint:
         self.parts: dict[str, str] = {}  # a text for each thing that was read, by words for a message
         self._watched: dict[tuple[int, str | None], Watch] = {}
         self._labels: dict[int, tuple[str, object]] = {}
+        self._root = value
         try:
             self.text = self._describe(value)
         except RecursionError:
@@ -91,8 +95,8 @@ class Fingerprint:
         """One that is used as a value, of which any attribute may be read."""
         if _is_library(module.__name__):
             return module.__name__
-        names = sorted(name for name, value in vars(module).items() if _triton_may_read(value))
-        names = [name for name in names if not isinstance(vars(module)[name], types.ModuleType)]
+        readable = (name for name, each in vars(module).items() if _triton_may_read(each) or type(each) in _LITERALS)
+        names = sorted(name for name in readable if not name.startswith("__"))
         return self._describe(tuple((name, self._watch(vars(module), name)) for name in names))
 
     def _instance(self, value: Any) -> str:
@@ -101,6 +105,8 @@ class Fingerprint:
             return self._describe(value.__wrapped__)
         if isinstance(value, tuple):
             return self._describe(kind) + self._describe(tuple(value))
+        if isinstance(value, dict | list):  # such as an OrderedDict, whose repr would only name its functions
+            return kind.__name__ + self._describe(tuple(value.items() if isinstance(value, dict) else value))
         if kind is tl.tuple:
             return self._describe(tuple(value.values))
         if kind.__module__ == "numpy" and hasattr(value, "tobytes"):
@@ -108,7 +114,12 @@ class Fingerprint:
         if _is_library(kind.__module__) and kind is not types.SimpleNamespace:
             if isinstance(value, types.BuiltinFunctionType):
                 return f"{value.__module__}.{value.__qualname__}"
-            if " at 0x" in (text := repr(value)) or "..." in text or hasattr(value, "data_ptr"):
+            if (
+                " at 0x" in (text := repr(value))
+                or "..." in text
+                or "JITFunction" in text
+                or hasattr(value, "data_ptr")
+            ):
                 raise Indescribable(f"a {kind.__name__}")
             return text
         if any(base is not object and base.__module__ == "builtins" for base in kind.__mro__):
@@ -124,8 +135,11 @@ class Fingerprint:
             return self._labels[id(value)][0]
         python = value.fn if isinstance(value, JITCallable) else value
         home = python.__module__ if isinstance(python, type) else python.__globals__.get("__name__")
-        if _is_library(home) and not getattr(value, "__triton_aggregate__", False):
-            return f"{home}.{python.__name__}{self._wrapped_by(python)}"
+        # Only the helpers that come with Triton go by their names, which hold from one release to the next.
+        by_content = isinstance(value, JITFunction) and (value is self._root or not str(home).startswith("triton."))
+        if _is_library(home) and not by_content and not getattr(value, "__triton_aggregate__", False):
+            # `home` may be that of a decorator, as it is for both tl.exp and libdevice.exp.
+            return f"{python.__module__}.{python.__qualname__}{self._wrapped_by(python)}"
         namesakes = sum(label.partition("#")[0] == python.__name__ for label, _ in self._labels.values())
         label = f"{python.__name__}#{namesakes + 1}" if namesakes else python.__name__
         self._labels[id(value)] = label, value
@@ -141,6 +155,7 @@ class Fingerprint:
         """The user's code inside a library's decorator, such as Triton's @builtin."""
         held = [self._watch(cell, "cell_contents") for cell in _filled_cells(value).values()]
         own = [each for each in held if callable(each) and not _is_library(getattr(each, "__module__", "builtins"))]
+        own = [each for each in own if not _is_generated(each)]
         return self._describe(tuple(own)) if own else ""
 
     def _jit_function(self, function: Any, label: str) -> None:
@@ -177,7 +192,7 @@ class Fingerprint:
     def _is_written(self, name: str, member: object) -> bool:
         """Whether a class's member is the user's, and not what Python or a decorator added."""
         if isinstance(member, types.FunctionType):
-            if member.__code__.co_filename.startswith("<"):
+            if _is_generated(member):
                 return False
             return not _is_library(member.__globals__.get("__name__")) or bool(self._wrapped_by(member))
         if name.startswith("_") and name.endswith("_"):
@@ -261,6 +276,11 @@ def _is_library(module: object) -> bool:
     return str(module).partition(".")[0] in _LIBRARIES
 
 
+def _is_generated(value: object) -> bool:
+    """As by @dataclass."""
+    return isinstance(value, types.FunctionType) and value.__code__.co_filename == "<string>"
+
+
 def _is_unpatched(name: str, value: object) -> bool:
     """Whether a library's attribute is its own. Where it is defined, and whether at all, depends on the release."""
     if value is ABSENT or isinstance(value, types.ModuleType):
@@ -285,26 +305,21 @@ def _filled_cells(function: Any) -> dict[str, types.CellType]:
 
 @functools.lru_cache(maxsize=1024)
 def _names_in(source: str) -> tuple[tuple[Chain, ...], frozenset[str]]:
-    """The outside names that a jit function reads, and the names that it assigns."""
-    definition = ast.parse(source).body[0]
-    assert isinstance(definition, ast.FunctionDef)
-    parameters = {node.arg for node in ast.walk(definition.args) if isinstance(node, ast.arg)}
-    chains: set[Chain] = set()
-    assigned: set[str] = set()
-    for nodes, hidden in ((definition.body, parameters), (definition.args.defaults, set())):
-        pending: list[ast.AST] = [*nodes]
-        while pending:
-            node, attributes = pending.pop(), list[str]()
-            while isinstance(node, ast.Attribute):
-                attributes.insert(0, node.attr)
-                node = node.value
-            if not isinstance(node, ast.Name):
-                pending += ast.iter_child_nodes(node)
-            elif node.id not in hidden:
-                chains.add((node.id, *attributes))  # `n += 1` reads what it stores
-                if isinstance(node.ctx, ast.Store):
-                    assigned.add(node.id)
-    return tuple(sorted(chains)), frozenset(assigned)
+    """The outside names that a jit function may read, and the names that it assigns.
+
+    Python's compiler says which names the body uses, and the text says what follows them. Walking a syntax tree would
+    take most of the time of a first launch.
+    """
+    module = compile(source, "<kernel>", "exec", dont_inherit=True)
+    codes = [each for each in module.co_consts if isinstance(each, types.CodeType)][-1:]
+    parameters = set(codes[0].co_varnames[: codes[0].co_argcount])
+    for code in codes:
+        codes += [each for each in code.co_consts if isinstance(each, types.CodeType)]
+    assigned = {name for code in codes for name in (*code.co_varnames, *code.co_cellvars)} - parameters
+    used = (assigned | {name for code in codes for name in code.co_names}) - parameters
+    text = unicodedata.normalize("NFKC", _COMMENT_OR_DOCSTRING.sub("", source))  # as Python reads names
+    chains = {tuple(re.findall(r"\w+", dotted)) for dotted in set(_DOTTED_NAME.findall(text))}
+    return tuple(sorted(chain for chain in chains if chain[0] in used)), frozenset(assigned)
 
 
 def _chains_in(code: types.CodeType) -> Iterator[Chain]:

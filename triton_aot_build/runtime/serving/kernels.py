@@ -1,12 +1,14 @@
 """One jit function while it is served: what the C needs to know of it, and the answers that the C remembers."""
 
+import contextlib
 import copy
 import enum
+import functools
 import inspect
 import sys
 import types
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 from triton import knobs
 from triton.compiler import LazyDict
@@ -18,8 +20,22 @@ from .catalog import Instance, Match, Module, Statistics
 from .fingerprint import ABSENT, Fingerprint, Indescribable, Watch, spell
 from .misses import Miss
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+
 _MOST_REMEMBERED = 4096
+_MOST_SURE_MISSES = 8
 _NARROW_TYPES = ("i1", "u1", "i8", "u8", "i16", "u16", "u32", "u64")
+
+
+def untraced(function: Function) -> Function:
+    """Keeps torch.compile out of a function that it would otherwise trace, after a graph break."""
+
+    @functools.wraps(function)
+    def call(*args: Any) -> Any:
+        dynamo = sys.modules.get("torch._dynamo")
+        return (dynamo.disable(function) if hasattr(dynamo, "disable") else function)(*args)  # type: ignore[union-attr]
+
+    return cast(Function, call)
 
 
 class State(NamedTuple):
@@ -33,6 +49,8 @@ class State(NamedTuple):
     names: tuple[str, ...] = ()  # of the parameters
     defaults: tuple[object, ...] = ()  # of the last parameters
     answers: dict[bytes, Any] = {}  # noqa: RUF012
+    # The device, a slot, whether it is the value's dtype that counts, the value that no build has, and the miss.
+    sure_misses: list[tuple[int, int, bool, object, Miss]] = []  # noqa: RUF012
     hook_lists: tuple[list[Any], ...] = ()
     current_device: Callable[[], int] | None = None
     current_stream: Callable[[int], int] | None = None
@@ -48,6 +66,7 @@ class Kernel:
         self._tokens: dict[int, tuple[str, object]] = {}
         self.state = self._state()
 
+    @untraced
     def _state(self) -> State:
         function = self.function
         if not self._holders:
@@ -66,8 +85,7 @@ class Kernel:
         device = active.get_current_device()
         options = vars(function.device_caches[device][-2].parse_options({}))
         names = dict.fromkeys([*function.arg_names, *options, "grid", "warmup"])
-        instances = [each for module in self._holders for each in self.instances(module, device)]
-        fixed = {path.partition("[")[0] for each in instances for path in each.fixed}
+        fixed = {name for module in self._holders for name in module.fixed_parameters(function.__name__)}
         kinds = "".join(_kind(each, each.name in fixed) for each in function.params).ljust(len(names) - 2, "c")
         return State(
             self,
@@ -78,6 +96,7 @@ class Kernel:
             tuple(function.arg_names),
             function.fn.__defaults__ or (),
             {},
+            [],
             (function.pre_run_hooks, _hooks(knobs.runtime.launch_enter_hook), _hooks(knobs.runtime.launch_exit_hook)),
             _quickest(active.get_current_device),
             active.get_current_stream,
@@ -114,14 +133,33 @@ class Kernel:
     def miss(self, reason: str) -> Miss:
         return Miss(self.label, reason, self._modules, self._holders)
 
+    def _note_if_sure(self, miss: Miss, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        """Looks for one constant or tensor type that rules out every build, whatever the other arguments are."""
+        if len(self.state.sure_misses) >= _MOST_SURE_MISSES or unusual_setting():
+            return
+        with contextlib.suppress(Indescribable):
+            call = Call(self.function, driver.active.get_current_device(), args, kwargs)
+            instances = self.all_instances(call.device)
+            for slot, (name, value) in enumerate(call.bound.items()):
+                is_tensor = name in call.arguments and call.texts[name].startswith("*") and hasattr(value, "dtype")
+                is_literal = name not in call.arguments and type(value) in (int, bool, type(None), str)
+                if (is_tensor or is_literal) and all(each.texts.get(name) != call.texts[name] for each in instances):
+                    self.state.sure_misses.append(
+                        (call.device, slot, is_tensor, value.dtype if is_tensor else value, miss)
+                    )
+                    return
+
     # The C calls the rest.
 
+    @untraced
     def answer(self, args: tuple[Any, ...], kwargs: dict[str, Any], key: bytes) -> Any:
         """For the first call of its kind: a `Miss`, or what to launch, what to return and where to count."""
         outcome = self.match(args, kwargs)
         answer: Any
         if isinstance(outcome, str):
             answer = self.miss(outcome)
+            if answer.goes_to_the_jit:
+                self._note_if_sure(answer, args, kwargs)
         else:
             call, match = outcome
             served = ServedKernel(self, match, call, kwargs)
@@ -131,6 +169,7 @@ class Kernel:
         self.state.answers[key] = answer
         return answer
 
+    @untraced
     def unreadable(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         """For a call that has no key."""
         outcome = self.match(args, kwargs)

@@ -3,6 +3,7 @@
 import os
 import sys
 import warnings
+from typing import Any
 
 import triton
 
@@ -18,15 +19,23 @@ class Miss:
     def __init__(self, kernel: str, reason: str, modules: list[Module], holders: list[Module]) -> None:
         """`holders` have a kernel of this name. If none has, the miss is every module's."""
         self.reason = reason
+        self.settled = False  # no other config of an autotuner would serve the call either
+        self.other_configs: dict[object, Any] = {}  # those that do, by the autotuner's key
         self._kernel, self._counting = kernel, holders or modules
         self._statistics: list[Statistics] = []
-        self._strictest = max(modules, key=lambda module: ("jit", "warn", "error").index(module.on_miss))
+        # There may be no module, if another thread has just stopped the last.
+        objecting = [module for policy in ("error", "warn") for module in modules if module.on_miss == policy]
+        self._strictest = objecting[0] if objecting else None
+
+    @property
+    def goes_to_the_jit(self) -> bool:
+        return self._strictest is None or self._strictest.on_miss != "error"
 
     def __call__(self) -> None:
         for statistics in self._statistics or self._first_time():
             statistics.missed += 1
-        if self._strictest.on_miss != "jit":
-            self._object()
+        if self._strictest:
+            self._object(self._strictest)
 
     def _first_time(self) -> list[Statistics]:
         self._statistics = [module.statistics.setdefault(self._kernel, Statistics()) for module in self._counting]
@@ -35,8 +44,8 @@ class Miss:
                 statistics.reasons.append(self.reason)
         return self._statistics
 
-    def _object(self) -> None:
-        module, statistics = self._strictest, self._statistics[0]
+    def _object(self, module: Module) -> None:
+        statistics = self._statistics[0]
         if module.on_miss == "error":
             error = module.error(f"{module.name} cannot serve {self._kernel}: {self.reason}. {_ADVICE}")
             vars(error)["code"] = vars(module.error)["NO_VARIANT"]

@@ -15,6 +15,8 @@ from .device import defer_compiling
 from .fingerprint import ABSENT
 from .kernels import Kernel, State
 
+_MOST_KERNELS = 2048
+
 
 class Patches:
     """One lives for the rest of the process, since another library may have wrapped what it installed."""
@@ -39,13 +41,15 @@ class Patches:
             self._jit = JITFunction.run
         if (Autotuner, "run") not in self._installed:
             self._tune = Autotuner.run
-        self._native.connect(self._states, self._state_of, self._jit, self._tune, bool(modules))
+        self._native.connect(self._states, self._state_of, self._jit, self._tune, self._picking.repick, bool(modules))
         if modules:
             self._install()
         else:
             self._remove()
 
     def _state_of(self, function: Any) -> State:
+        if len(self._states) >= _MOST_KERNELS:  # a program may define kernels for ever, and a state keeps its own alive
+            self._states.clear()
         state = self._states[id(function)] = Kernel(function, self.modules, self._jit).state
         return state
 

@@ -1,0 +1,170 @@
+"""Building from a profile alone: with `triton-aot build`, CMake and setuptools."""
+
+import codecs
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from support.projects import TRITON_AOT, Project, new_project, run
+
+from triton_aot_build import RecordedKernels
+from triton_aot_build.spec.archs import parse_archs
+from triton_aot_build.spec.recorded_declaration import declare_recorded
+from triton_aot_build.support.errors import BuildError
+
+SAMPLES = Path(__file__).parent / "samples"
+SCRIPT = """\
+import triton, triton.language as tl
+
+@triton.jit
+def put(out, VALUE: tl.constexpr):
+    tl.static_assert(VALUE != 13, "unlucky")
+    tl.store(out, VALUE)
+
+@triton.jit
+def changed(out, added):
+    pass
+
+class Holder:
+    renamed = put
+del put
+
+def make():
+    @triton.jit
+    def inner(out):
+        pass
+"""
+CALL = """
+import sys; sys.path[:0] = sys.argv[2:]
+import host, importlib
+from support.device import Device
+fast, script = importlib.import_module(sys.argv[1]), importlib.import_module("01-script")
+fast.aot_serve(on_miss="error")
+gpu = Device()
+gpu.use(0)
+script.Holder.renamed[(1,)](out := host.output(gpu, 1), 7)
+print(out.get()[0])
+"""
+
+
+def kernel(name, parameters, *signatures, module="01-script", arch="90"):
+    calls = [{"signature": signature} for signature in signatures]
+    return {"name": name, "module": module, "parameters": parameters, "archs": [{"arch": arch, "calls": calls}]}
+
+
+def profile(*kernels):
+    return json.dumps({"format_version": 1, "kernels": kernels}, indent=2)
+
+
+PUT = kernel("put", ["out", "VALUE"], "*fp32:16, 7")
+MIXED = profile(
+    kernel("put", ["out", "VALUE"], "*fp32:16, 7", "*fp32:16, 13"),
+    kernel("changed", ["out"], "*fp32:16"),
+    kernel("inner", ["out"], "*fp32:16"),
+    kernel("far", ["out"], "*fp32:16", module="not_installed.kernels"),
+)
+
+
+def stored(build_dir, name, *paths):
+    command = [sys.executable, "-W", "ignore", "-c", CALL, name, SAMPLES, *paths]
+    return Project(build_dir, build_dir).emulate(*command).stdout
+
+
+def test_the_command_names_what_it_cannot_build_and_serves_the_rest(tmp_path):
+    (tmp_path / "01-script.py").write_text(SCRIPT)
+    # As an editor on Windows saves it.
+    (tmp_path / "my profile.json").write_bytes(codecs.BOM_UTF8 + MIXED.replace("\n", "\r\n").encode())
+    command = [*TRITON_AOT, "build", "--profile", "my profile.json", "--name", "fast", "-o", "out put"]
+    output = run(*command, cwd=tmp_path).stdout
+    for words in (
+        "some calls of 01-script.put are left to the JIT: cannot build put (01-script.py:4) for sm_90: unlucky",
+        "01-script.changed is left to the JIT: it had other parameters when it was recorded",
+        "01-script.inner is left to the JIT: importing",
+        "not_installed.kernels.far is left to the JIT",
+    ):
+        assert words in output
+    assert stored(tmp_path / "out put", "fast", tmp_path / "out put", tmp_path) == "7.0\n"
+    assert "01_script.put/1/sm_90" in run(*TRITON_AOT, "inspect", tmp_path / "out put").stdout
+
+    before = (tmp_path / "out put/fast.abi3.so").read_bytes()
+    strict = run(*command, "--strict", "--include", "*.put", cwd=tmp_path, check=False)
+    assert strict.returncode == 1 and "01-script.put: cannot build" in strict.stdout
+    assert (tmp_path / "out put/fast.abi3.so").read_bytes() == before
+
+
+@pytest.mark.slow
+def test_setuptools(tmp_path):
+    setup = """\
+        from setuptools import Extension, setup
+        from triton_aot_build import RecordedKernels
+        from triton_aot_build.setuptools import _extend_build_ext, link_kernels
+        from setuptools.dist import Distribution
+
+        class WithOurHook(Distribution):  # whether or not this checkout is installed
+            def run_commands(self):
+                _extend_build_ext(self)
+                super().run_commands()
+
+        kernels = link_kernels(Extension("demo._fast", []), RecordedKernels("all", profile="k.json"), archs="90")
+        setup(name="demo", packages=["demo"], ext_modules=[kernels], distclass=WithOurHook)
+    """
+    project = Project(tmp_path, tmp_path / "build")
+    for name, text in {
+        "setup.py": setup,
+        "demo/__init__.py": "",
+        "01-script.py": SCRIPT,
+        "k.json": profile(PUT),
+    }.items():
+        project.write(name, text)
+    run(sys.executable, "setup.py", "build", "--build-lib", "lib", cwd=tmp_path)
+    assert {"_fast.abi3.so", "_fast.pyi"} <= {path.name for path in (tmp_path / "lib/demo").iterdir()}
+    assert stored(project.build_dir, "demo._fast", tmp_path / "lib", tmp_path) == "7.0\n"
+
+
+def test_only_a_python_module_can_hold_them(tmp_path):
+    body = "triton_add_recorded_kernels(all PROFILE k.json)\ntriton_link_kernels(ops KERNELS all ARCHS 90)"
+    output = new_project(tmp_path, body, {"k.json": profile(PUT)}).configure(check=False).stdout
+    assert "Add PYTHON_MODULE" in " ".join(output.split())
+
+
+def declared(folder, text, archs="90", **keywords):
+    (folder / "k.json").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return declare_recorded(RecordedKernels("all", **{"profile": "k.json"} | keywords), folder, parse_archs(archs))
+
+
+@pytest.mark.quick
+def test_calls_that_differ_only_in_hints_are_one_declaration(tmp_path):
+    put = kernel("put", ["out", "n"], "*fp32:16, i32:1", "*fp32, i32:16", "*fp16:16, i32")
+    put["archs"] += kernel("put", [], "*fp16, i32", "*bf16, i32", arch="80")["archs"]
+    found = declared(tmp_path, profile(put), archs="80 90 100")
+    assert {str(each.signatures[0].positional[0]): [arch.name for arch in each.archs] for each in found} == {
+        "*fp16": ["80", "90", "100"],
+        "*bf16": ["80", "100"],  # a card with no record gets the calls of all
+        "*fp32": ["90", "100"],
+    }
+
+
+@pytest.mark.quick
+def test_globs_and_a_file_in_utf_16(tmp_path):
+    found = declared(tmp_path, MIXED.encode("utf-16"), include="01-*", exclude=["*.inner", "*.ch?nged"])
+    assert {each.label for each in found} == {"01-script.put"}
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize(
+    ("text", "keywords", "words"),
+    [
+        (MIXED, {"profile": None}, "PROFILE is missing"),
+        (MIXED, {"profile": "j.json"}, "there is no file"),
+        (MIXED, {"include": "put"}, r"INCLUDE 'put' matches no kernel[\s\S]*'\*\.put'"),
+        (MIXED, {"exclude": "*"}, "EXCLUDE leaves no kernel"),
+        (MIXED, {"python_path": "nowhere"}, "PYTHON_PATH: there is no folder"),
+        (MIXED[:200], {}, "it is not JSON"),
+        (profile(), {}, "has no kernels"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
+)
+def test_mistakes(tmp_path, text, keywords, words):
+    with pytest.raises(BuildError, match=r"^triton_add_recorded_kernels\(all\): .*" + words):
+        declared(tmp_path, text, **keywords)

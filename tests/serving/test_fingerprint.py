@@ -1,0 +1,98 @@
+"""An edit that could change a kernel's code changes its fingerprint, and moving the kernel does not."""
+
+import importlib.util
+import textwrap
+
+import pytest
+
+from triton_aot_build.runtime.serving.fingerprint import Fingerprint, Indescribable
+
+pytestmark = pytest.mark.quick
+
+SOURCE = """
+    import dataclasses, enum, math, types
+    from typing import NamedTuple
+    import triton, triton.language as tl
+    from triton.language import exp as curve
+    from triton.language.core import _aggregate
+
+    class Mode(enum.Enum):
+        FAST = 11
+
+    class Pair(NamedTuple):
+        first: int
+        second: int
+
+    @dataclasses.dataclass(frozen=True)
+    class Settings:
+        width: int
+        def doubled(self):
+            return self.width * 12
+
+    TABLE = {"a": [13]}
+    WIDTH = tl.constexpr(14)
+    SETTINGS = tl.constexpr(Settings(15))
+    PAIR = tl.constexpr(Pair(16, 0))
+    TYPE = tl.float16
+    ZERO = tl.constexpr(0.0)
+    unused = x = value = 17
+    other = types.ModuleType("other")
+    other.LIMIT, other.UNUSED = tl.constexpr(18), 19
+
+    def plain(size):
+        return math.floor(size) + TABLE["a"][0] + 20
+
+    @triton.constexpr_function
+    def folded(size):
+        return plain(size)
+
+    @_aggregate
+    class Box:
+        held: tl.tensor
+        @triton.jit
+        def get(self):
+            return self.held + 21
+
+    def make(step):
+        @triton.jit
+        def helper(value, by=22):
+            return value + step + by
+        return helper
+
+    helper = make(tl.constexpr(23))
+
+    @triton.jit(do_not_specialize=[])
+    def kernel(x, n: tl.int32):
+        value = curve(helper(tl.load(x))).to(TYPE) + folded(WIDTH) + SETTINGS.doubled() + other.LIMIT + ZERO
+        tl.store(x, Box(value).get() + Mode.FAST.value + PAIR.first)
+"""
+EDITS = [(str(number), "99") for number in (11, 12, 13, 14, 15, 16, 18, 20, 21, 22, 23)]
+EDITS += [("14", "14.0"), ("(0.0)", "(-0.0)"), ("tl.float16", "tl.bfloat16"), ("import exp ", "import exp2 ")]
+EDITS += [("triton.language import exp", "triton.language.extra.cuda.libdevice import exp")]
+EDITS += [("tl.int32", "tl.int64"), ("specialize=[]", "specialize=['n']"), ("math.floor", "math.ceil")]
+EDITS += [("first: int\n        second", "second: int\n        first"), ("tl.constexpr(14)", "14")]
+
+
+def parts(path, source):
+    path.write_text(textwrap.dedent(source))
+    spec = importlib.util.spec_from_file_location(path.stem, path)
+    module = importlib.util.module_from_spec(spec)
+    exec(compile(path.read_text(), path, "exec"), vars(module))
+    return Fingerprint(module.kernel).parts
+
+
+@pytest.mark.parametrize(("old", "new"), EDITS)
+def test_an_edit_shows(tmp_path, old, new):
+    assert old in SOURCE
+    assert parts(tmp_path / "a.py", SOURCE) != parts(tmp_path / "b.py", SOURCE.replace(old, new, 1))
+
+
+def test_its_place_and_what_it_does_not_read_do_not_show(tmp_path):
+    moved = "\n\n" + SOURCE.replace("17", "object()").replace("19", "99")
+    assert parts(tmp_path / "a.py", SOURCE) == parts(tmp_path / "b.py", moved)
+
+
+@pytest.mark.parametrize("edit", [("math.floor(size)", "os.getenv('A')"), ("constexpr(14)", "constexpr(object())")])
+def test_what_cannot_be_compared_is_refused(tmp_path, edit):
+    with pytest.raises(Indescribable):
+        parts(tmp_path / "a.py", SOURCE.replace("math, types", "math, os, types").replace(*edit))

@@ -1,0 +1,110 @@
+"""Whole processes that serve: with a failing driver, with none, with no compiler, and under `triton-aot record`."""
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from support.projects import REPOSITORY, TRITON_AOT, built, run
+
+from triton_aot_build.support.locations import RUNTIME_DIR
+
+SAMPLES = Path(__file__).parent / "samples"
+SERVED = "tests/projects/served"
+
+
+@pytest.fixture(scope="module")
+def faults(tmp_path_factory):
+    folder, project = tmp_path_factory.mktemp("driver"), built(SERVED)
+    source = REPOSITORY / "tests/faults/samples/fake_driver.c"
+    run("cc", "-shared", "-fPIC", "-w", f"-I{RUNTIME_DIR}", source, "-o", folder / "libcuda.so.1", "-ldl")
+
+    def outcomes(kind):
+        command = [sys.executable, SAMPLES / "faults.py", kind, project.build_dir, project.source]
+        return Counter(run(*command, env={"LD_LIBRARY_PATH": folder, "PYTHONWARNINGS": "ignore"}).stdout.splitlines())
+
+    return outcomes
+
+
+def python(project, script, *before):
+    paths = [
+        str(each) for each in (project.build_dir, project.source, SAMPLES, SAMPLES.parents[1] / "profiles/samples")
+    ]
+    return [*before, sys.executable, "-c", f"import sys; sys.path[:0] = {paths!r}\n{script}"]
+
+
+def test_every_driver_call_fails_in_turn(faults):
+    assert faults("driver").keys() >= {"cuInit", "cuDeviceGetAttribute", "cuLibraryLoadData", "cuLaunchKernel"}
+
+
+def test_pythons_allocations_fail_in_turn(faults):
+    pytest.importorskip("_testcapi")
+    outcomes = faults("allocations")
+    assert outcomes["MemoryError"] > 100 and outcomes["NoneType"] > 10, outcomes
+
+
+def test_with_no_driver_it_says_so_and_leaves_triton_alone():
+    if run(sys.executable, "-c", "import ctypes; ctypes.CDLL('libcuda.so.1')", check=False).returncode == 0:
+        pytest.skip("this machine has a driver")
+    script = (
+        "import fast; print(fast.aot_serve(), fast.aot_statistics(), fast.aot_stop_serving(), 'triton' in sys.modules)"
+    )
+    output = run(*python(built(SERVED), script)).stdout
+    assert "RuntimeWarning: fast serves nothing: NVIDIA's driver is not installed" in output
+    assert output.endswith("False {} None False\n")
+
+
+NO_COMPILER = """
+import os
+os.environ["PATH"] = os.environ["CC"] = ""
+sys.addaudithook(lambda event, details: event == "subprocess.Popen" and "ldconfig" not in details[0] and print(details))
+sys.modules["triton_aot_build"] = None
+import fast, host
+from support.device import Device
+fast.aot_serve(on_miss="error")
+import shop, triton
+if triton.__version__ >= "3.9":
+    del sys.modules["torch"]  # Triton then asks the driver for the device and the stream
+active, gpu = triton.runtime.driver.active, Device()
+gpu.use(0)
+print(active.get_current_target().arch, active.utils.get_device_properties(0)["max_shared_mem"])
+shop.sum_into(host.floats(gpu), out := host.Tensor(gpu.array([0], "float32")))
+print(out.get()[0])
+"""
+
+
+def test_nothing_is_compiled_or_cached_though_the_package_asks_about_the_device(tmp_path):
+    project = built(SERVED)
+    environment = {"TRITON_CACHE_DIR": tmp_path / "cache", "PYTHONWARNINGS": "ignore"}
+    assert project.emulate(*python(project, NO_COMPILER), env=environment).stdout == "90 232448\n2016.0\n"
+    assert not (tmp_path / "cache").exists()
+
+
+RECORDED = """
+import fast, no_gpu, shop
+from no_gpu import Tensor
+assert fast.aot_serve()
+Tensor.zero_ = lambda self: None
+shop.scale[(0,)](Tensor("float32", 64), Tensor("float32", 64), 64)
+shop.scale[(4,)](Tensor("float32", 64), Tensor("float32", 64), 64, STEP=8)
+shop.total.cache_results = False
+shop.sum_into(Tensor("float16", 16), Tensor("float32", 1))
+shop.sum_into(Tensor("float16", 16), Tensor("float32", 1))
+"""
+
+
+def test_recording_a_served_process_adds_the_misses(tmp_path):
+    project, profile = built(SERVED), tmp_path / "profile.json"
+
+    def calls():
+        kernels = json.loads(profile.read_text())["kernels"]
+        return {(each["name"], call["signature"]) for each in kernels for call in each["archs"][0]["calls"]}
+
+    profile.write_bytes((project.source / "profile.json").read_bytes())
+    before = calls()
+    project.emulate(*python(project, RECORDED, *TRITON_AOT, "record", "-o", profile, "--"))
+    assert calls() == before | {
+        ("scale", "*fp32:16, *fp32:16, i32:16, fp32, None, 8, 16"),
+        ("_total", "*fp16:16, *fp32:16, i32:16, 16, True"),
+    }
