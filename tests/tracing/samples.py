@@ -137,3 +137,18 @@ def has_a_typo(x):
 
 def float_constant(x, block):
     copy_kernel[(1,)](x, torch.empty_like(x), 4, block)
+
+
+RUNNING = {}
+
+
+def rebinds_state(x):
+    if not RUNNING:
+        RUNNING["total"] = torch.zeros_like(x)
+    RUNNING["total"] = RUNNING["total"] + x
+    return RUNNING["total"]
+
+
+@torch.inference_mode()
+def infers(x):
+    return x.t().contiguous().half()

@@ -19,6 +19,7 @@ TRACED = {
     "flags": {"signature": "fp32[n]", "where": "1 < n < 1000"},
     "rare": {"signature": "fp32[n]", "where": "n > 1"},
     "needs_config": {"signature": "fp32[64]"},
+    "infers": {"signature": "fp32[4, 8]"},
     "prints": {"signature": "fp32[n]", "where": "1 < n < 99"},
 }
 REFUSED = {
@@ -37,6 +38,7 @@ REFUSED = {
     "reads_the_clock": (r"depends on time\(\)", r"time.time\(\)"),
     "uses_a_global_tensor": ("no argument, and that it did not make", r"x \* TABLE"),
     "keeps_state": ("kept between calls", "WRITES"),
+    "rebinds_state": ("does not do the same each time", "as an argument"),
     "makes_a_key": ("turns 'n' into text", "CHOICES"),
     "passes_an_address": ("address as a number", "Pass the tensor itself"),
     "always_raises": (r"every call raises AssertionError: x must be a matrix \(.*samples.py:\d+\)", "SIGNATURE"),
@@ -111,3 +113,8 @@ def test_a_path_that_depends_on_best_config_keeps_one_config(outcomes):
 
 def test_a_size_may_be_printed(outcomes):
     assert outcomes["prints"].results == ("out",)
+
+
+def test_copies_are_launched_under_inference_mode(outcomes):
+    (path,) = outcomes["infers"].cases[0].paths
+    assert len(path.launches) == 2

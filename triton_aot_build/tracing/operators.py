@@ -100,6 +100,10 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
         if operator.namespace == "profiler":
             return operator(*args, **kwargs)
         handler = self._handlers.get(name) if operator.namespace == "aten" else None
+        if not handler and whole_name not in _WITHOUT_DATA and operator._can_decompose():
+            # Under inference_mode, `contiguous` and `to` arrive whole, and call themselves views even where they copy.
+            with self:
+                return operator.decompose(*args, **kwargs)
         if not (handler or operator.is_view or whole_name in _WITHOUT_DATA):
             _refuse_operator(whole_name if operator.namespace == "aten" else operator.name())
         with self._numbers.decider.for_the_path():

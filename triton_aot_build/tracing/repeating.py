@@ -19,9 +19,12 @@ def checked(first: Trace, second: Trace) -> Trace:
     remaining = list(second.steps)
     cached: set[Buffer] = set()
     repeated = set()
+    of_the_first = {view.buffer for step in first.steps for _, view in step.views()}
     for position, step in reversed(list(enumerate(first.steps))):
         if remaining and _anonymous(step) == _anonymous(remaining[-1]):
-            remaining.pop()
+            for (_, before), (_, now) in zip(step.views(), remaining.pop().views(), strict=True):
+                if now.buffer != before.buffer and now.buffer in of_the_first:  # as in `total = total + x`
+                    raise unsteady(step.place)
             repeated.add(position)
             continue
         buffers = {view.buffer for _, view in step.views()}
