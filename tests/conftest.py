@@ -48,6 +48,11 @@ _TIERS = {
     "scaling/": "slow",
     "third_party/": "slow",
 }
+# CI leaves these out, to stay within half an hour of two cores. A test can also have the marker `exhaustive` itself.
+_EXHAUSTIVE = (
+    "third_party/test_launchers.py",
+    "third_party/test_liger.py",
+)
 _QUICK_PROJECT = "tests/projects/basics"
 
 _remotes = {}
@@ -71,6 +76,8 @@ def pytest_generate_tests(metafunc):
 @pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(items):
     for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(_EXHAUSTIVE):
+            item.add_marker("exhaustive")
         if not any(map(item.get_closest_marker, ("quick", "slow", "gpu"))) and (tier := _tier_of(item)):
             item.add_marker(tier)
 
@@ -84,6 +91,7 @@ def _tier_of(item):
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "exhaustive: too costly for CI")
     config.addinivalue_line("markers", "quick: run by `scripts/test --quick`; see tests/conftest.py")
     config.addinivalue_line("markers", "slow: installs packages, builds many times, or compiles others' kernels")
 

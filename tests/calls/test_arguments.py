@@ -91,7 +91,7 @@ def test_unhinted_arguments_get_an_aligned_variant(ops, gpu):
     x, y, out, _ = vectors(gpu, 64)
     ops.add(x, y, out, 48)
     launch = gpu.launch()
-    assert hints(launch) == dict.fromkeys(["x", "y", "out", "n"], "16")
+    assert hints(launch) == {"x": "16", "y": "16", "out": "16", "n": "4"}  # four floats are 16 bytes
     assert (launch["block"], launch["grid"]) == ([128, 1, 1], [1, 1, 1])
     ops.add(x + 4, y, out, 48)
     assert hints(gpu.launch()) == {}

@@ -19,7 +19,7 @@ def test_select_names_what_the_call_runs_and_launches_nothing(ops, gpu):
         algo = ops.select("tiles", out, calls, 600)
         assert gpu.launches() == []
         ops.tiles(out, calls, 600)
-        assert gpu.launch()["algo"] == algo and ops.constant("tiles", algo, "BM") == out.get()[0] == block
+        assert gpu.launch()["algo"] == algo and ops.constant_of("tiles", algo, "BM") == out.get()[0] == block
 
 
 @pytest.mark.on_device(FEATURES)
@@ -35,8 +35,8 @@ def test_select_gives_the_calls_error(ops, gpu):
 
 @pytest.mark.on_device(FEATURES, only="emulator")
 def test_constants_are_those_that_the_algo_fixes(ops):
-    assert [ops.constant("gridless", algo, "WORK") for algo in (0, 1)] == [8, 2]
-    assert [ops.constant("tiles", 2, name) for name in ("BM", "BN", "num_warps")] == [64, 32, 4]
+    assert [ops.constant_of("gridless", algo, "WORK") for algo in (0, 1)] == [8, 2]
+    assert [ops.constant_of("tiles", 2, name) for name in ("BM", "BN", "num_warps")] == [64, 32, 4]
     value = ctypes.c_int64(5)
     for name, arguments, code, saying in [
         ("tiles", (2, "BK", value), INVALID_ARGUMENT, "ops_tiles: algo 2 has no constant 'BK'. It has BM, BN, num_"),

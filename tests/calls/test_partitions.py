@@ -79,7 +79,7 @@ def test_the_documented_cooperative_grid_fits(ops, gpu, algo, share):
 def check_clusters(ops, gpu, sizes):
     assert programs(gpu, ops.large_clusters) == sizes[0]
     selected = ops.select("large_clusters", None)
-    assert ops.constant("large_clusters", selected, "num_ctas") == sizes[0]
+    assert ops.constant_of("large_clusters", selected, "num_ctas") == sizes[0]
     ops.refuses("large_clusters_algo", None, 0, code=NO_VARIANT, saying="num_ctas is 32, and no card runs")
     assert programs(gpu, ops.large_clusters_tune) in sizes
     ops.load()

@@ -32,7 +32,7 @@ OPEN = "add SIGNATURE '*fp32, *fp32, i32'"
         ("add SIGNATURE '*float, *fp32, i32, 64'", "unknown type 'float'", "Did you mean 'fp32'?"),
         ("add SIGNATURE '*fp32, *fp32, i32, relu'", "unknown type 'relu'", "needs quotes"),
         ("add SIGNATURE '*fp32, *fp32, i32, i32'", "'BLOCK' is a tl.constexpr", "CHOICES"),
-        ("add SIGNATURE '*fp32:8, *fp32, i32, 64'", "unknown hint ':8'", ":16"),
+        ("add SIGNATURE '*fp32:7, *fp32, i32, 64'", "unknown hint ':7'", ":16"),
         ("add SIGNATURE '*fp32:1, *fp32, i32, 64'", "cannot have the hint ':1'", "for integers"),
         ("add SIGNATURE '*fp32,, i32, 64'", "item 2 of", "extra comma"),
         ("add SIGNATURE '(*fp32, *fp32, i32, 64'", "unbalanced brackets", "missing ')'"),

@@ -177,4 +177,5 @@ def test_the_rig_sees_all_of_the_runtime(name, marks):
         symbol for symbol in ours if re.search(r"alloc|memalign|dup|mmap|_lock|lock$|wait|once|exit|abort", symbol)
     }
     risky -= {"flock"}  # saving a tuning file takes it, and never blocks in it
+    risky -= {"pthread_once"}  # round one getenv, which cannot fail
     assert risky == {"calloc", "pthread_mutex_lock", "pthread_mutex_trylock", "pthread_mutex_unlock", "__cxa_atexit"}

@@ -2,7 +2,6 @@
 
 import importlib.util
 import json
-import os
 import re
 import sys
 
@@ -18,7 +17,6 @@ from triton_aot_build.support.errors import BuildError
 PROJECT = "tests/projects/functions"
 LAUNCHERS = (REPOSITORY / PROJECT / "launchers.py").read_text()
 needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="tracing needs torch")
-slow_to_build = pytest.mark.skipif(not os.environ.get("TRITON_AOT_SLOW_TESTS"), reason="set TRITON_AOT_SLOW_TESTS")
 
 
 def test_without_torch_the_build_says_what_to_install(monkeypatch, tmp_path):
@@ -113,7 +111,7 @@ def profile_with_a_winner():
 
 
 @needs_torch
-@slow_to_build
+@pytest.mark.exhaustive
 def test_a_cpp_project_with_a_profile_two_cards_and_an_edit(tmp_path):
     body = """
         triton_add_function(awkward SOURCE awkward.py SIGNATURE "(fp32[bytes]:16, fp32[bytes]:16), fp64, i32, i64"
@@ -168,7 +166,7 @@ def test_the_guide_through_cmake_and_export(tmp_path):
 
 
 @needs_torch
-@slow_to_build
+@pytest.mark.exhaustive
 def test_a_kernel_that_never_compiles_fails_the_build(tmp_path):
     body = """
         triton_add_function(in_one_block SOURCE launchers.py SIGNATURE "fp32[3]")
@@ -183,7 +181,7 @@ def test_a_kernel_that_never_compiles_fails_the_build(tmp_path):
 
 
 @needs_torch
-@slow_to_build
+@pytest.mark.exhaustive
 def test_the_guide_through_setuptools(tmp_path):
     project, _ = the_guide(tmp_path)
     project.write("core.c", '#include "ops.triton.h"\nint none(void) { return ops_normalize(0, 0, 0, 0, 0); }')

@@ -1,7 +1,6 @@
 """Functions under the sanitizers, against a fake driver. The program checks for leaks and retries each failed call."""
 
 import importlib.util
-import os
 import re
 
 import pytest
@@ -44,7 +43,7 @@ def test_threads_mix_calls_tuning_and_unloading():
     assert scenario("threads") == [["done"]]
 
 
-@pytest.mark.skipif(not os.environ.get("TRITON_AOT_SLOW_TESTS"), reason="set TRITON_AOT_SLOW_TESTS")
+@pytest.mark.exhaustive
 def test_threads_have_no_races(tmp_path):
     project = Project(REPOSITORY / RIG, tmp_path)
     project.configure("-DRACES=ON")

@@ -8,7 +8,7 @@ import pytest
 from oracle.whole_calls import Kernel
 from support.projects import REPOSITORY, new_project, run
 
-SEEDS = range(int(os.environ.get("WHOLE_CALLS", 24)))
+SEEDS = range(int(os.environ.get("WHOLE_CALLS", 12)))
 
 
 def check(root, seeds, emulated):

@@ -1,7 +1,6 @@
 """`triton-aot record` on a C++ program: run it, build again with the profile, and see what is left."""
 
 import json
-import os
 import shutil
 import sys
 from pathlib import Path
@@ -16,7 +15,6 @@ from triton_aot_build.spec.signature import promises
 PROGRAM = "tests/projects/recorded"
 STRICT = {"TRITON_AOT_FALLBACK": "error"}
 AS_IF_REAL = ("env", "-u", "TRITON_AOT_EMULATED")
-slow = pytest.mark.skipif(not os.environ.get("TRITON_AOT_SLOW_TESTS"), reason="needs TRITON_AOT_SLOW_TESTS=1")
 
 
 def emulated(project, *steps, trace="/dev/null", through=()):
@@ -68,7 +66,7 @@ def test_a_rebuilt_library_has_what_its_program_uses(tmp_path):
     assert not any(case.winners for case in project.kernel("scale").builds[0].cases)
 
 
-@slow
+@pytest.mark.exhaustive
 def test_a_dropped_config_comes_back_and_a_winner_replaces_its_rivals(tmp_path):
     first, profile, steps = built(PROGRAM), tmp_path / "k.json", ("scale", "tune")
     tuned = ("given", "tl.float32", "'twice'")
@@ -125,7 +123,7 @@ def test_a_gpu_gives_winners(tmp_path):
     assert {call.read_hints()["K"] for call in calls(tmp_path / "k.json", "matmul")} == {8}
 
 
-@slow
+@pytest.mark.exhaustive
 def test_the_kernels_inside_a_function_are_recorded(tmp_path):
     pytest.importorskip("torch")
     body = """

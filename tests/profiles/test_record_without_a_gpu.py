@@ -1,6 +1,5 @@
 """`triton-aot record --arch` on a script that is written for a GPU."""
 
-import os
 import shutil
 import sys
 from pathlib import Path
@@ -13,7 +12,6 @@ from triton_aot_build.spec.profile import read_profile
 pytest.importorskip("torch")
 
 SCRIPT = Path(__file__).with_name("samples") / "training.py"
-slow = pytest.mark.skipif(not os.environ.get("TRITON_AOT_SLOW_TESTS"), reason="needs TRITON_AOT_SLOW_TESTS=1")
 
 
 def record(folder, *arguments):
@@ -22,7 +20,7 @@ def record(folder, *arguments):
     )
 
 
-@pytest.mark.parametrize("cards", [{"90": 132}, pytest.param({"80": 108, "90": 132}, marks=slow)], ids=["one", "two"])
+@pytest.mark.parametrize("cards", [{"90": 132}, pytest.param({"80": 108, "90": 132}, marks=pytest.mark.exhaustive)], ids=["one", "two"])
 def test_a_training_step_is_recorded_up_to_the_line_that_needs_a_result(tmp_path, cards):
     shutil.copy(SCRIPT, tmp_path)
     result = record(tmp_path, *(f"--arch=sm_{arch}" for arch in cards), "--", sys.executable, SCRIPT.name, "read")
@@ -41,7 +39,7 @@ def test_a_training_step_is_recorded_up_to_the_line_that_needs_a_result(tmp_path
     assert not list(tmp_path.rglob("*.autotune.json"))
 
 
-@slow
+@pytest.mark.exhaustive
 def test_small_tensors_have_the_values_that_they_have_on_the_cpu(tmp_path):
     command = sys.executable, SCRIPT.with_name("values.py")
     expected = run(*command, "cpu").stdout

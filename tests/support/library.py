@@ -74,7 +74,7 @@ class Library:
         getattr(self, f"aot_select_{name}")(*arguments, algo, **options)
         return algo.value
 
-    def constant(self, name, algo, constant):
+    def constant_of(self, name, algo, constant):
         value = ctypes.c_int64(-77)
         getattr(self, f"aot_constant_{name}")(algo, constant, value)
         return value.value

@@ -1,7 +1,6 @@
 """Seeded random launchers, with branches, views, temporaries and operators, give what torch gives."""
 
 import itertools
-import os
 from importlib.util import find_spec
 
 import pytest
@@ -9,7 +8,7 @@ import pytest
 pytestmark = pytest.mark.skipif(not find_spec("torch"), reason="tracing needs torch")
 
 
-@pytest.mark.skipif(not os.environ.get("TRITON_AOT_SLOW_TESTS"), reason="set TRITON_AOT_SLOW_TESTS")
+@pytest.mark.exhaustive
 @pytest.mark.on_device("tests/projects/random_launchers", only="emulator")
 def test_they_match_torch(ops, gpu, project):
     import runpy

@@ -11,6 +11,7 @@ from ..spec import expressions
 from ..spec.archs import Arch
 from ..spec.constants import Constant, parse_constant, spell
 from ..spec.declaration import Declaration
+from ..spec import dtypes
 from ..spec.dtypes import DType
 from ..spec.expressions import fold, fold_condition
 from ..spec.signature import Entry, Fixed, Runtime, Tuple, leaves, map_runtime, parse_entry, runtime_arguments
@@ -255,8 +256,8 @@ class Enumeration:
                 )
             assert isinstance(element, DType)
             annotation = self._parameters[name.partition("[")[0]].annotation
-            wider = annotation if entry.kind == "scalar" else ""
-            return replace(entry, element=wider or element.name, optional=False, block=tuple(map(str, block)))
+            annotated = dtypes.find(annotation) if entry.kind == "scalar" else None
+            return replace(entry, element=(annotated or element).name, optional=False, block=tuple(map(str, block)))
 
         settled = map_runtime(bound, settle)
         settled = {name: each for name, each in settled.items() if name not in self._rules.rewritten & known.keys()}
