@@ -138,8 +138,8 @@ def test_a_cpp_project_with_a_profile_two_cards_and_an_edit(tmp_path):
 
 
 def the_guide(root):
-    """The files of docs/functions.md as a project, and all its marked blocks."""
-    page = (REPOSITORY / "docs/functions.md").read_text()
+    """The files of docs/getting-started/functions.md as a project, and all its marked blocks."""
+    page = (REPOSITORY / "docs/getting-started/functions.md").read_text()
     blocks = dict(re.findall(r"<!-- (?:file: )?(\S+) -->\n```\w*\n(.*?)```", page, re.DOTALL))
     project = Project(root / "source", root / "build")
     for name in blocks.keys() - {"output", "header"}:

@@ -28,7 +28,7 @@ one variant: 0 {total(10, 3, 64)}
 
 @pytest.mark.parametrize("compiler", [f"{'clang' if shutil.which('clang') else 'gcc'} -std=c99", "g++ -flto"])
 def test_the_program_runs(tools, gather, compiler):
-    with stand_in_folder(13000) as driver:
+    with stand_in_folder(13000, ["cc"]) as driver:
         program = tools.build_program(gather, *compiler.split(), *tools.STRICT, f"-L{driver}", "-l:libcuda.so.1")
     assert run(*TRITON_AOT, "emulate", "--build-dir", gather / "kept", "--", program).stdout == EXPECTED
 
@@ -93,7 +93,7 @@ def test_hip(tools, tmp_path, monkeypatch):
             printf("%d %d", (int)result, host);
         }
     """)
-    with stand_in_folder(70100000) as driver:
+    with stand_in_folder(70100000, ["cc"]) as driver:
         run("gcc", *tools.INCLUDES, "main.c", "linked.c", source, f"-L{driver}", "-lamdhip64", "-lstdc++")
     assert run(*TRITON_AOT, "emulate", "--build-dir", "kept", "--", "./a.out").stdout == "0 80304"
 

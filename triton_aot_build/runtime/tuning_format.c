@@ -1,4 +1,4 @@
-/* The text of a saved tuning, which docs/tuning.md describes. An entry is one line:
+/* The text of a saved tuning, which docs/guides/tuning.md describes. An entry is one line:
  *     kernel | card | fingerprint | key | algo N | a note for people | checksum
  * The first four fields say what it is about. Of two entries about one thing, the later counts. */
 

@@ -1,4 +1,4 @@
-"""The file that `triton-aot record` writes and PROFILE reads. docs/profiles.md describes it."""
+"""The file that `triton-aot record` writes and PROFILE reads. docs/guides/profiles.md describes it."""
 
 import json
 from collections import Counter

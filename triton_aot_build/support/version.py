@@ -1,3 +1,3 @@
 """The release, which the package's metadata and its CMake config also read from here."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
