@@ -50,8 +50,36 @@ _TIERS = {
 }
 # CI leaves these out, to stay within half an hour of two cores. A test can also have the marker `exhaustive` itself.
 _EXHAUSTIVE = (
-    "third_party/test_launchers.py",
-    "third_party/test_liger.py",
+    "calls/test_lasting_tuning.py",
+    "calls/test_linking.py",
+    "calls/test_log_advice.py",
+    "calls/test_specialisation.py",
+    "cmake/test_architectures.py",
+    "compiler/test_images.py",
+    "emulator/test_cards.py",
+    "emulator/test_scenarios.py",
+    "example/test_attention.py",
+    "example/test_program.py",
+    "faults/test_limits.py",
+    "faults/test_runtime.py",
+    "faults/test_soak.py",
+    "faults/test_text.py",
+    "functions/test_faults.py",
+    "packaging/test_cpp_packages.py",
+    "packaging/test_example_wheel.py",
+    "packaging/test_own_package.py",
+    "packaging/test_setuptools.py",
+    "packaging/test_wheels.py",
+    "profiles/test_record.py",
+    "python_module/test_building.py",
+    "scaling/test_cache.py",
+    "scaling/test_cluster.py",
+    "scaling/test_faults.py",
+    "scaling/test_incremental.py",
+    "scaling/test_parallel.py",
+    "scaling/test_reproducible.py",
+    "third_party/",
+    "triton_tools/test_defects.py",
 )
 _QUICK_PROJECT = "tests/projects/basics"
 

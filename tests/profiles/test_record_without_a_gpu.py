@@ -20,7 +20,9 @@ def record(folder, *arguments):
     )
 
 
-@pytest.mark.parametrize("cards", [{"90": 132}, pytest.param({"80": 108, "90": 132}, marks=pytest.mark.exhaustive)], ids=["one", "two"])
+@pytest.mark.parametrize(
+    "cards", [{"90": 132}, pytest.param({"80": 108, "90": 132}, marks=pytest.mark.exhaustive)], ids=["one", "two"]
+)
 def test_a_training_step_is_recorded_up_to_the_line_that_needs_a_result(tmp_path, cards):
     shutil.copy(SCRIPT, tmp_path)
     result = record(tmp_path, *(f"--arch=sm_{arch}" for arch in cards), "--", sys.executable, SCRIPT.name, "read")

@@ -7,6 +7,7 @@ from ..model.manifest import FunctionInterface, Interface
 from ..spec import dtypes
 from ..spec.c_names import is_reserved
 from ..spec.constants import parse_constant
+from ..spec.declaration import about_kernel
 from . import documentation, function_documentation
 from .arguments import CArgument, c_arguments
 from .functions import Prototypes
@@ -40,7 +41,8 @@ def wrappers_of(prefix: str, kernels: Sequence[Interface], functions: Sequence[F
     for kernel in kernels:
         name, (arguments, _) = kernel.name, c_arguments(kernel)
         before = ["void *stream"] if kernel.grid else ["void *stream", "triton_aot_grid grid"]
-        add(name, before, arguments, doc=documentation.of_launch(kernel, arguments, identifier(name)))
+        with about_kernel(name):
+            add(name, before, arguments, doc=documentation.of_launch(kernel, arguments, identifier(name)))
         add(f"{name}_algo", before, arguments, ["int algo_id"])
         add(f"{name}_num_algos", [])
         add(f"{name}_tune", before, arguments)

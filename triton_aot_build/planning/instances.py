@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from ..model.facts import Facts
 from ..model.jobs import Option
 from ..model.manifest import ANY_VALUE, Check, Interface
-from ..spec import expressions
+from ..spec import dtypes, expressions
 from ..spec.archs import Arch
 from ..spec.constants import Constant, parse_constant, spell
 from ..spec.declaration import Declaration
-from ..spec import dtypes
 from ..spec.dtypes import DType
 from ..spec.expressions import fold, fold_condition
 from ..spec.signature import Entry, Fixed, Runtime, Tuple, leaves, map_runtime, parse_entry, runtime_arguments
