@@ -78,6 +78,7 @@ _EXHAUSTIVE = (
     "scaling/test_incremental.py",
     "scaling/test_parallel.py",
     "scaling/test_reproducible.py",
+    "scaling/test_shared_files.py::test_edits_to_a_file_that_libraries_share[Unix",
     "third_party/",
     "triton_tools/test_defects.py",
 )
