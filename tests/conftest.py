@@ -50,9 +50,12 @@ _TIERS = {
 }
 # CI leaves these out, to stay within half an hour of two cores. A test can also have the marker `exhaustive` itself.
 _EXHAUSTIVE = (
+    "calls/test_descriptors.py",
     "calls/test_lasting_tuning.py",
+    "calls/test_launch_forms.py",
     "calls/test_linking.py",
     "calls/test_log_advice.py",
+    "calls/test_partitions.py",
     "calls/test_specialisation.py",
     "cmake/test_architectures.py",
     "compiler/test_images.py",
@@ -71,6 +74,7 @@ _EXHAUSTIVE = (
     "packaging/test_setuptools.py",
     "packaging/test_wheels.py",
     "profiles/test_record.py",
+    "profiles/test_record_libraries.py",
     "python_module/test_building.py",
     "scaling/test_cache.py",
     "scaling/test_cluster.py",
@@ -80,6 +84,7 @@ _EXHAUSTIVE = (
     "scaling/test_reproducible.py",
     "scaling/test_shared_files.py::test_edits_to_a_file_that_libraries_share[Unix",
     "third_party/",
+    "tracing/test_launchers.py",
     "triton_tools/test_defects.py",
 )
 _QUICK_PROJECT = "tests/projects/basics"
