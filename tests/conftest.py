@@ -110,7 +110,7 @@ def pytest_generate_tests(metafunc):
 @pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.nodeid.removeprefix("tests/").startswith(_EXHAUSTIVE):
+        if item.nodeid.removeprefix("tests/").startswith(_EXHAUSTIVE) and not item.get_closest_marker("quick"):
             item.add_marker("exhaustive")
         if not any(map(item.get_closest_marker, ("quick", "slow", "gpu"))) and (tier := _tier_of(item)):
             item.add_marker(tier)

@@ -137,6 +137,7 @@ def test_a_small_cache_or_one_that_cannot_be_made_does_not_fail_a_build(watched,
     assert project.library() == clean_library
 
 
+@pytest.mark.quick
 def test_the_key_covers_every_file_of_ours_that_a_compile_imports():
     probe = "import sys, triton_aot_build.compiler.backend\n"
     probe += "for module in list(sys.modules.values()): print(getattr(module, '__file__', ''))"
@@ -144,5 +145,6 @@ def test_the_key_covers_every_file_of_ours_that_a_compile_imports():
     names = {name for name, path in package_files() if path in imported and not name.endswith("__init__.py")}
     assert "compiler/backend.py" in names
     # The package's own __init__.py brings these in, and no compile calls them.
-    unused = {"spec/function.py", "spec/kernel.py", "support/version.py"}
+    unused = {"spec/function.py", "spec/kernel.py", "spec/recorded.py", "support/version.py"}
+    unused |= {"model/functions.py", "model/program.py", "model/serving.py"}  # parts of the manifest that no job holds
     assert {name for name in names if not SHAPES_A_RESULT.fullmatch(name)} == unused

@@ -23,7 +23,7 @@ _TRITON_FILE = re.compile(r".*\.(py|bc)|libtriton.*\.so|ptxas.*")
 # what a worker imports.
 SHAPES_A_RESULT = re.compile(
     r"(capsule|compiler|triton_api)/.*|execution/environment\.py|model/(facts|jobs|manifest|work)\.py"
-    r"|spec/(archs|constants|dtypes|expressions|expressions|hints|operators|operators|signature|text)\.py"
+    r"|spec/(archs|constants|dtypes|expressions|hints|operators|signature|text)\.py"
     r"|support/(errors|files|locations|records)\.py"
 )
 _UNUSED_FOLDERS = {"__pycache__", "profiler", "tools", "cupti", "emulator"}
