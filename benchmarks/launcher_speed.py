@@ -5,11 +5,10 @@ Needs a Hopper GPU. Run from the repository's root: PYTHONPATH=tests python benc
 
 import importlib
 import sys
-import time
 from functools import partial
 
 import torch
-from measuring import Report, gpu_microseconds, interleaved
+from measuring import Report, gpu_microseconds, host_microseconds, interleaved
 from support.projects import built
 
 CALLS, ROUNDS = 40, 41
@@ -32,17 +31,6 @@ def chunk_gated_delta_rule(pinned, length):
     q, k, v = (torch.nn.functional.normalize(random(1, length, 4, 64), dim=-1) for _ in range(3))
     arguments = q, k, v, -random(1, length, 4).float().abs(), random(1, length, 4).sigmoid()
     return arguments, partial(pinned.chunk_gated_delta_rule, *arguments, output_final_state=True), (0, 1)
-
-
-def host_microseconds(call):
-    def measure():
-        torch.cuda.synchronize()  # so that a full queue never holds a call back
-        start = time.perf_counter()
-        for _ in range(CALLS):
-            call()
-        return 1e6 * (time.perf_counter() - start) / CALLS
-
-    return measure
 
 
 def main():
@@ -73,7 +61,7 @@ def main():
         if size == SIZES[0]:
             ours, operator = (partial(getattr(owner, name), *arguments) for owner in (launchers, torch.ops.launchers))
             calls = {"jit": jit, "ours": ours, "operator": operator}
-            times = interleaved({way: host_microseconds(call) for way, call in calls.items()}, ROUNDS)
+            times = interleaved({way: host_microseconds(call, CALLS) for way, call in calls.items()}, ROUNDS)
             ratio = times["ours"] / times["jit"]
             report.row(name, *times.values(), ratio, MOST_HOST[name], report.verdict(ratio <= MOST_HOST[name]))
     report.finish()

@@ -1,6 +1,7 @@
 """Interleaved timing, and the tables that the benchmarks print."""
 
 import statistics
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -34,6 +35,20 @@ def interleaved(measures, rounds):
             samples[name].append(measures[name]())
     cut = rounds // 10
     return {name: statistics.mean(sorted(values)[cut : rounds - cut]) for name, values in samples.items()}
+
+
+def host_microseconds(launch, calls):
+    """A measure for `interleaved`: the host's time for each of `calls` launches."""
+    import torch
+
+    def measure():
+        torch.cuda.synchronize()  # so that a full queue never holds a call back
+        start = time.perf_counter()
+        for _ in range(calls):
+            launch()
+        return 1e6 * (time.perf_counter() - start) / calls
+
+    return measure
 
 
 def gpu_microseconds(launches, rounds=96):

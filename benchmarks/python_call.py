@@ -6,25 +6,13 @@ Needs a Hopper GPU. Run from the repository's root: PYTHONPATH=tests python benc
 import importlib
 import statistics
 import sys
-import time
 
 import torch
-from measuring import Report, interleaved
+from measuring import Report, host_microseconds, interleaved
 from support.projects import built, run
 
 LENGTH, CALLS, ROUNDS = 1024, 200, 101
 MOST_OF_JIT, MOST_IMPORT_MS = 0.45, 10
-
-
-def host_microseconds(launch):
-    def measure():
-        torch.cuda.synchronize()  # so that a full queue never holds a call back
-        start = time.perf_counter()
-        for _ in range(CALLS):
-            launch()
-        return 1e6 * (time.perf_counter() - start) / CALLS
-
-    return measure
 
 
 def import_milliseconds(folder):
@@ -49,7 +37,7 @@ def main():
         out.zero_()
         launch()
         assert torch.equal(out, x + y), name
-    costs = interleaved({name: host_microseconds(launch) for name, launch in launches.items()}, ROUNDS)
+    costs = interleaved({name: host_microseconds(launch, CALLS) for name, launch in launches.items()}, ROUNDS)
 
     report = Report()
     report.table(f"Host cost of a call on {torch.cuda.get_device_name()}", "Call", "us", "x JIT")

@@ -9,9 +9,8 @@ import os
 import re
 import shutil
 import sys
-import time
 
-from measuring import Report, interleaved
+from measuring import Report, host_microseconds, interleaved
 from support.projects import REPOSITORY, TRITON_AOT, run
 
 SOURCES = REPOSITORY / "benchmarks/projects/serving"
@@ -36,18 +35,14 @@ def first_call(output):
     return float(re.search(r"first call: (\S+)", output)[1])
 
 
-def host_microseconds(launch, calls, switch):
-    import torch
+def after_switching(launch, calls, switch):
+    timed = host_microseconds(launch, calls)
 
     def measure():
         switch()
         for _ in range(3):
             launch()
-        torch.cuda.synchronize()  # so that a full queue never holds a call back
-        start = time.perf_counter()
-        for _ in range(calls):
-            launch()
-        return 1e6 * (time.perf_counter() - start) / calls
+        return timed()
 
     return measure
 
@@ -68,7 +63,7 @@ def measure():
 
     def costs(launch, calls, on_miss):
         switches = {"JIT": fast.aot_stop_serving, "ours": lambda: fast.aot_serve(on_miss=on_miss)}
-        found = interleaved({name: host_microseconds(launch, calls, each) for name, each in switches.items()}, ROUNDS)
+        found = interleaved({name: after_switching(launch, calls, each) for name, each in switches.items()}, ROUNDS)
         return found["JIT"], found["ours"]
 
     report.table("Host time of a call", "Call", "JIT, us", "Served, us", "x JIT", "At most", "Met")

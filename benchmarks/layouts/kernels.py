@@ -3,6 +3,7 @@
 import torch
 import triton
 import triton.language as tl
+from projects.speed.kernels import attention as attention_kernel
 
 
 @triton.jit
@@ -103,35 +104,6 @@ def scale_channels(x, y):
     grid = triton.cdiv(height, 4) * triton.cdiv(width, 32), triton.cdiv(channels, 32), batch
     gain = torch.randn(channels, device=x.device, dtype=x.dtype)
     scale_channels_kernel[grid](x, gain, y, channels, height, width, *x.stride(), *y.stride())
-
-
-@triton.jit
-def attention_kernel(
-    q, k, v, out, heads, length, scale,
-    q_batch, q_head, q_row, q_col, k_batch, k_head, k_row, k_col,
-    v_batch, v_head, v_row, v_col, o_batch, o_head, o_row, o_col,
-    HEAD: tl.constexpr, BM: tl.constexpr, BN: tl.constexpr,
-):  # fmt: skip
-    """Causal flash attention, with the keys loaded already transposed."""
-    batch, head = tl.program_id(1) // heads, tl.program_id(1) % heads
-    rows, span, dims = tl.program_id(0) * BM + tl.arange(0, BM), tl.arange(0, BN), tl.arange(0, HEAD)
-    q += batch * q_batch + head * q_head + rows[:, None] * q_row + dims[None, :] * q_col
-    k += batch * k_batch + head * k_head + span[None, :] * k_row + dims[:, None] * k_col
-    v += batch * v_batch + head * v_head + span[:, None] * v_row + dims[None, :] * v_col
-    queries = tl.load(q, mask=rows[:, None] < length, other=0.0)
-    peak, weight = tl.full((BM,), float("-inf"), tl.float32), tl.zeros((BM,), tl.float32)
-    total = tl.zeros((BM, HEAD), tl.float32)
-    for first in range(0, tl.minimum((tl.program_id(0) + 1) * BM, length), BN):
-        cols = first + span
-        scores = tl.dot(queries, tl.load(k + first * k_row, mask=cols[None, :] < length, other=0.0)) * scale
-        scores = tl.where(cols[None, :] <= rows[:, None], scores, float("-inf"))
-        new_peak = tl.maximum(peak, tl.max(scores, 1))
-        shares, shrink = tl.exp2(scores - new_peak[:, None]), tl.exp2(peak - new_peak)
-        values = tl.load(v + first * v_row, mask=cols[:, None] < length, other=0.0)
-        total = tl.dot(shares.to(values.dtype), values, total * shrink[:, None])
-        peak, weight = new_peak, weight * shrink + tl.sum(shares, 1)
-    out += batch * o_batch + head * o_head + rows[:, None] * o_row + dims[None, :] * o_col
-    tl.store(out, total / weight[:, None], mask=rows[:, None] < length)
 
 
 def attention(q, k, v):
