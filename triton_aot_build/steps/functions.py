@@ -1,11 +1,10 @@
 """Traces a library's functions, as part of the load step."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from importlib.util import find_spec
 
 from ..execution.process import Worker
-from ..model.facts import Facts, LoadRequest
+from ..model.facts import LoadRequest
 from ..model.program import Program
 from ..spec.function_declaration import FunctionDeclaration, about_function
 from ..support.errors import BuildError
@@ -30,9 +29,3 @@ def trace(requests: Sequence[tuple[LoadRequest, FunctionDeclaration]], worker: W
 
 def files_read(program: Program) -> set[str]:
     return {*program.imports, *(path for facts in program.facts for path in facts.imports)}
-
-
-def with_only(program: Program, inputs: set[str], trim: Callable[[Facts, set[str]], Facts]) -> Program:
-    """Without the files that tracing generated, which are gone by now."""
-    sources, imports = (tuple(path for path in paths if path in inputs) for paths in (program.sources, program.imports))
-    return replace(program, sources=sources, imports=imports, facts=tuple(trim(each, inputs) for each in program.facts))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 from ..execution.process import Worker
 from ..execution.toolchain import Toolchain, check_triton_version, find_toolchain, package_files
@@ -23,11 +24,12 @@ from ..support.errors import BuildError
 from ..support.files import digest, file_digest, write_if_changed
 from . import file_clock, recorded
 from .folder import Folder
-from .functions import files_read, trace, with_only
+from .functions import files_read, trace
 from .shared_imports import SharingWorker
 from .variables import Variables, build_tool_is_configuring, environment_digest
 
 _LOADS_WHILE_FILES_CHANGE = 3
+_Read = TypeVar("_Read", Facts, Program)
 
 
 @dataclass(frozen=True)
@@ -151,7 +153,7 @@ def _load_afresh(library: Library, declarations: list[Declaration], worker: Work
         one.facts.update({arch: _without_generated_files(facts, paths) for arch, facts in one.facts.items()})
     paths |= recorded.files_named(library)
     kernels = [{arch: _without_generated_files(facts, paths) for arch, facts in each.items()} for each in kernels]
-    traced = [{arch: with_only(each, paths, _without_generated_files) for arch, each in t.items()} for t in traced]
+    traced = [{arch: _without_generated_files(each, paths) for arch, each in t.items()} for t in traced]
     for declaration in (*declarations, *functions):
         with (about_function if declaration in functions else about_kernel)(declaration.name):
             for path in declaration.depends:
@@ -170,9 +172,12 @@ def _load_afresh(library: Library, declarations: list[Declaration], worker: Work
     )
 
 
-def _without_generated_files(facts: Facts, inputs: set[str]) -> Facts:
-    sources, imports = (tuple(path for path in paths if path in inputs) for paths in (facts.sources, facts.imports))
-    return replace(facts, sources=sources, imports=imports)
+def _without_generated_files(read: _Read, inputs: set[str]) -> _Read:
+    """Files that loading or tracing generated are gone by now."""
+    if isinstance(read, Program):
+        read = replace(read, facts=tuple(_without_generated_files(each, inputs) for each in read.facts))
+    sources, imports = (tuple(path for path in paths if path in inputs) for paths in (read.sources, read.imports))
+    return replace(read, sources=sources, imports=imports)
 
 
 def _request(library: Library, declaration: Declaration) -> LoadRequest:
