@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.projects import TRITON_AOT, Project, new_project, run
+from support.projects import REPOSITORY, TRITON_AOT, Project, new_project, run
 
 from triton_aot_build import RecordedKernels
 from triton_aot_build.spec.archs import parse_archs
@@ -67,7 +67,7 @@ MIXED = profile(
 
 
 def stored(build_dir, name, *paths):
-    command = [sys.executable, "-W", "ignore", "-c", CALL, name, SAMPLES, *paths]
+    command = [sys.executable, "-W", "ignore", "-c", CALL, name, REPOSITORY / "tests", SAMPLES, *paths]
     return Project(build_dir, build_dir).emulate(*command).stdout
 
 

@@ -28,9 +28,8 @@ def faults(tmp_path_factory):
 
 
 def python(project, script, *before):
-    paths = [
-        str(each) for each in (project.build_dir, project.source, SAMPLES, SAMPLES.parents[1] / "profiles/samples")
-    ]
+    tests = REPOSITORY / "tests"
+    paths = [str(each) for each in (project.build_dir, project.source, SAMPLES, tests, tests / "profiles/samples")]
     return [*before, sys.executable, "-c", f"import sys; sys.path[:0] = {paths!r}\n{script}"]
 
 
