@@ -26,6 +26,19 @@ def looping_kernel(x, out, n):
         pointer += 1
 
 
+@triton.jit
+def switching_kernel(x, y, MODE: tl.constexpr, RATE: tl.constexpr):
+    if MODE == 8 or RATE > 0:
+        tl.store(y, tl.load(x))
+
+
+@triton.jit
+def rotating_kernel(first, second, third, n):
+    for _ in range(n):
+        tl.store(first, 1.0)
+        first, second, third = second, third, first
+
+
 tuned_kernel = triton.autotune([triton.Config({"BLOCK": block}) for block in (32, 64)], key=["n"])(copy_kernel)
 
 
@@ -83,6 +96,20 @@ def sorts(x):
 
 def wants_indices(x):
     return x.max(0).indices
+
+
+def stores_in_one_mode(x, y):
+    for mode in (4, 8):
+        switching_kernel[(1,)](x, y, mode, 0.0)
+
+
+def stores_at_one_rate(x, y):
+    for rate in (0.0, 0.1):
+        switching_kernel[(1,)](x, y, 0, rate)
+
+
+def stores_on_the_third_trip(x, y):
+    rotating_kernel[(1,)](torch.empty_like(x), torch.empty_like(x), y, 3)
 
 
 def stores_in_a_loop(x, y):

@@ -33,6 +33,9 @@ REFUSED = {
     "sorts": ("operator 'sort'", "x.sort"),
     "wants_indices": ("the indices from torch's 'max'", "in a kernel"),
     "stores_in_a_loop": ("'looping_kernel' .through 'out'. stores into the argument 'y'", "WRITES y"),
+    "stores_in_one_mode": ("'switching_kernel' .through 'y'. stores into the argument 'y'", "WRITES y"),
+    "stores_at_one_rate": ("'switching_kernel' .through 'y'. stores into the argument 'y'", "WRITES y"),
+    "stores_on_the_third_trip": ("'rotating_kernel' .through 'third'. stores into the argument 'y'", "WRITES y"),
     "adds_in_place": ("'add_' stores into the argument 'x'", "WRITES x"),
     "counts_calls": ("does not do the same each time", "as an argument"),
     "reads_the_clock": (r"depends on time\(\)", r"time.time\(\)"),
@@ -47,7 +50,8 @@ REFUSED = {
     "copy_kernel": ("is a kernel", "triton_add_kernel"),
     "chian": ("has no function 'chian'", "Did you mean 'chain'"),
 }
-SIGNATURES = {"stores_in_a_loop": "fp32[4], fp32[4]", "float_constant": "fp32[4], fp32"}
+SIGNATURES = {name: "fp32[4], fp32[4]" for name in REFUSED if name.startswith("stores_")}
+SIGNATURES |= {"float_constant": "fp32[4], fp32"}
 SIGNATURES |= dict.fromkeys(("one_block", "loops_over_a_size", "makes_a_key"), "fp32[n]")
 
 

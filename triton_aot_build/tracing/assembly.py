@@ -1,6 +1,5 @@
 """Puts the explored cases of a function together as its program."""
 
-import re
 from collections.abc import Callable, Sequence
 
 from ..model import program
@@ -23,6 +22,7 @@ from .trace import Buffer, Number, Returned, Step, TensorMap, Trace, View
 
 Explored = Sequence[tuple[Case, Node[Trace]]]
 StoreFinder = Callable[[Facts, Candidate], set[str] | None]
+_LEAST_SIZE = 16
 
 
 def result_names(declaration: FunctionDeclaration, traces: Sequence[Trace]) -> dict[int, str]:
@@ -167,8 +167,8 @@ class Assembly:
 
 
 def _is_switch(constant: Fixed) -> bool:
-    """As opposed to a size or a factor."""
-    return not re.fullmatch(r"\d{2,}|[4-9]|-?\d*\.\d.*|\d+e.*", constant.text)
+    """Whether the kernel is likely to branch on it, as on a mode or a dropout rate, and unlike on a block size."""
+    return not (constant.text.isdecimal() and int(constant.text) >= _LEAST_SIZE)
 
 
 def _pointer(view: View) -> Pointer:

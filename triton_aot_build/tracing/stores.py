@@ -83,14 +83,14 @@ class _Flow:
     def _loop(self, op: Operation, operands: list[Sources]) -> None:
         first = 4 if op.name == "scf.for" else 0  # past the counter and its bounds come pairs: a name, and its start
         names, carried = op.operands[first::2], operands[first + 1 :: 2]
-        results = carried
-        for _ in range(2):
+        results, before = carried, None
+        while carried != before:  # buffers that take turns reach a store only after several trips
             self._set(names, carried)
             results = yielded = self.run(op.regions[0])
             if len(op.regions) > 1:
                 self._set(next((inner.operands for inner in op.regions[1] if inner.name == "block"), []), results)
                 yielded = self.run(op.regions[1])
-            carried = _joined(carried, yielded)
+            before, carried = carried, _joined(carried, yielded)
         self._set(op.results, carried if first else results)
 
     def _set(self, names: list[str], sources: list[Sources]) -> None:
