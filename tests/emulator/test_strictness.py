@@ -48,6 +48,23 @@ def test_bad_accesses_name_the_kernel_the_line_and_the_address(script):
     assert "offset 40 of the 40 bytes" in errors(result)[0][1]
 
 
+def test_declarations_that_share_an_image_are_told_apart_by_grid_and_where(script):
+    result = script(
+        """
+        start()
+        x, ops = Buffer(np.zeros(200, np.float32)), CDLL(str(build_dir() / "libops.so"))
+        for name, n in (("few", 8), ("many", 200), ("in_two", 8), ("few", 64)):
+            assert getattr(ops, f"ops_add_{name}")(None, x, x, x, n) == 0
+        assert ops.ops_add_in_two(None, x, x, Buffer(np.zeros(4, np.float32)), 128) == 700
+        """
+    )
+    launches = result.events("launch")
+    assert len({launch["sha256"] for launch in launches}) == 1
+    assert [launch["kernel"] for launch in launches[:3]] == ["add_few", "add_many", "add_in_two"]
+    assert launches[3]["kernels"] == ["ops_add_few", "ops_add_many"]
+    assert "share an image: ops_add_many, ops_add_in_two." in errors(result)[0][1]
+
+
 def test_faults_inside_a_kernel(script):
     result = script(
         """

@@ -1,5 +1,6 @@
 """Answers the requests of one emulated process: see driver/link.c for the other side."""
 
+import ast
 import json
 import os
 import socket
@@ -14,6 +15,7 @@ from typing import Any
 
 from ..compiler.images import parameter_sizes
 from ..model.manifest import capsule_path
+from ..spec import expressions
 from ..spec.archs import Arch
 from ..spec.signature import spell_entries
 from ..support.files import digest, file_digest
@@ -99,7 +101,7 @@ class Session:
             if request["request"] == "load":
                 return [Status.SUCCESS, *self._load(request["file"])]
             if request["request"] == "unload":
-                self._trace("unload", _describe(self._loaded.pop(request["image"]).origins[0]))
+                self._trace("unload", _describe(self._loaded.pop(request["image"]).origins))
             else:
                 self._launch(request)
             return [Status.SUCCESS]
@@ -126,7 +128,7 @@ class Session:
         sizes = parameter_sizes(image, binary.symbol)
         self._loads += 1
         self._loaded[self._loads] = _Loaded(origins, sizes)
-        self._trace("load", _describe(origins[0]))
+        self._trace("load", _describe(origins))
         if not self._machine.trace_only:
             self._interpreter.start()
         fits = fit(origins[0], image, self._machine.cards, self._machine.driver_version)
@@ -136,11 +138,12 @@ class Session:
     def _launch(self, request: _Request) -> None:
         self._allocations = request.get("allocations", self._allocations)
         loaded = self._loaded[request["image"]]
-        origin = loaded.origins[0]
+        origins = loaded.origins
         try:
             matches = _matching_variants(loaded, request)
+            origins = [origin for origin, _ in matches]
             origin, arguments = matches[0]
-            self._trace("launch", self._describe_launch(request, matches))
+            self._trace("launch", self._describe_launch(request, origins, arguments))
             reachable = [(at, size) for at, size, owner in self._allocations if owner in (-1, request["device"])]
             self._use_scratch(origin, arguments.scratch, prod(request["grid"]), reachable)
             self._check_overlap(request, origin, arguments.scratch)
@@ -159,15 +162,17 @@ class Session:
             )
             self._interpreter.run(job)
         except DriverError as error:
-            cause = f"kernel '{origin.kernel.interface.name}': {error.cause}"
-            raise DriverError(error.status, cause, error.fix) from None
+            cause, fix = f"kernel '{origins[0].kernel.interface.name}': {error.cause}", error.fix
+            if len(names := _kernel_names(origins)) > 1:
+                fix = f"The launch may be of any of these, which share an image: {', '.join(names)}.\n{fix}"
+            raise DriverError(error.status, cause, fix) from None
 
-    def _describe_launch(self, request: _Request, matches: list[tuple[Origin, Arguments]]) -> dict[str, Any]:
-        origin, arguments = matches[0]
+    def _describe_launch(self, request: _Request, origins: list[Origin], arguments: Arguments) -> dict[str, Any]:
+        origin = origins[0]
         return {
-            **_describe(origin),
+            **_describe(origins),
             "algo": origin.instance.algo,
-            "algos": sorted({other.instance.algo for other, _ in matches if other.build is origin.build}),
+            "algos": sorted({other.instance.algo for other in origins if other.build is origin.build}),
             "entries": spell_entries(origin.variant.entries),
             "constants": origin.instance.constants,
             "options": origin.instance.options,
@@ -217,9 +222,16 @@ class Session:
         os.pwrite(self._memory, b"\xa5" * min(size, 1 << 24), address - self._base)
 
 
-def _describe(origin: Origin) -> dict[str, Any]:
+def _kernel_names(origins: Sequence[Origin]) -> list[str]:
+    return list(dict.fromkeys(f"{origin.prefix}_{origin.kernel.interface.name}" for origin in origins))
+
+
+def _describe(origins: Sequence[Origin]) -> dict[str, Any]:
+    """A driver is given only the image, so it cannot tell which of `origins` is meant."""
+    origin = origins[0]
     return {
         "kernel": origin.kernel.interface.name,
+        "kernels": _kernel_names(origins),
         "library": origin.prefix,
         "arch": origin.arch.name,
         "format": origin.image.format,
@@ -228,7 +240,7 @@ def _describe(origin: Origin) -> dict[str, Any]:
 
 
 def _matching_variants(loaded: _Loaded, request: _Request) -> list[tuple[Origin, Arguments]]:
-    """The variants that a launch is valid for, the closest first."""
+    """Of the variants that a launch is valid for, those that it is most like."""
     matches, errors = [], []
     attributes = request["attributes"]
     for origin in loaded.origins:
@@ -245,12 +257,22 @@ def _matching_variants(loaded: _Loaded, request: _Request) -> list[tuple[Origin,
             errors.append(error)
     if not matches:
         raise errors[0]
+    counts = [_differences(*match, request) for match in matches]
+    return [match for match, count in zip(matches, counts, strict=True) if count == min(counts)]
 
-    def differences(match: tuple[Origin, Arguments]) -> int:
-        binary = match[0].variant.binary
-        return int(binary.cooperative != attributes["cooperative"]) + int(binary.pdl != attributes["pdl"])
 
-    return sorted(matches, key=differences)
+def _differences(origin: Origin, arguments: Arguments, request: _Request) -> int:
+    """In how many ways a launch is not one that the library would make of this variant."""
+    binary, instance, attributes = origin.variant.binary, origin.instance, request["attributes"]
+    integers = {name: value for name, value in arguments.values.items() if isinstance(value, int)}
+    x, y, z = request["grid"]
+    expected = [(check.expression, check.value) for check in instance.checks]
+    expected += zip(instance.grid, (x // binary.num_ctas, y, z), strict=False)
+    count = int(binary.cooperative != attributes["cooperative"]) + int(binary.pdl != attributes["pdl"])
+    for text, value in expected:
+        found = expressions.fold(expressions.parse(text), integers)
+        count += isinstance(found, ast.Constant) and found.value != value
+    return count
 
 
 @cache

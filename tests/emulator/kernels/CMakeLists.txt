@@ -35,6 +35,11 @@ kernel(language scalars "*fp64:16, fp32, fp16, bf16, fp64, i64:any, u64:any, i8:
 kernel(language where_am_i "*i32:16")
 kernel(language add "*fp32:16, *fp32:16, *fp32:16, i32:16, 128")
 
+set(one_image "*fp32:16, *fp32:16, *fp32:16, i32:any, 64" KERNEL add)
+kernel(language add_few ${one_image} GRID 1 WHERE "n <= 64")
+kernel(language add_many ${one_image} GRID "cdiv(n, 64)" WHERE "n > 32")
+kernel(language add_in_two ${one_image} GRID 2)
+
 kernel(effects atomic_add "*T:16, *i32:16, *T:16" CHOICES "T=bf16|fp16|fp32")
 kernel(effects atomics "*fp32:16, *fp32:16, *i32:16, *i32:16")
 kernel(effects barrier "*i32:16, *i32:16, *i32:16, i32:any" OPTIONS launch_cooperative_grid=True)
