@@ -74,6 +74,24 @@ def test_inspect_prints_the_host_program():
     assert (selects["increase/increase_kernel"], selects["split_total/total_kernel"]) == ("estimate", "first")
 
 
+@needs_torch
+@pytest.mark.exhaustive
+def test_where_and_archs_may_leave_a_function_out_for_some_cards(tmp_path):
+    body = """
+        set(common SOURCE doubling.py FUNCTION double SIGNATURE "fp32[16]:16")
+        triton_add_function(newer ${common} WHERE "arch >= 90")
+        triton_add_function(nowhere ${common} ARCHS 100)
+        triton_link_kernels(ops PYTHON_MODULE KERNELS newer nowhere ARCHS 80 90)
+    """
+    project = new_project(tmp_path, body, {"doubling.py": "def double(x):\n    return x * 2"})
+    project.configure()
+    assert "nothing is built for sm_80: WHERE rules it out" in project.build().stdout
+    assert [[build.arch.name for build in each.builds] for each in project.manifest().functions] == [["90"], []]
+
+    project.write("CMakeLists.txt", (project.source / "CMakeLists.txt").read_text().replace(">= 90", ">= 100"))
+    assert "WHERE leaves no call possible" in project.configure(check=False).stdout
+
+
 AWKWARD = '''
     import torch
     from launchers import axpy, increase

@@ -43,7 +43,6 @@ def _operator(function: PythonFunction, built: FunctionManifest) -> dict[str, ob
     parameters += [f"{_SCHEMA_TYPES[node.kind]}? {names[leaves.index(node)]}=None" for node in optional]
     results = ", ".join(["Tensor"] * len(function.interface.results))
     selectors = [argument for argument in arguments if argument.values]
-    cases, *of_other_archs = (_cases(function, build, selectors) for build in built.builds)
 
     def places(node: Node) -> object:
         return list(map(places, node.items)) if node.kind == "tuple" else leaves.index(node)
@@ -59,7 +58,7 @@ def _operator(function: PythonFunction, built: FunctionManifest) -> dict[str, ob
         "sizes": [(source.size, source.tensor, source.dimension, source.is_stride) for source in function.sources],
         "unshown": {name: _plain(function.value_if_unshown(name, built)) for name in function.sometimes_shown},
         "selectors": [(argument.name, argument.role != "choice") for argument in selectors],
-        "cases": _merged(cases, of_other_archs),
+        "cases": _merged([_cases(function, build, selectors) for build in built.builds]),
     }
 
 
@@ -98,8 +97,10 @@ def _cases(function: PythonFunction, build: FunctionBuild, selectors: Sequence[A
     return {selection(case): [_layouts(each.name, case) for each in function.interface.results] for case in build.cases}
 
 
-def _merged(cases: dict[Any, object], others: Sequence[dict[Any, object]]) -> list[object] | None:
-    for other in others:
+def _merged(of_each_arch: Sequence[dict[Any, object]]) -> list[object] | None:
+    """None if the architectures disagree."""
+    cases: dict[Any, object] = {}
+    for other in of_each_arch:
         if any(cases.setdefault(selection, layouts) != layouts for selection, layouts in other.items()):
             return None
     return list(cases.items())

@@ -42,7 +42,12 @@ def check_function(
     """`programs` has an entry even if `archs` is empty: the C interface does not depend on them."""
     programs = {arch: _without_folders(program) for arch, program in programs.items()}
     with about_function(declaration.name):
-        interface = function_interface(declaration, list(programs.values()))
+        traced = tuple(program for program in programs.values() if program.cases)
+        if not traced:
+            raise BuildError(
+                "WHERE leaves no call possible.", "Check its conditions against each other, and SIGNATURE."
+            )
+        interface = function_interface(declaration, traced)
         private = PrivateKernels(declaration, interface.real_names, backend_options)
         notices = [notice for program in programs.values() for notice in program.notices]
         selectors = [argument.name for argument in interface.call.arguments if argument.values]
@@ -64,11 +69,9 @@ def check_function(
                 notices.append(f"nothing is built for {arch.label}: WHERE rules it out.")
         if not archs:
             notices.append("nothing is built: the library has none of its ARCHS.")
-        elif not builds:
-            raise BuildError("WHERE rules out every call.", "Loosen it, or add the missing values to CHOICES.")
         kernels, about_profile = private.checked()
     notices += about_profile
-    return CheckedFunction(interface, (*programs.values(),), (*kernels,), (*builds,), (*dict.fromkeys(notices),))
+    return CheckedFunction(interface, traced, tuple(kernels), tuple(builds), tuple(dict.fromkeys(notices)))
 
 
 def _without_folders(program: Program) -> Program:

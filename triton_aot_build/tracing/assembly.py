@@ -53,12 +53,12 @@ class Assembly:
     ) -> None:
         self._declaration, self._binding, self._find_stores = declaration, binding, find
         traces = [leaf.outcome for _, tree in explored for leaf in tree.leaves()]
-        if all(trace.error for trace in traces):
+        if traces and all(trace.error for trace in traces):
             raise BuildError(
                 f"every call raises {traces[0].error}.",
                 "Check that SIGNATURE, CHOICES and WHERE give the function what it expects.",
             )
-        self.names = result_names(declaration, [trace for trace in traces if not trace.error])
+        self.names = result_names(declaration, [trace for trace in traces if not trace.error]) if traces else {}
         self._all_facts = {key: facts for trace in traces for key, facts in trace.kernels.items()}
         self._fact_keys: list[str] = []
         self._stores: dict[object, set[str]] = {}

@@ -64,9 +64,7 @@ def trace_function(declaration: FunctionDeclaration, module: ModuleType, importe
         work = partial(stores_of, facts, candidate.entries, candidate.options, driver.arch)
         return run_in_child(work, f"the IR of '{facts.python_name}'")
 
-    cases = list(cases_of(declaration, binding, driver.arch))
-    if not cases:
-        raise BuildError("WHERE leaves no call possible.", "Check its conditions against each other, and SIGNATURE.")
+    cases = list(cases_of(declaration, binding, driver.arch))  # WHERE may leave none for this architecture
     explored = [(case, explore(partial(run, case), case.known, case.sample)) for case in cases]
     assembly = Assembly(declaration, binding, explored, find_stores)
     sources = {file, *files_run, *(each for facts in assembly.facts for each in facts.sources)}
