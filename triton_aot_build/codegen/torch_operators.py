@@ -11,19 +11,13 @@ from ..model.functions import FunctionBuild, HostCase
 from ..model.manifest import Argument, FunctionManifest
 from ..model.program import Result
 from ..model.result_layouts import describes
+from ..model.torch_types import TORCH_NAMES
 from ..spec import dtypes
 from ..spec.constants import Constant, parse_constant
 from ..spec.dtypes import DType
 from .python_functions import PythonFunction
 from .python_parameters import Node
 
-_TORCH_NAMES = {
-    "i1": "bool",
-    "fp8e4nv": "float8_e4m3fn",
-    "fp8e5": "float8_e5m2",
-    "fp8e4b8": "float8_e4m3fnuz",
-    "fp8e5b16": "float8_e5m2fnuz",
-}
 _SCHEMA_TYPES = {"tensor": "Tensor", "string": "str", "dtype": "ScalarType", "size": "SymInt"}
 
 
@@ -86,7 +80,7 @@ def _schema_type(node: Node, place: int) -> str:
 
 
 def _plain(value: Constant) -> object:
-    return _TORCH_NAMES.get(value.name, value.triton_name) if isinstance(value, DType) else value
+    return TORCH_NAMES.get(value.name, value.triton_name) if isinstance(value, DType) else value
 
 
 def _cases(function: PythonFunction, build: FunctionBuild, selectors: Sequence[Argument]) -> dict[Any, object]:

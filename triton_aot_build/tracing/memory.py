@@ -7,21 +7,14 @@ import sympy
 import torch
 
 from ..model.program import TEMPORARY_ALIGNMENT
-from ..spec import dtypes
+from ..model.torch_types import TORCH_NAMES
 from . import symbols
 from .numbers import SYMBOLIC, Numbers, expr_of
 from .refusal import refuse
 from .symbols import Expr
 from .trace import Buffer, View
 
-TORCH_TYPES = {
-    **{each.name: getattr(torch, each.triton_name) for each in dtypes.ALL if hasattr(torch, each.triton_name)},
-    "i1": torch.bool,
-    "fp8e4nv": torch.float8_e4m3fn,
-    "fp8e5": torch.float8_e5m2,
-    "fp8e4b8": torch.float8_e4m3fnuz,
-    "fp8e5b16": torch.float8_e5m2fnuz,
-}
+TORCH_TYPES = {name: getattr(torch, torch_name) for name, torch_name in TORCH_NAMES.items()}
 _TYPE_NAMES = {dtype: name for name, dtype in TORCH_TYPES.items()}
 
 

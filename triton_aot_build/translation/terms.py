@@ -7,27 +7,15 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
+from ..model.torch_types import TORCH_NAMES
 from ..spec import dtypes
 from ..spec.dtypes import DType
 from ..support.errors import did_you_mean
 from .literals import NoLiteral, literal
 from .unknown import UnknownValue
 
-_TORCH_TYPES = {
-    **{name: name for name in dtypes.BY_TRITON_NAME if not name.startswith(("float8", "int1"))},
-    "int16": "int16",
-    "bool": "int1",
-    "half": "float16",
-    "float": "float32",
-    "double": "float64",
-    "short": "int16",
-    "int": "int32",
-    "long": "int64",
-    "float8_e4m3fn": "float8e4nv",
-    "float8_e5m2": "float8e5",
-    "float8_e4m3fnuz": "float8e4b8",
-    "float8_e5m2fnuz": "float8e5b16",
-}
+_TORCH_ALIASES = {"half": "fp16", "float": "fp32", "double": "fp64", "short": "i16", "int": "i32", "long": "i64"}
+_TORCH_TYPES = {torch_name: name for name, torch_name in TORCH_NAMES.items()} | _TORCH_ALIASES
 
 
 class Untranslatable(Exception):
@@ -111,7 +99,7 @@ def torch_type(value: object) -> DType | None:
     is_mocked = isinstance(value, UnknownValue) and isinstance(value, ModuleType)
     name = str(value) if is_real else vars(value)["__name__"] if is_mocked else ""
     if name.startswith("torch.") and name[6:] in _TORCH_TYPES:
-        return dtypes.BY_TRITON_NAME[_TORCH_TYPES[name[6:]]]
+        return dtypes.BY_NAME[_TORCH_TYPES[name[6:]]]
     return None
 
 
