@@ -49,19 +49,18 @@ def check_kernel(
 ) -> CheckedKernel:
     """`facts` has an entry even if `archs` is empty: the C interface does not depend on them."""
     options = options_for({parameter.name for each in facts.values() for parameter in each.parameters}, backend_options)
+    any_facts = next(iter(facts.values()))
     with about_kernel(declaration.name):
-        if not (name := next(iter(facts.values())).python_name).isascii():
+        if not any_facts.python_name.isascii():
             raise BuildError(
-                f"Triton cannot compile '{name}': a kernel's Python name must be ASCII.",
+                f"Triton cannot compile '{any_facts.python_name}': a kernel's Python name must be ASCII.",
                 "Rename the function; its parameters and helpers may keep theirs.",
             )
         notices = [notice for each in facts.values() for notice in (*each.notices, *_check_hooks(declaration, each))]
         algos = {name: bind(declaration, each, options) for name, each in facts.items()}
         interface = _common([interface_of(declaration, each, algos[name], options) for name, each in facts.items()])
         notices += [] if declaration.ignore_hooks else notices_about_sizes(interface)
-        record = (
-            find_record(declaration.profile, next(iter(facts.values())), interface) if declaration.profile else None
-        )
+        record = find_record(declaration.profile, any_facts, interface) if declaration.profile else None
         kernels = []
         for arch in archs:
             enumeration = Enumeration(declaration, facts[arch.name], arch, algos[arch.name], interface, options)
@@ -88,7 +87,6 @@ def check_kernel(
                 "Loosen WHERE, or add the missing values to CHOICES.",
             )
         notices += [] if archs else ["nothing is built: the library has none of its ARCHS."]
-    any_facts = next(iter(facts.values()))
     from_loading = dict.fromkeys(warning for each in facts.values() for warning in each.warnings)
     warnings = (*from_loading, *_replaced_hooks(declaration, any_facts))
     return CheckedKernel(declaration, interface, any_facts, tuple(kernels), tuple(dict.fromkeys(notices)), warnings)

@@ -10,21 +10,14 @@ from ..model.program import Case, Path, Program, Result
 from ..model.result_layouts import describes, is_contiguous
 from ..spec.constants import parse_constant, spell
 from ..spec.function_declaration import FunctionDeclaration
-from ..spec.signature import Entry, Runtime, Tensor, parse_entry, runtime_arguments
+from ..spec.signature import Runtime, Tensor, parse_entry, runtime_arguments
 from ..spec.tensors import sizes_in, tensors_in
 from ..support.errors import BuildError
-from .interface import ABSENT, PRESENT
+from .interface import argument_of
 
 _Occurrence: TypeAlias = tuple[Case, Path, Result | None]  # a result on one path
 
 _VARYING_TYPE = "T"  # of a result whose type follows the choices
-
-
-def entries_of(declaration: FunctionDeclaration, program: Program) -> dict[str, Entry]:
-    """The parameters that the signature gives, in Python order."""
-    variables = tuple(name for name, choice in declaration.choices.items() if choice.type == "dtype")
-    texts = {name: text for name, text in program.parameters.items() if name not in declaration.choices}
-    return {name: parse_entry(text, variables) for name, text in texts.items()}
 
 
 def function_interface(declaration: FunctionDeclaration, programs: Sequence[Program]) -> FunctionInterface:
@@ -35,7 +28,8 @@ def function_interface(declaration: FunctionDeclaration, programs: Sequence[Prog
             "it has different parameters or results on different architectures, so there is no one C prototype.",
             "Name the results with RETURNS, or declare it once for each architecture, with ARCHS.",
         )
-    entries = entries_of(declaration, first)
+    variables = tuple(name for name, choice in declaration.choices.items() if choice.type == "dtype")
+    entries = {name: parse_entry(text, variables) for name, text in first.parameters.items()}
     written = tuple(name for name in tensors_in(entries) if name.partition("[")[0] in declaration.writes)
     sizes = sizes_in(entries, declaration.choices)
     arguments = [_argument(name, entry, name in written) for name, entry in runtime_arguments(entries).items()]
@@ -45,13 +39,13 @@ def function_interface(declaration: FunctionDeclaration, programs: Sequence[Prog
     for name in first.results:
         arguments.append(_result_argument(name, cases, taken))
         taken.add(arguments[-1].name)
-        results.append(ResultInterface(name, arguments[-1].name, _layouts(name, cases, declaration)))
+        results.append(ResultInterface(name, arguments[-1].name, _layouts(name, cases, variables)))
     arguments += [Argument(name, "i64", "extra") for name in sizes]
     for name, choice in declaration.choices.items():
         arguments.append(Argument(name, choice.type, "choice", values=tuple(map(spell, choice.values))))
     return FunctionInterface(
         call=Interface(declaration.name, first.doc, tuple(arguments), "1", True, (), ()),
-        parameters={name: str(entry) for name, entry in entries.items()},
+        parameters=first.parameters,
         written=written,
         results=tuple(results),
         where=declaration.where,
@@ -60,12 +54,8 @@ def function_interface(declaration: FunctionDeclaration, programs: Sequence[Prog
 
 
 def _argument(name: str, entry: Runtime, is_written: bool) -> Argument:
-    if entry.kind == "scalar" and entry.dtype is None:
-        raise BuildError(f"the scalar '{name}' has a type variable, so no C type.", "Give it a type such as fp32.")
-    passed = Runtime("pointer", entry.element, const=not is_written) if isinstance(entry, Tensor) else entry
-    selects = (ABSENT, PRESENT) if entry.optional else ()
-    variables = () if entry.dtype else (entry.element,)
-    return Argument(name, passed.type, "kernel", entry.optional, selects, entry.promise, variables)
+    pointer = Runtime("pointer", entry.element, const=not is_written, optional=entry.optional)
+    return argument_of(name, pointer if isinstance(entry, Tensor) else entry, entry.promise)
 
 
 def _result_argument(name: str, cases: Sequence[Case], taken: set[str]) -> Argument:
@@ -91,12 +81,11 @@ def _occurrences(name: str, cases: Sequence[Case]) -> Iterator[_Occurrence]:
                 yield case, path, next((result for result in path.results if result.name == name), None)
 
 
-def _layouts(name: str, cases: Sequence[Case], declaration: FunctionDeclaration) -> tuple[str, ...]:
+def _layouts(name: str, cases: Sequence[Case], type_variables: Sequence[str]) -> tuple[str, ...]:
     """One line if one layout describes every call, and else a line for each, with the calls that get it."""
     found = list(_occurrences(name, cases))
-    variables = [variable for variable, choice in declaration.choices.items() if choice.type == "dtype"]
     results = list(dict.fromkeys(result for _, _, result in found if result))
-    general = [*results, *(replace(result, dtype=variable) for variable in variables for result in results)]
+    general = [*results, *(replace(result, dtype=variable) for variable in type_variables for result in results)]
     served = {
         layout: {index for index, occurrence in enumerate(found) if _describes(layout, *occurrence)}
         for layout in (*general, None)

@@ -13,7 +13,7 @@ from ..spec.function_declaration import FunctionDeclaration, about_function
 from ..support.errors import BuildError
 from .assembly import Assembly
 from .checking import CheckedKernel
-from .function_interface import entries_of, function_interface
+from .function_interface import function_interface
 from .function_requirements import requirements
 from .plan import Plan
 from .private_kernels import PrivateKernels
@@ -54,11 +54,10 @@ def check_function(
         builds = []
         for arch in archs:
             program = programs[arch.name]
-            entries = entries_of(declaration, program)
             cases = tuple(
                 HostCase(
                     tuple(case.selection[name] for name in selectors),
-                    requirements(declaration, interface.call, entries, case.selection, arch),
+                    requirements(declaration, interface.call, interface.entries, case.selection, arch),
                     case.paths,
                 )
                 for case in program.cases

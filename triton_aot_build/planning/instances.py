@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..model.facts import Facts
+from ..model.host_expressions import conjuncts
 from ..model.jobs import Option
 from ..model.manifest import ANY_VALUE, Check, Interface
 from ..spec import dtypes, expressions
@@ -155,9 +156,9 @@ class Enumeration:
         listed = list(choice.values) if choice else None
         values: list[Constant] | None
         if name in self._rules.rewritten and name in known:  # what is known is the heuristic's input
-            values = _possible_values(left) or listed or [known[name]]
+            values = possible_values(left) or listed or [known[name]]
         else:
-            values = [known[name]] if name in known else listed or _possible_values(left)
+            values = [known[name]] if name in known else listed or possible_values(left)
         if values is None:
             raise BuildError(
                 f"'{shorten(written)}' depends on the arguments and is not a boolean.",
@@ -179,7 +180,7 @@ class Enumeration:
             with about(f"WHERE '{shorten(written)}'"):
                 left = fold_condition(condition, known)
                 self._rules.scope.check_run_time(left)
-            for term in left.values if isinstance(left, ast.BoolOp) and isinstance(left.op, ast.And) else [left]:
+            for term in conjuncts(left):
                 truth = term if expressions.is_boolean(term) else ast.Call(ast.Name("bool"), [term], [])
                 more = _with_check(checks, Check("", written, ast.unparse(truth), 1), truth)
                 if more is None:
@@ -191,11 +192,10 @@ class Enumeration:
             grid = [fold(axis, known) for axis in self._rules.grid]
             for axis in grid:
                 self._rules.scope.check_run_time(axis)
-        constants = {name: str(entry) for name, entry in signatures[0].items() if not runtime_arguments({"": entry})}
+        constants = constants_in(signatures[0])
         constants |= {name: spell(known[name]) for name in self._declaration.choices if name in known.keys() - options}
         with about("SIGNATURE"):
             signatures = tuple(map(self._typed, signatures, algo.written))
-        arguments = {name: self._parameters[name.partition("[")[0]] for name in runtime_arguments(signatures[0])}
         return InstanceSpec(
             selection=selection,
             algo=number,
@@ -209,9 +209,7 @@ class Enumeration:
             checks=checks,
             grid=tuple(map(ast.unparse, grid)),
             sizes=sizes_in_bytes(self._rules.sizes, signatures[0], known, self._rules.scope),
-            never_aligned=frozenset(
-                name for name, parameter in arguments.items() if not parameter.specialize_alignment
-            ),
+            never_aligned=never_aligned_in(signatures[0], self._facts),
         )
 
     def _options(self, algo: Algo, known: Known) -> Known:
@@ -269,6 +267,16 @@ class Enumeration:
         }
 
 
+def constants_in(entries: dict[str, Entry]) -> dict[str, str]:
+    return {name: str(entry) for name, entry in entries.items() if not runtime_arguments({name: entry})}
+
+
+def never_aligned_in(entries: dict[str, Entry], facts: Facts) -> frozenset[str]:
+    """The arguments whose parameters are in one of the do_not_specialize lists."""
+    listed = {each.name: entries[each.name] for each in facts.parameters if not each.specialize_alignment}
+    return frozenset(runtime_arguments(listed))
+
+
 def _values_in(name: str, entry: Entry) -> Known:
     known: Known = {path: parse_constant(leaf.text) for path, leaf in leaves(name, entry) if isinstance(leaf, Fixed)}
     if isinstance(entry, Tuple) and not runtime_arguments({name: entry}):
@@ -283,15 +291,16 @@ def _element_types(algo: Algo, known: Known) -> Known:
     return {f"{name}.dtype": dtype for name, dtype in types.items() if dtype and name not in known}
 
 
-def _possible_values(node: ast.expr) -> list[Constant] | None:
+def possible_values(node: ast.expr) -> list[Constant] | None:
+    """None unless the form of the expression leaves only a few."""
     if isinstance(node, ast.Constant):
         return [expressions.value_of(node)]
     if expressions.is_boolean(node):
         return [True, False]
     if (
         isinstance(node, ast.IfExp)
-        and (body := _possible_values(node.body))
-        and (orelse := _possible_values(node.orelse))
+        and (body := possible_values(node.body))
+        and (orelse := possible_values(node.orelse))
     ):
         return list(dict.fromkeys(body + orelse))
     return None

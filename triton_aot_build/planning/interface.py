@@ -8,12 +8,13 @@ from ..model.jobs import Option
 from ..model.manifest import Argument, Interface
 from ..spec.constants import spell
 from ..spec.declaration import Declaration
+from ..spec.library_record import GIVEN
 from ..spec.signature import Runtime, runtime_arguments
 from ..support.errors import BuildError, choose_from
 from .binding import Algo, computed_names, place_of, rewritten_names
 from .sizes import sized_pointers
 
-ABSENT, PRESENT = "None", "given"
+ABSENT = "None"  # in a selection: an optional argument that is not GIVEN
 
 
 def interface_of(
@@ -27,10 +28,7 @@ def interface_of(
     arguments = []
     for name, entry in signatures[0].items():
         promised = {signature[name].promise for signature in signatures}
-        promise = promised.pop() if len(promised) == 1 else 0
-        selects = (ABSENT, PRESENT) if entry.optional else ()
-        variables = () if entry.dtype else (entry.element,)
-        arguments.append(Argument(name, c_facing_type(entry), "kernel", entry.optional, selects, promise, variables))
+        arguments.append(argument_of(name, entry, promise=promised.pop() if len(promised) == 1 else 0))
     arguments += [Argument(name, entry.type, "extra") for name, entry in declaration.extra_args.items()]
     computed = set(computed_names(declaration, facts)) - rewritten_names(declaration, facts)
     for name, choice in declaration.choices.items():
@@ -57,6 +55,14 @@ def interface_of(
         zeroed=tuple(name for name in sized if name in facts.zeroed),
         default_options=default_options(backend_options),
     )
+
+
+def argument_of(name: str, entry: Runtime, promise: int) -> Argument:
+    if entry.kind == "scalar" and entry.dtype is None:
+        raise BuildError(f"the scalar '{name}' has a type variable, so no C type.", "Give it a type such as fp32.")
+    selects = (ABSENT, GIVEN) if entry.optional else ()
+    variables = () if entry.dtype else (entry.element,)
+    return Argument(name, c_facing_type(entry), "kernel", entry.optional, selects, promise, variables)
 
 
 def default_options(backend_options: Mapping[str, Option]) -> dict[str, str]:
@@ -109,9 +115,6 @@ def _check_added_names(
                     f"{keyword} sets '{name}', which is no parameter ({place_of(facts)}), type variable or option.",
                     choose_from(name, parameters, "Parameters"),
                 )
-    for name, entry in arguments.items():
-        if entry.dtype is None and entry.kind == "scalar":
-            raise BuildError(f"the scalar '{name}' has a type variable, so no C type.", "Give it a type such as fp32.")
     for name in declaration.extra_args:
         if name in parameters or name in declaration.choices:
             raise BuildError(f"EXTRA_ARGS adds '{name}', which the kernel has already.", "Choose another name.")

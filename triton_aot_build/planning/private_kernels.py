@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from ..model import host_expressions
-from ..model.facts import Facts, Parameter
+from ..model.facts import Facts
 from ..model.functions import KernelUse
 from ..model.jobs import Option
 from ..model.manifest import Argument, Check, Interface
@@ -18,13 +18,13 @@ from ..spec.archs import Arch
 from ..spec.constants import parse_constant
 from ..spec.function_declaration import FunctionDeclaration
 from ..spec.hints import ANY, NO_HINT, promise
-from ..spec.signature import Entry, Runtime, map_runtime, runtime_arguments
+from ..spec.signature import Runtime, map_runtime, runtime_arguments
 from ..support.errors import about
 from . import options as backend
 from .binding import Algo
 from .checking import CheckedBuild, CheckedKernel
 from .host_values import HostValues
-from .instances import InstanceSpec
+from .instances import InstanceSpec, constants_in, never_aligned_in
 from .interface import c_facing_type, default_options
 from .profile import matching_of_private
 
@@ -200,8 +200,7 @@ def _spec(
 ) -> InstanceSpec:
     """The caller's tensors are taken to be all aligned or not, so they add one variant and do not multiply them."""
     entries = candidate.entries
-    parameters = {name: _parameter_of(name, facts) for name in runtime_arguments(entries)}
-    never_aligned = frozenset(name for name, parameter in parameters.items() if not parameter.specialize_alignment)
+    never_aligned = never_aligned_in(entries, facts)
 
     def aligned(name: str, entry: Runtime) -> Runtime:
         is_open = name in grouped and name not in never_aligned and not entry.hint
@@ -218,21 +217,13 @@ def _spec(
         selection=(),
         algo=candidate.config,
         signatures=tuple(signatures),
-        constants=_constants(entries),
+        constants=constants_in(entries),
         options=_checked_options(facts.options | candidate.options, options),
         checks=tuple(_checks(candidate.condition, values)),
         grid=tuple(ast.unparse(values.rewrite(host_expressions.parse(axis))) for axis in candidate.grid),
         sizes=spans,
         never_aligned=never_aligned,
     )
-
-
-def _parameter_of(argument: str, facts: Facts) -> Parameter:
-    return next(parameter for parameter in facts.parameters if parameter.name == argument.partition("[")[0])
-
-
-def _constants(entries: dict[str, Entry]) -> dict[str, str]:
-    return {name: str(entry) for name, entry in entries.items() if not runtime_arguments({"": entry})}
 
 
 def _checked_options(spelled: dict[str, str], known: Mapping[str, Option]) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """The `triton_add_kernel` calls for a recorded kernel."""
 
-import ast
 import math
 import os
 import re
@@ -10,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..model.facts import Heuristic
+from ..planning.instances import possible_values
 from ..spec import expressions
 from ..spec.c_names import KERNEL_SUFFIXES, LIBRARY_FUNCTIONS
 from ..spec.constants import parse_constant
@@ -165,7 +165,7 @@ class _Writer:
         shaped = [self._arguments.get(each.partition(".")[0]) for each in read if re.search(r"\.(shape|strides)", each)]
         if tree and all(entry and entry.block for entry in shaped):
             varies = shaped or any(entry.kind == "scalar" for each, entry in self._arguments.items() if each in read)
-            if varies and name not in self._arguments and not _has_few_values(tree):
+            if varies and name not in self._arguments and possible_values(tree) is None:
                 self._choices[name] = column
             return
         values = distinct(column) if name not in self._arguments else []
@@ -192,12 +192,6 @@ class _Writer:
         }
         self._notes += [advice[hook.kind].format(hook.description) for hook in self._origin.hooks]
         return ["IGNORE_HOOKS"] if any(hook.kind != "block_shape" for hook in self._origin.hooks) else []
-
-
-def _has_few_values(node: ast.expr) -> bool:
-    if isinstance(node, ast.IfExp):
-        return _has_few_values(node.body) and _has_few_values(node.orelse)
-    return isinstance(node, ast.Constant) or expressions.is_boolean(node)
 
 
 def _equals(name: str, text: str) -> str:

@@ -1,6 +1,5 @@
 """A function's cases: one for each combination of choices and optional arguments that WHERE leaves."""
 
-import ast
 import itertools
 import math
 from collections.abc import Iterator
@@ -10,12 +9,15 @@ from dataclasses import dataclass
 import sympy
 from torch.utils._sympy.functions import PythonMod
 
+from ..model.host_expressions import conjuncts
 from ..planning.function_binding import Binding
+from ..planning.interface import ABSENT
 from ..spec import expressions
 from ..spec.archs import Arch
 from ..spec.constants import Constant, parse_constant, spell
 from ..spec.dtypes import BY_NAME, DType
 from ..spec.function_declaration import FunctionDeclaration
+from ..spec.library_record import GIVEN
 from ..spec.signature import Fixed, Runtime, Tensor, leaves, runtime_arguments
 from ..spec.tensors import strides_of, tensors_in
 from ..support.errors import BuildError, shorten
@@ -50,7 +52,7 @@ class Case:
 
 def cases_of(declaration: FunctionDeclaration, binding: Binding, arch: Arch) -> Iterator[Case]:
     arguments = runtime_arguments(binding.entries)
-    selectors = {name: ["None", "given"] for name, entry in arguments.items() if entry.optional}
+    selectors = {name: [ABSENT, GIVEN] for name, entry in arguments.items() if entry.optional}
     selectors |= {name: list(map(spell, choice.values)) for name, choice in declaration.choices.items()}
     if (count := math.prod(map(len, selectors.values()))) > _MAX_CASES:
         raise BuildError(
@@ -61,7 +63,7 @@ def cases_of(declaration: FunctionDeclaration, binding: Binding, arch: Arch) -> 
     fixed = {name: parse_constant(leaf.text) for name, leaf in every if isinstance(leaf, Fixed)} | {"arch": arch.value}
     for values in itertools.product(*selectors.values()):
         selection = dict(zip(selectors, values, strict=True))
-        constants = fixed | {name: parse_constant(text) for name, text in selection.items() if text != "given"}
+        constants = fixed | {name: parse_constant(text) for name, text in selection.items() if text != GIVEN}
         constants |= {expressions.given(name): True for name in arguments if name not in constants}
         if case := _case(declaration, binding, selection, constants):
             yield case
@@ -93,9 +95,7 @@ def _case(
             )
     constraints += [case.count(text) >= 0 for text in counts]
     for text in declaration.where:
-        condition = expressions.fold_condition(expressions.parse(text), constants)
-        is_joint = isinstance(condition, ast.BoolOp) and isinstance(condition.op, ast.And)
-        for term in condition.values if is_joint and isinstance(condition, ast.BoolOp) else [condition]:
+        for term in conjuncts(expressions.fold_condition(expressions.parse(text), constants)):
             with suppress(LookupError):  # the library checks it all the same
                 constraints.append(symbols.truth_of(symbols.from_syntax(term, case.symbols)))
     if sympy.false in constraints:
