@@ -78,6 +78,4 @@ def _tensor(tensor: Tensor, argument: CArgument, is_written: bool) -> str:
 def _result(layouts: tuple[str, ...], shapes_symbol: str) -> str:
     if len(layouts) == 1:
         return layouts[0]
-    if not layouts:
-        return "never written, since the Python raises for every call"
     return _listed(f"as {shapes_symbol} gives it, which is the first of these that applies:", layouts)

@@ -1,7 +1,6 @@
 """A function as Python callers see it: its arrays show its sizes and types, and it returns its results."""
 
 import inspect
-import keyword
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -13,7 +12,7 @@ from ..spec.tensors import strides_of, tensors_in
 from . import c_text
 from .arguments import CArgument, c_arguments
 from .c_expressions import ExpressionWriter
-from .python_parameters import Node, argument_node, choice_node, nest
+from .python_parameters import Names, Node, argument_node, choice_node, nest
 
 
 @dataclass(frozen=True)
@@ -35,16 +34,15 @@ class PythonFunction:
         self._choices = {name: each for name, each in self.arguments.items() if each.declared.role == "choice"}
         self.sources = sorted(self._sources(), key=lambda source: source.is_stride)
         self.types = [(tensor.element, name) for name, tensor in self.tensors.items() if tensor.dtype is None]
-        self._taken = {name.partition("[")[0] for name in self.arguments}
 
         shown = [*self.types, *((source.size, source.tensor) for source in self.sources)]
         always_shown = {name for name, tensor in shown if not self.tensors[tensor].optional}
         self.sometimes_shown = [name for name in dict.fromkeys(name for name, _ in shown) if name not in always_shown]
         results = {result.argument for result in interface.results}
         passed = [each for name, each in self.arguments.items() if name not in {*results, *dict(shown)}]
-        self.positional = tuple(map(self._legal, nest([self._node(each) for each in passed], depth=0)))
-        stream = Node(self._free("stream"), "stream", "object", "default: the current stream of the arrays' library")
-        self.keywords = (*(self._legal(self._keyword(name)) for name in self.sometimes_shown), stream)
+        names = Names(name.partition("[")[0] for name in self.arguments)
+        self.positional = names.legal(nest([self._node(each) for each in passed], depth=0))
+        self.keywords = names.legal([*map(self._keyword, self.sometimes_shown), names.stream()])
         self.nodes = [node for top in (*self.positional, *self.keywords) for node in top.walk()]
         self.first_result = min((self.arguments[name].index for name in results), default=0)
 
@@ -54,15 +52,6 @@ class PythonFunction:
                 for dimension, text in enumerate(texts):
                     if text in self.arguments and self.arguments[text].declared.role != "kernel":
                         yield SizeSource(text, name, dimension, is_stride)
-
-    def _free(self, name: str) -> str:
-        while name in self._taken or keyword.iskeyword(name):
-            name += "_"
-        self._taken.add(name)
-        return name
-
-    def _legal(self, node: Node) -> Node:
-        return replace(node, name=self._free(node.name)) if keyword.iskeyword(node.name) else node
 
     def _node(self, argument: CArgument) -> Node:
         if argument.entry is None:

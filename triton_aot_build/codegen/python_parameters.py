@@ -1,7 +1,7 @@
 """A kernel's arguments as Python callers pass them: tuples are whole, and arrays show the type variables."""
 
 import keyword
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -44,34 +44,44 @@ class Parameters:
     keywords: tuple[Node, ...]
 
 
+class Names:
+    """Keeps the names of one function's parameters distinct, and legal in Python."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._taken = set(taken)
+
+    def free(self, name: str) -> str:
+        while name in self._taken or keyword.iskeyword(name):
+            name += "_"
+        self._taken.add(name)
+        return name
+
+    def legal(self, nodes: Iterable[Node]) -> tuple[Node, ...]:
+        """Renames those that are Python keywords, as an extra argument, a size or a type variable may be."""
+        return tuple(
+            replace(each, name=self.free(each.name)) if keyword.iskeyword(each.name) else each for each in nodes
+        )
+
+    def stream(self) -> Node:
+        return Node(self.free("stream"), "stream", "object", "default: the current stream of the arrays' library")
+
+
 def parameters_of(interface: Interface) -> Parameters:
     arguments, _ = c_arguments(interface)
     choices = {argument.declared.name: argument for argument in arguments if argument.entry is None}
     inferred = {name for argument in interface.arguments for name in argument.type_variables}
     leaves = [argument_node(each, choices) if each.entry else choice_node(each) for each in arguments]
     nodes = nest(leaves, depth=0)
-    taken = {node.name for node in nodes}
-
-    def free(name: str) -> str:
-        while name in taken or keyword.iskeyword(name):
-            name += "_"
-        taken.add(name)
-        return name
-
-    grid = [] if interface.grid else [Node(free("grid"), "grid", "int | _Sequence[int]", "one to three axes")]
+    names = Names(node.name for node in nodes)
+    grid = [] if interface.grid else [Node(names.free("grid"), "grid", "int | _Sequence[int]", "one to three axes")]
     positional = [node for node in nodes if node.name not in inferred]
     keywords = [
         replace(node, annotation="object", note=f"{node.note}; needed only if no array shows it")
         for node in nodes
         if node.name in inferred
     ]
-    keywords.append(Node(free("stream"), "stream", "object", "default: the current stream of the arrays' library"))
-
-    def legal(nodes: Sequence[Node]) -> tuple[Node, ...]:
-        """Renames parameters that are Python keywords, as an extra argument or a type variable may be."""
-        return tuple(replace(n, name=free(n.name)) if keyword.iskeyword(n.name) else n for n in nodes)
-
-    return Parameters(legal(grid + positional), Node(free("algo_id"), "algo", "int"), legal(keywords))
+    keywords.append(names.stream())
+    return Parameters(names.legal(grid + positional), Node(names.free("algo_id"), "algo", "int"), names.legal(keywords))
 
 
 def value_if_unused(kernel: KernelManifest, variable: str) -> DType | None:

@@ -173,12 +173,8 @@ def _generate() -> tuple[str, dict[str, str]]:
 
 def _implemented() -> set[str]:
     source = "".join(path.read_text() for path in SOURCE_DIR.glob("*.c"))
-    twins = [
-        *re.findall(r"^(?:QUERY_)?TWINS\((\w+)", source, re.MULTILINE),
-        "GetLastError",
-        "PeekAtLastError",
-    ]
-    twins += ["GetErrorName", "GetErrorString"]
+    twins = re.findall(r"^(?:QUERY_)?TWINS\((\w+)", source, re.MULTILINE)
+    twins += ["GetLastError", "PeekAtLastError", "GetErrorName", "GetErrorString"]
     pairs = re.findall(r"^(?:COPIES|FILLS|FILLS_2D)\((\w+), (\w+)", source, re.MULTILINE)
     return {
         *re.findall(r"^(?:CUresult |int |RUNTIME_CALL\(|RUNTIME_CALL_AFTER\(\w+, )((?:cu|hip)\w+)", source, re.M),

@@ -8,6 +8,7 @@ from ..model import manifest
 from ..model.facts import Capsule
 from ..model.jobs import Job, Outcome
 from ..model.manifest import Build, Instance, Manifest, Variant
+from ..planning.analyses import job_options
 from ..steps.folder import Folder
 from ..support import records
 from ..support.errors import BuildError
@@ -22,7 +23,7 @@ def text_of(folder: Path, built: Manifest, build: Build, instance: Instance, var
         capsule = records.loads(Capsule, manifest.capsule_path(folder, build.capsule).read_bytes())
     except (OSError, ValueError) as error:
         raise BuildError(f"cannot read the build in '{folder}': {error}.", "Build it again.") from None
-    options = ({"line_info": "True"} if settings.line_info else {}) | instance.options
+    options = job_options(instance.options, settings)
     job = Job("texts", capsule, build.arch.target, variant.entries, options, variant.binary.symbol)
     with Worker(settings) as worker:
         texts = _succeeded(worker.run(job).outcome).texts

@@ -1,8 +1,10 @@
 """Messages for a kernel file that cannot be imported."""
 
+import dis
 import pkgutil
 import sys
 import traceback
+from types import FrameType
 
 from ..capsule.libraries import is_users_file
 from ..support.errors import BuildError, did_you_mean, is_our_fault, our_fault
@@ -49,6 +51,15 @@ def explain(error: BaseException, location: Location) -> BuildError:
     if mocked := sorted(name for name in mocks.imported if name.rpartition(".")[0] not in mocks.imported):
         fix += f"\nIf the file works elsewhere, it needs the real module for one of these mocks: {', '.join(mocked)}."
     return BuildError(f"importing {subject} raised {summary} ({place}).", fix.strip())
+
+
+def origin_of(error: BaseException) -> tuple[FrameType, bool]:
+    """The innermost frame of a caught error, and whether a `raise` or `assert` there made it."""
+    last = error.__traceback__
+    assert last
+    while last.tb_next:
+        last = last.tb_next
+    return last.tb_frame, dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
 
 
 def with_all_missing(first: MissingModule, names: list[str], given: tuple[str, ...], then: object) -> BuildError:

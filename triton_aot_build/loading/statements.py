@@ -7,7 +7,6 @@ depend on it loads, and one that does gets an error with the statement's line.
 import __future__
 
 import ast
-import dis
 import re
 from importlib.metadata import PackageNotFoundError
 from types import CodeType, ModuleType
@@ -20,7 +19,7 @@ from ..support.errors import shorten
 from ..translation import unknown
 from ..translation.unknown import Reason, UnknownValue
 from ..triton_api import settings
-from . import effects, guards, mocks
+from . import effects, failures, guards, mocks
 
 _GPU_WORDS = re.compile(r"cuda|nvidia|rocm|\bgpu|StandInDriver", re.IGNORECASE)
 _ABSENT = object()
@@ -143,10 +142,7 @@ def _same(first: Any, second: Any) -> bool:
 
 def _is_from_a_library(error: BaseException) -> bool:
     """False for the user's own `raise`, and for a slip such as a misspelt name."""
-    last = error.__traceback__
-    while last and last.tb_next:
-        last = last.tb_next
-    if last is None or not is_users_file(last.tb_frame.f_code.co_filename):
+    frame, is_raise = failures.origin_of(error)
+    if not is_users_file(frame.f_code.co_filename):
         return True
-    raised_here = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
-    return not raised_here and (isinstance(error, RuntimeError) or "StandInDriver" in str(error))
+    return not is_raise and (isinstance(error, RuntimeError) or "StandInDriver" in str(error))

@@ -26,8 +26,10 @@ def test(expr: Expr, value: Any) -> str:
 
 def both(*parts: str) -> str:
     kept = [part for part in parts if part != ALWAYS]
-    if NEVER in kept or len(kept) <= 1:
-        return NEVER if NEVER in kept else kept[0] if kept else ALWAYS
+    if NEVER in kept:
+        return NEVER
+    if len(kept) <= 1:
+        return kept[0] if kept else ALWAYS
     return " and ".join(f"({part})" if _is_disjunction(part) else part for part in kept)
 
 

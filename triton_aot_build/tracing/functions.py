@@ -1,6 +1,5 @@
 """What a worker process calls to trace functions. It imports torch only once there is one to trace."""
 
-import importlib.util
 from collections.abc import Iterator, Sequence
 from functools import partial
 from types import ModuleType
@@ -53,8 +52,6 @@ def trace_each(requests: Requests) -> Iterator[tuple[int, str, Program | BuildEr
 def _read(declaration: FunctionDeclaration, module: ModuleType, importer: Any) -> Program:
     if any(name.partition(".")[0] == "torch" for name in declaration.mock_imports):
         raise BuildError("a function is traced with torch, so MOCK_IMPORTS cannot mock it.", _INSTALL)
-    if importlib.util.find_spec("torch") is None:
-        raise BuildError("a function is traced with torch, which is not installed.", _INSTALL)
     import torch
 
     if tuple(map(int, torch.__version__.split(".")[:2])) < _OLDEST_TORCH:

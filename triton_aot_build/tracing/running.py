@@ -1,6 +1,5 @@
 """One run of a function at one sample. It patches torch and Triton for good, so each run has a process of its own."""
 
-import dis
 import linecache
 import logging
 import traceback
@@ -13,6 +12,7 @@ import torch
 from torch.utils._sympy.functions import Max
 from triton.tools.tensor_descriptor import TensorDescriptor
 
+from ..loading.failures import origin_of
 from ..loading.importer import Importer
 from ..loading.reading import facts_of_bare_kernel
 from ..model.facts import Facts
@@ -272,14 +272,10 @@ def _placed(message: BuildError, error: BaseException) -> BuildError:
 
 def _error_text(error: Exception) -> str:
     """For an exception that Python would raise too. Any other may come of tracing, and fails the build."""
-    last = error.__traceback__
-    while last and last.tb_next:
-        last = last.tb_next
-    assert last
-    is_raise = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
-    is_deliberate = is_raise and refusal.is_users(last.tb_frame)
+    frame, is_raise = origin_of(error)
+    is_deliberate = is_raise and refusal.is_users(frame)
     is_usual = isinstance(error, AssertionError | RuntimeError | ValueError | LookupError | ArithmeticError)
-    package, function = str(last.tb_frame.f_globals.get("__name__")), last.tb_frame.f_code.co_name
+    package, function = str(frame.f_globals.get("__name__")), frame.f_code.co_name
     if package.startswith(("sympy.", f"{__package__}.")) and not (is_raise and package.startswith(__package__)):
         is_usual &= function.startswith("__torch_")  # those call torch's C++
     place, words = _users_place(error), shorten(str(error).partition("\nException raised from")[0], 300)

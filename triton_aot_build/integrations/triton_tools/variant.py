@@ -40,7 +40,7 @@ class Variant:
         return [parameter for parameter in self.parameters if parameter.hint]
 
     def directive(self) -> str:
-        return _MARK + json.dumps(json.loads(records.dumps(self))).replace("?", "\\u003f")
+        return _MARK + records.dumps(self).replace("?", "\\u003f")
 
 
 def read_variants(header: Path) -> list[Variant]:
