@@ -119,9 +119,13 @@ def kernels_values(manifest: Manifest, exported: bool, images_path: str, images_
     }
 
 
-def runtime_source(prefix: str, vendor: str, python_module: bool = False, inlined: str = "") -> str:
+def runtime_source(
+    prefix: str, vendor: str, functions: bool = False, python_module: bool = False, inlined: str = ""
+) -> str:
     """The text of runtime.c. `inlined` is the runtime's text, for a file that must stand alone."""
-    return render("runtime.c.j2", prefix=prefix, vendor=vendor, python_module=python_module, inlined=inlined)
+    return render(
+        "runtime.c.j2", prefix=prefix, vendor=vendor, functions=functions, python_module=python_module, inlined=inlined
+    )
 
 
 def runtime_files() -> dict[str, bytes]:

@@ -178,8 +178,6 @@ int TAOT_NAME(constant)(const taot_kernel *kernel, int algo, const char *name, i
     return status == 0 ? 0 : blame(kernel->name, status);
 }
 
-#include "functions.c"
-
 static int load_kernel(taot_call *call) {
     const taot_kernel *kernel = call->kernel;
     const taot_resident *resident;

@@ -26,7 +26,7 @@ def contents_of(folder: Folder) -> dict[str, bytes]:
         ),
         **{f"include/{name}": text for name, text in sources.headers_of(manifest).items()},
         "kernels.c": sources.kernels_source(manifest, exported, images_name, digest(images)),
-        "runtime.c": sources.runtime_source(prefix, manifest.vendor),
+        "runtime.c": sources.runtime_source(prefix, manifest.vendor, bool(manifest.functions)),
     }
     runtime = {
         f"runtime/{name}": content

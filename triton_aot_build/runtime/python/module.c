@@ -17,8 +17,6 @@
 #include "serve.c"
 #include "tuning.c"
 
-#include "host_functions.c"
-
 static PyObject *py_run_without_gil(int (*function)(void)) {
     PyThreadState *thread = PyEval_SaveThread();
     int status = function();
