@@ -46,6 +46,17 @@ function(_triton_aot_add_runtime target language source helper)
     set_property(TARGET "${helper}" PROPERTY ${property} "$<TARGET_PROPERTY:${target},${property}>")
   endforeach()
   target_sources("${target}" PRIVATE "$<TARGET_OBJECTS:${helper}>")
+  _triton_aot_cache_objects("${helper}" ${language})
+endfunction()
+
+function(_triton_aot_cache_objects target language)
+  # Such a launcher would come before ours, and take Python for the compiler.
+  get_property(outer_launcher TARGET "${target}" PROPERTY RULE_LAUNCH_COMPILE)
+  if(NOT outer_launcher)
+    _triton_aot_command(ours integrations.cmake_bridge.runtime_object)
+    get_property(theirs TARGET "${target}" PROPERTY ${language}_COMPILER_LAUNCHER)
+    set_property(TARGET "${target}" PROPERTY ${language}_COMPILER_LAUNCHER ${ours} ${theirs})
+  endif()
 endfunction()
 
 function(_triton_aot_compile target language)
