@@ -12,8 +12,7 @@ function(triton_link_kernels target)
   _triton_aot_check_folders("${target}")
 
   _triton_aot_json_arguments(arguments ${ARGC})
-  _triton_aot_json_library(request "${target}" "${arguments}")
-  _triton_aot_ask(answer configure "${request}")
+  _triton_aot_configure_library(answer "${target}" "${arguments}")
   string(JSON count LENGTH "${answer}")
   foreach(position RANGE 1 ${count}) # a variable for each member
     math(EXPR index "${position} - 1")

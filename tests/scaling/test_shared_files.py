@@ -4,6 +4,7 @@ import re
 
 import pytest
 from scaling.harness import GENERATORS, HEAD, replace_in
+from support.projects import new_project
 
 NUMBERS = range(4)
 # One library is in another directory, with the defaults of this one.
@@ -45,7 +46,7 @@ def test_edits_to_a_file_that_libraries_share(watched, generator):
         return re.findall(r"(Loading the|Loading|Compiling|Generating C for) Triton kernels", project.output)
 
     project.configure(generator=generator, rules=1)
-    assert imports() == 2  # the second library shows that the file is shared
+    assert imports() == 1
     assert project.build() == {f"k{n}": 1 for n in NUMBERS} and imports() == 0
     built = libraries()
 
@@ -85,3 +86,37 @@ def test_edits_to_a_file_that_libraries_share(watched, generator):
     project.configure("-DALONE=ON", generator=generator, rules=1).build()
     replace_in(kernels, "out, MORE", "out, MORE + 1")
     assert project.build() == {"k0": 1}
+
+
+def test_configuring_again_starts_python_only_for_the_libraries_that_changed(tmp_path):
+    body = """
+        foreach(n 0 1 2)
+          if(n EQUAL 2 AND NAME)
+            set(ENV{ARGUMENT} ${NAME})
+          endif()
+          triton_add_kernel(k${n} SOURCE kernels.py KERNEL k SIGNATURE "*i32:16" GRID 1 ${MORE${n}})
+          triton_link_kernels(ops${n} KERNELS k${n} ARCHS 90)
+        endforeach()
+    """
+    source = f"""{HEAD}import os
+@triton.jit
+def k(out):
+    tl.store(out, 1)
+k.__doc__ = os.environ.get("ARGUMENT", "unset")
+"""
+    project = new_project(tmp_path, body, {"kernels.py": source})
+
+    def starts(*arguments, **options):
+        trace = project.configure("--trace-source=Python.cmake", *arguments, **options).stdout
+        return trace.count("execute_process(COMMAND ${command}")
+
+    def headers_with(word):
+        return [word in path.read_text() for path in sorted(project.build_dir.rglob("ops?.triton.h"))]
+
+    assert [starts(), starts()] == [3, 1]
+    assert starts("-DMORE1=EXTRA_ARGS;added=i32") == 2 and headers_with("added") == [False, True, False]
+    assert starts(env={"ARGUMENT": "everywhere"}) == 1 and headers_with("everywhere") == [True] * 3
+    assert starts("-DNAME=latest") == 2 and headers_with("latest") == [False, False, True]
+    replace_in(project.source / "kernels.py", "out", "renamed")
+    assert starts() == 2 and headers_with("renamed") == [True] * 3
+    assert "triton_add_kernel(k1)" in project.configure("-DMORE1=NUM_WARPS;3", check=False).stdout

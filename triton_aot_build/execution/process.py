@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from ..model.facts import LoadRequest
 from ..model.jobs import Failure, Job, Option, Outcome, Result
@@ -32,15 +32,16 @@ class WorkerDied(BuildError):
     pass
 
 
-class WouldCompile(Exception):
-    """A step that was to use only finished results needs Triton."""
+class NeedsTriton(Exception):
+    """A step that was to use only earlier results cannot."""
 
 
 class Worker:
     """A child process that holds Triton. It starts on first use, and again after it has died."""
 
-    def __init__(self, settings: Settings, scratch_parent: Path | None = None) -> None:
+    def __init__(self, settings: Settings, scratch_parent: Path | None = None, may_start: bool = True) -> None:
         self._settings = settings
+        self._may_start = may_start
         self._scratch_parent = scratch_parent
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -131,6 +132,8 @@ class Worker:
         return 0
 
     def _start(self) -> "subprocess.Popen[bytes]":
+        if not self._may_start:
+            raise NeedsTriton
         from multiprocessing.connection import Pipe  # slow, and most steps of most builds start no worker
 
         if self._scratch_parent:
@@ -156,8 +159,3 @@ class Worker:
                 start_new_session=True,
             )
         return self._process
-
-
-class NoWorker(Worker):
-    def _start(self) -> NoReturn:
-        raise WouldCompile

@@ -8,6 +8,7 @@ import struct
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from ..spec.settings import Settings
@@ -64,6 +65,12 @@ def check_triton_version(version: str, warn: Callable[[str], None]) -> None:
             f"Triton {version} is newer than the newest tested, {newest}. "
             "Each kernel's parameters are still checked against its compiled code."
         )
+
+
+@cache
+def package_digests() -> dict[str, str]:
+    """The SHA-256 of each of this package's files, as this process first saw them."""
+    return {path: file_digest(path) or "" for _, path in package_files()}
 
 
 def package_files() -> list[tuple[str, str]]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from ..execution.cache import shared_cache
-from ..execution.process import NoWorker, Worker
+from ..execution.process import Worker
 from ..execution.runner import Baseline, Runner
 from ..execution.store import Store
 from ..execution.toolchain import find_toolchain
@@ -36,7 +36,7 @@ def compiled(
             say(f"{library.target}: Triton compile {position} of {total}")
 
     with ExitStack() as stack:
-        worker = stack.enter_context((Worker if may_compile else NoWorker)(settings, folder.scratch))
+        worker = stack.enter_context(Worker(settings, folder.scratch, may_compile))
         cluster = None
         if may_compile and (address := _scheduler()):
             from ..execution.cluster import Cluster

@@ -13,13 +13,15 @@ from .folder import Folder
 from .load import checked_functions, checked_kernels, load
 
 
-def configure(library: Library, folder: Folder, warn: Callable[[str], None], shared: Path | None = None) -> None:
+def configure(
+    library: Library, folder: Folder, warn: Callable[[str], None], shared: Path | None = None, may_import: bool = True
+) -> None:
     if library.python_module:
         with about(f"triton_link_kernels({library.target})"):
             names = [kernel.name for kernel, _ in library.kernels], [each.name for each, _ in library.functions]
             python_module.check_names(library.target, *names)
     recorded.check_kind(library)
-    loaded = load(library, folder, in_this_environment=True, shared=shared)
+    loaded = load(library, folder, in_this_environment=True, shared=shared, may_import=may_import)
     check_triton_version(loaded.triton_version, warn)
     kernels = checked_kernels(library, loaded)
     for checked in kernels:

@@ -54,6 +54,11 @@ class Folder:
         return self.path / "claimed"
 
     @property
+    def generated_early(self) -> Path:
+        """Tells the generate rule that the load rule has done its work, and holds what it would have printed."""
+        return self.path / "generated.log"
+
+    @property
     def scratch(self) -> Path:
         return self.path / "scratch"
 

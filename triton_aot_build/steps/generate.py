@@ -61,6 +61,8 @@ def generate(folder: Folder, say: Callable[[str], None], may_compile: bool = Tru
         write_if_changed(folder.include / name, text)
     write_if_changed(folder.kernels_source, source)
     shutil.rmtree(folder.scratch, ignore_errors=True)  # what killed builds left
+    for notice in loaded.notices:
+        say(f"{library.target}: {notice}")
     for plan, kernel in zip(plans[: len(kernels)], kernels, strict=True):
         for line in (
             _summary(kernel),

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..execution.process import Worker
-from ..execution.toolchain import Toolchain, check_triton_version, find_toolchain, package_files
+from ..execution.toolchain import Toolchain, check_triton_version, find_toolchain, package_digests
 from ..model.facts import Facts, LoadRequest
 from ..model.jobs import Option
 from ..model.program import Program
@@ -42,13 +42,20 @@ class Loaded:
     inputs: dict[str, str]  # the SHA-256 of each file that was read
     functions: tuple[dict[str, Program], ...] = ()  # for each function, by architecture
     recorded_kernels: dict[str, recorded.LoadedKernel] = field(default_factory=dict)
+    notices: tuple[str, ...] = ()  # about the whole library
 
 
 def read_loaded(folder: Folder) -> Loaded:
     return records.loads(Loaded, folder.loaded.read_bytes())
 
 
-def load(library: Library, folder: Folder, in_this_environment: bool = False, shared: Path | None = None) -> Loaded:
+def load(
+    library: Library,
+    folder: Folder,
+    in_this_environment: bool = False,
+    shared: Path | None = None,
+    may_import: bool = True,
+) -> Loaded:
     """A kernel's file may read environment variables. Configuring reads them anew, and a build sees those values.
 
     `shared` is where the project's libraries keep their imports for each other.
@@ -60,8 +67,8 @@ def load(library: Library, folder: Folder, in_this_environment: bool = False, sh
     else:
         may_keep = variables is not None
     find_compiler = cache(lambda: find_toolchain(library.settings, folder.path))
-    settings, scratch = library.settings, folder.scratch
-    with SharingWorker(settings, scratch, shared, find_compiler) if shared else Worker(settings, scratch) as worker:
+    setup = library.settings, folder.scratch, may_import
+    with SharingWorker(*setup, shared, find_compiler) if shared else Worker(*setup) as worker:
         if not folder.loaded.exists():
             worker.warm_up()  # hashing a new Triton takes about as long as importing it
         toolchain = find_compiler()
@@ -77,6 +84,7 @@ def load(library: Library, folder: Folder, in_this_environment: bool = False, sh
                 folder.loaded.unlink()  # a kill must not leave it beside another load's variables
             variables.write(folder)
     folder.all_claimed.unlink(missing_ok=True)
+    folder.generated_early.unlink(missing_ok=True)
     write_if_changed(folder.loaded, records.dumps(loaded))
     return loaded
 
@@ -86,11 +94,7 @@ def _noting_variables(loaded: Loaded, names: list[str]) -> Loaded:
         f"the library's files read {', '.join(names)} from this build's environment, since configuring kept no value. "
         "Configure again, with the environment that you mean."
     )
-    if not loaded.kernels:
-        programs = {arch: replace(each, notices=(*each.notices, notice)) for arch, each in loaded.functions[0].items()}
-        return replace(loaded, functions=(programs, *loaded.functions[1:]))
-    first = {arch: replace(facts, notices=(*facts.notices, notice)) for arch, facts in loaded.kernels[0].items()}
-    return replace(loaded, kernels=(first, *loaded.kernels[1:]))
+    return replace(loaded, notices=(notice,))
 
 
 def checked_kernels(library: Library, loaded: Loaded) -> list[CheckedKernel]:
@@ -118,7 +122,7 @@ def _still_valid(library: Library, folder: Folder, toolchain: Toolchain) -> Load
 
 def _load_steadily(load_once: Callable[[], Loaded], folder: Folder) -> Loaded:
     """An edit that is saved during a load is older than its output, so the build tool would never see it."""
-    ours = file_clock.digests(path for _, path in package_files())
+    ours = package_digests()
     before: dict[str, str] = {}
     for _ in range(_LOADS_WHILE_FILES_CHANGE):
         started = file_clock.now(folder.started)

@@ -6,14 +6,15 @@ stay the same. A library that finds its kernels there starts no Triton.
 
 import ast
 import os
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ..execution.process import Worker
-from ..execution.toolchain import Toolchain, package_files
+from ..execution.toolchain import Toolchain, package_digests
 from ..model.facts import Facts, LoadRequest
 from ..model.jobs import Option
 from ..spec.archs import Arch
@@ -44,9 +45,14 @@ class SharingWorker(Worker):
     """Answers from the project's earlier imports where it can, and only otherwise starts a process."""
 
     def __init__(
-        self, settings: Settings, scratch_parent: Path, shared: Path, toolchain: Callable[[], Toolchain]
+        self,
+        settings: Settings,
+        scratch_parent: Path,
+        may_start: bool,
+        shared: Path,
+        toolchain: Callable[[], Toolchain],
     ) -> None:
-        super().__init__(settings, scratch_parent)
+        super().__init__(settings, scratch_parent, may_start)
         self._shared = shared
         self._toolchain = toolchain
         self._assigned: Mapping[str, str | None] = {}
@@ -94,8 +100,8 @@ class SharingWorker(Worker):
                 found |= known
                 self._variables.update(earlier.variables)
             else:
-                # A file that a second library wants is likely to have a third, which CMake has yet to read.
-                others = _all_kernels(wanted[0], earlier) if earlier and known.keys().isdisjoint(wanted) else []
+                # Libraries that CMake has yet to read may want the file's other kernels.
+                others = [] if known.keys() >= set(wanted) else _all_kernels(wanted[0], known.values())
                 to_import[path] = list(dict.fromkeys([*wanted, *known, *others]))
         if to_import:
             found |= self._import(to_import, [request for request in requests if _unnamed(request) not in found])
@@ -122,8 +128,7 @@ class SharingWorker(Worker):
         return self._shared / f"import-{digest(repr(how))[:32]}.json"
 
     def _conditions(self) -> str:
-        ours = file_clock.digests(path for _, path in package_files())
-        compiler = self._toolchain().identity, self._settings, ours
+        compiler = self._toolchain().identity, self._settings, package_digests()
         return digest(f"{compiler} {sorted(self._assigned.items())} {environment_digest()}")
 
     def _still_holds(self, earlier: _Import) -> bool:
@@ -141,11 +146,12 @@ def _read(path: Path) -> _Import | None:
     return None
 
 
-def _all_kernels(like: LoadRequest, earlier: _Import) -> list[LoadRequest]:
-    """A request for each decorated function of the file."""
-    with suppress(OSError, SyntaxError, ValueError, StopIteration):
-        file = like.source or next(facts.file for kernel in earlier.kernels for facts in kernel.facts.values())
-        statements = ast.parse(Path(file).read_bytes()).body
+def _all_kernels(like: LoadRequest, earlier: Iterable[dict[str, Facts]]) -> list[LoadRequest]:
+    """Requests for each decorated function of the file, with and without CONFIGS. A wrong guess only costs time."""
+    files = [like.source, *(facts.file for by_arch in earlier for facts in by_arch.values())]
+    files += [f"{folder}/{like.module.replace('.', '/')}.py" for folder in (*like.python_path, *sys.path)]
+    with suppress(OSError, SyntaxError, ValueError, RecursionError, StopIteration):
+        statements = ast.parse(Path(next(filter(os.path.isfile, files))).read_bytes()).body
         names = [each.name for each in statements if isinstance(each, ast.FunctionDef) and each.decorator_list]
-        return [replace(like, python_name=name, named=()) for name in names]
+        return [replace(like, python_name=name, named=(), own_configs=own) for name in names for own in (False, True)]
     return []

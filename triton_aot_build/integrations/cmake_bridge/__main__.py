@@ -13,12 +13,11 @@ def _say(line: str) -> None:
 
 
 def _configure(request_file: str) -> None:
-    from .request import configure_library, read_json
+    from .answers import answer_requests
+    from .request import read_json
 
-    warnings: list[str] = []
-    answer = configure_library(read_json(request_file), warnings.append)
-    answer["warnings"] = "\n".join(warnings)
-    sys.stdout.buffer.write(os.fsencode(json.dumps(answer, ensure_ascii=False)))
+    answers = answer_requests(read_json(request_file))
+    sys.stdout.buffer.write(os.fsencode(json.dumps(answers, ensure_ascii=False)))
 
 
 def _check(kernels_file: str) -> None:
@@ -40,12 +39,14 @@ def _load(folder_path: str, generator: str) -> None:
     from ...steps.folder import Folder
     from ...steps.load import load
     from .depfile import write_depfile
+    from .early import generate_from_cache
 
     folder = Folder(Path(folder_path))
     library = folder.read_library()
     load(library, folder)
     write_depfile(library, folder)
     _refresh_for_make(generator, folder.loaded)
+    generate_from_cache(folder)
 
 
 def _compile(folder_path: str, number: str) -> None:
@@ -60,15 +61,19 @@ def _compile(folder_path: str, number: str) -> None:
 
 
 def _generate(folder_path: str, generator: str) -> None:
-    from ...codegen.sources import header_name
     from ...steps.folder import Folder
-    from ...steps.generate import generate
-    from ..freshness import mark_generated
 
     folder = Folder(Path(folder_path))
-    manifest = generate(folder, _say)
-    mark_generated(folder)
-    _refresh_for_make(generator, folder.kernels_source, folder.include / header_name(manifest.prefix))
+    if folder.generated_early.exists():
+        sys.stdout.buffer.write(folder.generated_early.read_bytes())
+        folder.generated_early.unlink()
+    else:
+        from ...steps.generate import generate
+        from ..freshness import mark_generated
+
+        generate(folder, _say)
+        mark_generated(folder)
+    _refresh_for_make(generator, folder.kernels_source, *folder.include.glob("*.triton.h"))
 
 
 def _refresh_for_make(generator: str, *outputs: Path) -> None:

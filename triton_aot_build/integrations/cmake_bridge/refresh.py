@@ -10,7 +10,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...execution.process import WouldCompile
+from ...execution.process import NeedsTriton
 from ...steps import file_clock
 from ...steps.folder import Folder
 from ...steps.generate import generate
@@ -58,7 +58,7 @@ def _has_nothing_to_do(folder: Folder, shared: Path) -> bool:
         if not was_built:
             return False
         generate(folder, say=lambda line: None, may_compile=False)
-    except (BuildError, WouldCompile):
+    except (BuildError, NeedsTriton):
         return False
     if _output_times(folder) != before:
         return False

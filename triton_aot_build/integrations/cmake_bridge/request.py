@@ -21,7 +21,7 @@ from .keywords import declared_from, defaults_from, parse_keywords
 _LIBRARY_KINDS = ("SHARED", "STATIC", "PYTHON_MODULE")
 
 
-def configure_library(request: dict[str, Any], warn: Callable[[str], None]) -> dict[str, object]:
+def configure_library(request: dict[str, Any], warn: Callable[[str], None], may_import: bool) -> dict[str, object]:
     target, *words = request["arguments"]
     with about(f"triton_link_kernels({target})"):
         names = [kernel["arguments"][0] for kernel in request["kernels"]]
@@ -46,7 +46,8 @@ def configure_library(request: dict[str, Any], warn: Callable[[str], None]) -> d
     )
     folder = Folder(library_folder(Path(request["binary_dir"]), target, prefix))
     # DEPENDS names files that an import reads unseen, so another library's import cannot be known to hold.
-    configure(library, folder, warn, None if library.depends() else Path(request["shared_folder"]))
+    shared = None if library.depends() else Path(request["shared_folder"])
+    configure(library, folder, warn, shared, may_import)
     write_if_changed(folder.outdated, "")
     folder.watched_for_it.unlink(missing_ok=True)  # it may share no file any more
     listed = file_digest(folder.depfile)
