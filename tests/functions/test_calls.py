@@ -232,3 +232,11 @@ def test_loading_and_unloading_cover_functions_and_kernels(ops, gpu):
         ops.powers(x, out, 16)
         ops.axpy_kernel(out, out, 16, 0.5)
         assert np.array_equal(out.get(), 16 * values(16))
+
+
+@on_device
+def test_a_heuristic_in_floats_keeps_its_guard(ops, gpu):
+    out = gpu.output(2)
+    for m, n, expected in ((9, 0, [0, 1]), (9, 2, [1, 4]), (4, 2, [0, 1]), (-9, -2, [0, 1])):
+        ops.spread(out, m, n)
+        assert out.get().tolist() == expected

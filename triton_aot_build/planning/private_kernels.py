@@ -213,14 +213,15 @@ def _spec(
     signatures = [map_runtime(entries, aligned)]
     if has_fallback and signatures[0] != entries:
         signatures.append(map_runtime(entries, assuming_nothing))
+    terms = tuple(host_expressions.conjuncts(host_expressions.parse(candidate.condition)))
     return InstanceSpec(
         selection=(),
         algo=candidate.config,
         signatures=tuple(signatures),
         constants=constants_in(entries),
         options=_checked_options(facts.options | candidate.options, options),
-        checks=tuple(_checks(candidate.condition, values)),
-        grid=tuple(ast.unparse(values.rewrite(host_expressions.parse(axis))) for axis in candidate.grid),
+        checks=tuple(_checks(terms, values)),
+        grid=tuple(ast.unparse(values.rewrite(host_expressions.parse(axis), terms)) for axis in candidate.grid),
         sizes=spans,
         never_aligned=never_aligned,
     )
@@ -235,9 +236,9 @@ def _checked_options(spelled: dict[str, str], known: Mapping[str, Option]) -> di
     return options
 
 
-def _checks(condition: str, values: HostValues) -> Iterable[Check]:
-    for term in host_expressions.conjuncts(host_expressions.parse(condition)):
-        test = values.rewrite(term)
+def _checks(terms: tuple[ast.expr, ...], values: HostValues) -> Iterable[Check]:
+    for at, term in enumerate(terms):
+        test = values.rewrite(term, terms[:at])
         if not expressions.is_boolean(test):
             test = ast.Call(ast.Name("bool"), [test], [])
         yield Check("", ast.unparse(term), ast.unparse(test), 1)

@@ -27,6 +27,7 @@ triton_add_function(
   WHERE "n < 2**31"
 )
 triton_add_function(double_tiles SOURCE launchers.py SIGNATURE "fp32[rows, 16]" WHERE "0 < rows < 10000")
+triton_add_function(spread SOURCE launchers.py SIGNATURE "fp32[2]:16, i32, i32" WRITES out)
 triton_add_kernel(
   axpy_kernel
   SOURCE launchers.py
@@ -36,6 +37,6 @@ triton_add_kernel(
 
 triton_link_kernels(
   ops
-  KERNELS axpy powers many_steps center as_columns tall_grid in_one_block one_for_each_sm increase split_total double_tiles axpy_kernel
+  KERNELS axpy powers many_steps center as_columns tall_grid in_one_block one_for_each_sm increase split_total double_tiles spread axpy_kernel
   ARCHS 90
 )

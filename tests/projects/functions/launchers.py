@@ -127,3 +127,15 @@ def double_tiles(x):
     out = axpy(x)
     double_tiles_kernel[(triton.cdiv(x.shape[0], 8),)](TensorDescriptor.from_tensor(out, [8, 16]))
     return out
+
+
+@triton.heuristics({"WIDE": lambda args: args["n"] > 0 and args["m"] / args["n"] > 2})
+@triton.jit(do_not_specialize=["m", "n"])
+def spread_kernel(out, m, n, WIDE: tl.constexpr):
+    tl.store(out, WIDE)
+    tl.store(out + 1, tl.num_programs(0))
+
+
+def spread(out, m, n):
+    """Neither the heuristic nor the grid divides where n is 0."""
+    spread_kernel[lambda meta: (int(m / n) if meta["WIDE"] else 1,)](out, m, n)
