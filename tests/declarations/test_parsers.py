@@ -55,9 +55,10 @@ def test_a_signature_reads_back():
             lambda text: expressions.fold(expressions.parse(text), {"B": 4, "s": "a", "x": None}),
             "cdiv(n, B) ** 2 if s in ('a', 'b') and x is None else -d.shape[0] << B",
         ),
+        (parse_signature, "fp16[m, 2 * k][lda, 1]:8|None, (i8[], *i8:4?), i32(12):4, n=i64:2"),
         (parse_archs, "8.0+PTX;sm_90a, cuda:100:32 120-real all-major 80-virtual"),
     ],
-    ids=["signatures", "expressions", "architectures"],
+    ids=["signatures", "expressions", "tensors", "architectures"],
 )
 def test_damaged_text_is_read_or_refused_with_a_message(read, sample):
     generator, accepted = random.Random(1), 0

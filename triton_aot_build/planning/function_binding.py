@@ -11,6 +11,8 @@ from ..spec.tensors import sizes_in, tensors_in
 from ..support.errors import BuildError, about, choose_from, shorten
 from .binding import MAX_ARGUMENTS, written_entries
 
+_BUILT_IN = {"num_sms": "the card's SM count", "arch": "the architecture"}
+
 
 @dataclass(frozen=True)
 class Binding:
@@ -35,11 +37,12 @@ def bind_function(declaration: FunctionDeclaration, parameters: Sequence[tuple[s
         if (count := len(runtime_arguments(entries))) > MAX_ARGUMENTS:
             raise BuildError(f"it has {count} arguments; the limit is {MAX_ARGUMENTS}.", "Stack some into one tensor.")
         sizes = sizes_in(entries, declaration.choices)
-        if "num_sms" in sizes or "num_sms" in runtime_arguments(entries):
-            raise BuildError(
-                "'num_sms' is the card's SM count in a function, so it cannot also be a run-time argument or a size.",
-                "Rename the size, or give the parameter a constant, CHOICES or its default.",
-            )
+        for name, meaning in _BUILT_IN.items():
+            if name in sizes or name in runtime_arguments(entries):
+                raise BuildError(
+                    f"'{name}' is {meaning} in a function, so it cannot also be a run-time argument or a size.",
+                    "Rename the size, or give the parameter a constant, CHOICES or its default.",
+                )
     _check_where(declaration, [*(name for name, _ in parameters), *sizes, *declaration.choices])
     return Binding(entries, sizes, _written(declaration, entries))
 
@@ -48,7 +51,7 @@ def _check_where(declaration: FunctionDeclaration, known: list[str]) -> None:
     for text in declaration.where:
         for path in expressions.names_in(expressions.parse(text)):
             name = path.partition("[")[0].partition(".")[0]
-            if name not in (*known, "arch", "num_sms"):
+            if name not in (*known, *_BUILT_IN):
                 raise BuildError(f"WHERE '{shorten(text)}': unknown name '{name}'.", choose_from(name, known, "Names"))
 
 

@@ -144,6 +144,8 @@ def strings(value: object) -> list[str]:
 
 def existing_file(folder: Path, name: str) -> str:
     path = Path(os.path.abspath(folder / name))
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise BuildError(f"there is no file '{path}': that is a folder or a pipe.", "Name a plain file.")
     if not os.path.isfile(path):
         siblings = os.listdir(path.parent) if os.path.isdir(path.parent) else []
         raise BuildError(

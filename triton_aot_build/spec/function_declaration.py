@@ -58,6 +58,8 @@ def _check_signature(declaration: Declaration) -> None:
 def _names(value: object) -> tuple[str, ...]:
     names = tuple(as_python_stores(name) for text in strings(value) for name in text.replace(",", " ").split())
     for name, count in Counter(names).items():
+        if name == "None":
+            raise BuildError("'None' is not a name.", f"Write {DROPPED} for a result that is None, or is not wanted.")
         if not name.isidentifier():
             raise BuildError(f"'{shorten(name)}' is not a name.", "Write names with spaces between, as in y _ rstd.")
         if count > 1 and name != DROPPED:

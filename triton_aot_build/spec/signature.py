@@ -2,9 +2,11 @@
 
 import ast
 import keyword
+import math
 import re
 from collections import namedtuple
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Literal, TypeAlias
@@ -216,7 +218,7 @@ def parse_entry(text: str, type_variables: tuple[str, ...] = ()) -> Entry:
     body, *alternatives = split(text, "|")
     if alternatives:
         entry = parse_entry(body, type_variables) if body else None
-        if alternatives != ["None"] or not isinstance(entry, Runtime):
+        if [each.lower() for each in alternatives] != ["none"] or not isinstance(entry, Runtime):
             raise BuildError(
                 f"cannot read '{shorten(text)}': only a run-time type can be followed by '|None'.",
                 'For several types, write "*T" with CHOICES "T=fp16|bf16".',
@@ -227,6 +229,8 @@ def parse_entry(text: str, type_variables: tuple[str, ...] = ()) -> Entry:
     base, *hints = split(body, ":")
     if (call := re.fullmatch(r"(\w+)\s*\((.*)\)", base, re.DOTALL)) and dtypes.find(call[1]):
         return _parse_passed_constant(":".join([call[1], *hints]), call[2])
+    if base.isidentifier() and hints and re.match(r"\*|\w+\s*\[", hints[0]):
+        raise BuildError(f"'{shorten(text)}' has a colon after a name.", 'Write "name=entry".')
     typed = _parse_type(base, type_variables)
     if typed is None:
         constant = parse_constant(base)
@@ -254,10 +258,13 @@ def _parse_tuple(text: str, type_variables: tuple[str, ...]) -> Entry:
 
 
 def _parse_passed_constant(type_and_hint: str, text: str) -> Fixed:
-    scalar, value = parse_entry(type_and_hint), parse_constant(text.strip())
+    scalar, value = parse_entry(type_and_hint), None
     assert isinstance(scalar, Runtime) and scalar.dtype
+    with suppress(BuildError):
+        value = parse_constant(text.strip())
     if not isinstance(value, int | float) or not scalar.dtype.takes(value):
-        raise BuildError(f"{shorten(text)} is not a value of the type {scalar.type}.", "Write it like fp32(0.5).")
+        fix = "Write it like fp32(0.5). A tensor's shape goes in square brackets, as in fp32[rows, 4]."
+        raise BuildError(f"{shorten(text)} is not a value of the type {scalar.type}.", fix)
     if scalar.hint and (scalar.promise <= ONE or value % scalar.promise):
         raise BuildError(f"the constant {shorten(text)} has a hint.", f"Remove ':{scalar.hint}'.")
     return Fixed(spell(value), scalar)
@@ -270,7 +277,7 @@ def _parse_type(text: str, type_variables: tuple[str, ...]) -> Runtime | None:
 
     if text.lower().startswith("tensordesc"):
         return _parse_descriptor(text, element)
-    if re.match(r"\w+\s*\[", text):
+    if re.match(r"[\w.*\s]+\[", text):
         return _parse_tensor(text, element)
     if text.startswith("*"):
         name = text[1:].strip()
@@ -305,18 +312,24 @@ def _parse_descriptor(text: str, element: Callable[[str], str | None]) -> Runtim
 
 
 def _parse_tensor(text: str, element: Callable[[str], str | None]) -> Tensor:
-    match = re.fullmatch(r"(\w+)\s*\[([^][]*)\](?:\s*\[([^][]*)\])?", text)
+    match = re.fullmatch(r"([^][]+)\[([^][]*)\](?:\s*\[([^][]*)\])?", text)
     if match is None:
         fix = "Write a tensor like fp16[m, k], or with its strides, like fp16[m, k][lda, 1]."
-        raise BuildError(f"cannot read '{shorten(text)}'.", fix)
-    name = element(match[1])
+        raise BuildError(f"cannot read {shorten(text)!r}.", fix)  # repr shows what is invisible
+    written = match[1].rstrip()
+    if written.startswith("*"):
+        fix = "Write *fp16 for a kernel's pointer, or fp16[m, k] for a function's tensor."
+        raise BuildError(f"'{shorten(text)}' has both a '*' and a shape.", fix)
+    name = element(written)
     if name is None:
-        raise _unknown_type(match[1], text)
+        raise _unknown_type(written, text)
     with about(f"'{shorten(text)}'"):
         shape = _parse_counts(match[2])
         strides = None if match[3] is None else _parse_counts(match[3])
         if strides is not None and len(strides) != len(shape):
             raise BuildError(f"it has {len(shape)} extent(s) and {len(strides)} stride(s).", "Give as many of each.")
+        if math.prod(int(extent) for extent in shape if extent.isdecimal()) not in expressions.INT64:
+            raise BuildError("it has more than 2**63 - 1 elements.", "Check its extents.")
     return Tensor("pointer", name, shape=shape, strides=strides)
 
 
@@ -327,6 +340,12 @@ def _parse_counts(text: str) -> tuple[str, ...]:
         raise BuildError(f"it has rank {len(items)}; the limit is {MAX_TENSOR_RANK}.", "Merge some dimensions.")
     counts = []
     for item in items:
+        if item in ("_", "?", "*", ":", "..."):
+            fix = "Give each run-time size a name, such as rows. Sizes of one name are equal."
+            raise BuildError(f"'{item}' cannot stand for any size.", fix)
+        if re.fullmatch(r"0\d+", item):
+            fix = "A comma starts a new dimension, so write numbers without one, as in 4096."
+            raise BuildError(f"'{shorten(item)}' starts with a zero.", fix)
         tree = expressions.fold(expressions.parse(item), {})
         names = list(expressions.names_in(tree))
         constants = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
@@ -361,7 +380,7 @@ def _add_hint(entry: Runtime, word: str) -> Runtime:
 def _unknown_type(name: str, entry: str) -> BuildError:
     c_names = {"float": "fp32", "double": "fp64", "half": "fp16", "int": "i32", "long": "i64", "bool": "i1"}
     familiar = c_names | {dtype.triton_name: dtype.name for dtype in dtypes.ALL}
-    near = did_you_mean(familiar.get(name.lower(), name), dtypes.BY_NAME)
+    near = did_you_mean(familiar.get(name.lower().rpartition(".")[2], name), dtypes.BY_NAME)
     return BuildError(
         f"unknown type '{shorten(name)}'" + (f" in '{shorten(entry)}'." if entry != name else "."),
         f"{near}Types: {', '.join(dtypes.BY_NAME)}.\n"

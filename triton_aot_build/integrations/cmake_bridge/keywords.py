@@ -7,6 +7,7 @@ from dataclasses import Field, fields
 from pathlib import Path
 from typing import Any
 
+from ...spec import declaration
 from ...spec.kernel import Kernel
 from ...spec.kinds import KINDS, Declared
 from ...spec.text import split
@@ -15,6 +16,7 @@ from ...support.errors import BuildError, about, choose_from, shorten
 _PATH_LISTS = ("PYTHON_PATH", "DEPENDS")
 # A value may be any bare word, such as PIL.
 _NAME_LISTS = ("KERNELS", "WHERE", "MOCK_IMPORTS", "RETURNS", "WRITES", *_PATH_LISTS)
+_KERNEL_KEYWORDS = {field.name.upper() for field in fields(Kernel)} - {"NAME"}
 _MAY_BE_DEFAULTS = (
     "source",
     "module",
@@ -74,6 +76,8 @@ def _looks_like_keyword(word: str, known: Collection[str], after: str, following
         return word.upper() in known and after not in _NAME_LISTS
     if after not in (*_NAME_LISTS, "ARCHS"):
         return len(word) > 1
+    if word in _KERNEL_KEYWORDS and after in ("MOCK_IMPORTS", "ARCHS", *_PATH_LISTS):
+        return True  # this command does not take it
     if after in ("MOCK_IMPORTS", "ARCHS") and any(sorted(word) == sorted(keyword) for keyword in known):
         return True
     if after == "MOCK_IMPORTS" and following and not following.replace(".", "").replace(";", "").isidentifier():
@@ -90,8 +94,6 @@ def declared_from(kind: str, words: Sequence[str], defaults: Mapping[str, Any] =
         if name in (field.name.upper() for field in keywords):
             raise BuildError(f"the {kind}'s name is missing.", f"Write triton_add_{kind}(<name> {name} ...).")
         given = _values(rest, keywords)
-        if any(text.endswith(",") and len(split(text, ",")) == 2 for text in given.get("signature", [])[:-1]):
-            raise BuildError("CMake has split SIGNATURE at its spaces.", "Put each signature in quotes.")
         replaced = {"source", "module"} if given.keys() & {"source", "module"} else set()
         return written(name, **{key: value for key, value in defaults.items() if key not in replaced} | given)
 
@@ -100,11 +102,19 @@ def defaults_from(words: Sequence[str], source_dir: Path) -> dict[str, Any]:
     """Reads the arguments of triton_kernel_defaults. Its paths start at its own folder, wherever they are used."""
     with about("triton_kernel_defaults"):
         given = _values(words, [field for field in fields(Kernel) if field.name in _MAY_BE_DEFAULTS])
+        # Here, so that a mistake is not blamed on a kernel that never wrote it.
+        module: dict[str, Any] = {} if "source" in given else {"module": "defaults"}
+        declaration.parse_keywords(Kernel("defaults", **module | given), source_dir, "KERNEL")
     for key in given.keys() & {"source", "profile"}:
         given[key] = str(source_dir / given[key])
     for key in given.keys() & {"python_path", "depends"}:
         given[key] = [str(source_dir / path) for path in given[key]]
     return given
+
+
+def _ends_too_soon(text: str) -> bool:
+    """Whether it is like `*fp16,` or `fp16[m,`, which CMake cuts from a signature that has no quotes."""
+    return text.endswith(",") and (text.count("[") > text.count("]") or len(split(text, ",")) == 2)
 
 
 def _values(words: Sequence[str], keywords: Sequence[Field[Any]]) -> dict[str, Any]:
@@ -113,6 +123,8 @@ def _values(words: Sequence[str], keywords: Sequence[Field[Any]]) -> dict[str, A
     flags, single, lists = ([k for k in forms if forms[k] is form] for form in (bool, type(None), tuple))
     given: dict[str, Any] = {}
     for keyword, values in parse_keywords(words, flags, single, lists).items():
+        if keyword == "SIGNATURE" and any(map(_ends_too_soon, values[:-1])):
+            raise BuildError("CMake has split SIGNATURE at its spaces.", "Put each signature in quotes.")
         if keyword in lists:  # a quoted CMake list is one argument
             parts = (value.split(";") if keyword in _PATH_LISTS else split(value, ";") for value in values)
             given[keyword.lower()] = [item for items in parts for item in items if item]
