@@ -142,6 +142,12 @@ def test_the_order_of_launches_and_of_runs_does_not_show():
     assert profile_text(merged(first, launches[20:], pytest.fail)) == expected
 
 
+def test_a_kernel_that_is_listed_twice_loses_no_call():
+    first, second, new = launch("", 1, 5), launch(":16", 2, 16), launch(":1", 1, 1)
+    joined = Profile(kernels=(first, second))
+    assert merged(joined, [new], pytest.fail) == merged(Profile(), [first, second, new], pytest.fail)
+
+
 @pytest.mark.parametrize(
     ("new", "saying"),
     [

@@ -8,7 +8,7 @@ from ..spec.archs import parse_arch
 from ..spec.constants import Constant, spell
 from ..spec.hints import MULTIPLES, ONE
 from ..spec.library_record import LibraryArch, LibraryCall, LibraryRecord, hints_text
-from ..spec.profile import settings_text
+from ..spec.profile import checked_library, settings_text
 from ..support import records
 from ..support.errors import BuildError, shorten
 
@@ -18,21 +18,31 @@ _END = "\t."
 
 def read_notes(lines: Iterable[str], say: Callable[[str], None]) -> list[LibraryRecord]:
     """A record for each note, in the order that they were made. It has one call, or none."""
-    found, problems = [], set()
+    found, damaged, has_later = [], [], False
     for line in lines:
         if not line.endswith(_END):  # its process was killed as it wrote, or the disk was full
             continue
         version, *fields = line.removesuffix(_END).split("\t")
-        if version != _VERSION:
-            problems.add("a library that a later release built was not recorded. Upgrade triton-aot-build.")
-            continue
-        try:
-            found.append(_record(*fields))
-        except (BuildError, ValueError, TypeError, LookupError, struct.error):
-            problems.add(f"a library's note cannot be read, and is left out: {shorten(line)!r}.")
-    for problem in sorted(problems):
-        say(problem)
+        if version != _VERSION and version.isdecimal():
+            has_later = True
+        elif version == _VERSION and (record := _readable(fields)):
+            found.append(record)
+        else:
+            damaged.append(line)
+    if has_later:
+        say("a library that a later release built was not recorded. Upgrade triton-aot-build.")
+    if damaged:
+        others = f", as are {len(damaged) - 1} more" if damaged[1:] else ""
+        say(f"a library's note cannot be read, and is left out{others}: {shorten(damaged[0])!r}.")
     return found
+
+
+def _readable(fields: list[str]) -> LibraryRecord | None:
+    """A note that no profile could hold must not cost the rest of the run."""
+    try:
+        return checked_library(_record(*fields))
+    except (BuildError, ValueError, TypeError, LookupError, struct.error):
+        return None
 
 
 def _record(name: str, arch: str, entry_point: str, algo: str, constants: str, *fields: str) -> LibraryRecord:
@@ -67,7 +77,7 @@ def _choice(kind: str, value: str) -> Constant:
     if kind == "fp64":
         return float(struct.unpack("d", struct.pack("q", int(value)))[0])
     if kind == "dtype":
-        return dtypes.ALL[int(value)]
+        return dict(enumerate(dtypes.ALL))[int(value)]  # a negative number is no type
     return bool(int(value)) if kind == "bool" else int(value)
 
 

@@ -16,7 +16,7 @@ def merged(
     following: Collection[tuple[_Identity, str]] = (),
 ) -> Profile:
     """`following` are the parameters whose entries follow the config, and so tell no call from another."""
-    kernels = {identity(kernel): kernel for kernel in old.kernels}
+    kernels = _gathered(old.kernels)  # a file that was joined from two may list a kernel twice
     new = _gathered(seen)
     for outdated in kernels.keys() - new.keys():
         if any(each[:2] == outdated[:2] for each in new):
@@ -52,7 +52,7 @@ def _gathered(seen: Iterable[KernelRecord]) -> dict[_Identity, KernelRecord]:
                 ),
                 tuple(call for record in records if record.arch == arch for call in record.calls),
             )
-            for arch in {record.arch for record in records}
+            for arch in dict.fromkeys(record.arch for record in records)
         ]
         heuristics = tuple(sorted({each for kernel in group for each in kernel.heuristics}))
         named = max(group, key=lambda kernel: kernel.importable_as)

@@ -12,7 +12,7 @@ from .archs import parse_arch
 from .constants import parse_constant, spell
 from .expressions import INT64
 from .library_record import LibraryRecord
-from .signature import Entry, parse_entry, runtime_arguments
+from .signature import Entry, Tensor, parse_entry, runtime_arguments
 from .text import split_assignment, split_list
 
 FORMAT_VERSION = 2  # which added `libraries`, `estimated` and `importable_as`
@@ -113,7 +113,7 @@ def parse_profile(content: bytes) -> Profile:
     for (name, _), count in Counter((each.name, each.arguments) for each in profile.libraries).items():
         if count > 1:
             raise BuildError(f"the library kernel '{shorten(name)}' is listed twice.")
-    libraries = tuple(map(_checked_library, profile.libraries))
+    libraries = tuple(map(checked_library, profile.libraries))
     return replace(profile, kernels=tuple(map(_checked, profile.kernels)), libraries=libraries)
 
 
@@ -136,13 +136,16 @@ def _checked(kernel: KernelRecord) -> KernelRecord:
             for call in record.calls:
                 read_settings(call.options)
                 for entry in runtime_arguments(kernel.entries(call)).values():
+                    if isinstance(entry, Tensor):
+                        raise BuildError(f"'{shorten(str(entry))}' has a shape.", f"Write *{entry.element}.")
                     if entry.optional or entry.hint.kind not in ("none", "promise"):
                         raise BuildError(f"'{entry}' is not an argument of one call.", "Keep only :16, :1 and :2gb.")
                 _check_keys(call.keys)
     return replace(kernel, archs=archs)
 
 
-def _checked_library(record: LibraryRecord) -> LibraryRecord:
+def checked_library(record: LibraryRecord) -> LibraryRecord:
+    """With each architecture in its one spelling. Raises BuildError if a profile could not hold it."""
     archs = tuple(replace(each, arch=_arch_name(each.arch)) for each in record.archs)
     arguments = set(record.arguments)
     with about(f"kernel '{shorten(record.name)}'"):

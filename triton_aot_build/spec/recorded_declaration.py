@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields, replace
@@ -9,9 +10,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from ..support.errors import BuildError, about, choose_from, shorten
+from ..support.errors import BuildError, about, did_you_mean, shorten
 from .archs import Arch
-from .declaration import Declaration, declare, existing_file, strings
+from .declaration import DEFAULT_MAX_VARIANTS, Declaration, declare, existing_file, strings
 from .hints import NO_HINT
 from .kernel import Kernel
 from .profile import ArchRecord, Call, KernelRecord, read_profile, read_settings
@@ -51,13 +52,17 @@ def declare_recorded(written: RecordedKernels, folder: Path, archs: Sequence[Arc
         common = {each.name: getattr(shared, each.name) for each in fields(shared)}
         common |= {"profile": profile, "group": written.name, "strict": written.strict, "select": "estimate"}
         declarations = []
+        numbers: Counter[str] = Counter()  # two labels may be one in ASCII
         for kernel in _selected(read_profile(Path(profile)).kernels, written, profile):
+            _check_buildable(kernel, profile)
             module = kernel.importable_as or kernel.module  # they differ inside a namespace package
             source = _file_of(module, roots) or _file_of(kernel.module, roots)
             label = f"{kernel.module}.{kernel.name}"
-            for number, (entries, options, record) in enumerate(_by_specialisation(kernel, wanted), 1):
+            name = re.sub(r"[^\w.]", "_", label, flags=re.ASCII)
+            for entries, options, record in _by_specialisation(kernel, wanted):
+                numbers[name] += 1
                 own: dict[str, Any] = {
-                    "name": re.sub(r"[^\w.]", "_", label, flags=re.ASCII) + f"/{number}",
+                    "name": f"{name}/{numbers[name]}",
                     "python_name": kernel.name,
                     "source": source,
                     "module": "" if source else module,
@@ -86,11 +91,21 @@ def without_subject(error: BuildError) -> str:
 
 def _selected(kernels: Sequence[KernelRecord], written: RecordedKernels, profile: str) -> list[KernelRecord]:
     labels = [f"{kernel.module}.{kernel.name}" for kernel in kernels]
-    include, exclude = strings(written.include), strings(written.exclude)
-    for glob in include:
-        if not any(fnmatchcase(label, glob) for label in labels):
-            fix = f"A glob is matched with module.kernel, as in '*.{shorten(glob)}'.\n"
-            raise BuildError(f"INCLUDE '{shorten(glob)}' matches no kernel.", fix + choose_from(glob, labels, "It has"))
+    include, exclude = _globs(written.include), _globs(written.exclude)
+
+    def matches(glob: str) -> bool:
+        return any(fnmatchcase(label, glob) for label in labels)
+
+    unmatched = [("INCLUDE", glob) for glob in include if not matches(glob)]
+    # What is excluded may have left the profile, so only a glob that lacks its module is a mistake.
+    unmatched += [("EXCLUDE", glob) for glob in exclude if not matches(glob) and matches(f"*.{glob}")]
+    if unmatched:
+        keyword, glob = unmatched[0]
+        raise BuildError(
+            f"{keyword} '{shorten(glob)}' matches no kernel.",
+            f"A glob is matched with module.kernel, as in '*.{shorten(glob.rpartition('.')[2])}'.\n"
+            f"{did_you_mean(glob, labels)}It has: {shorten(', '.join(labels), 1000) or 'none'}.",
+        )
     selected = [
         kernel
         for kernel, label in zip(kernels, labels, strict=True)
@@ -100,8 +115,29 @@ def _selected(kernels: Sequence[KernelRecord], written: RecordedKernels, profile
     if not selected and kernels:
         raise BuildError("EXCLUDE leaves no kernel.", "Remove a glob.")
     if not selected:
-        raise BuildError(f"the profile '{profile}' has no kernels.", "Record a run that launches some.")
+        fix = "Record a run under the JIT. The calls of a built library are for the PROFILE of its own declarations."
+        raise BuildError(f"the profile '{profile}' has no kernels.", fix)
     return selected
+
+
+def _globs(value: object) -> list[str]:
+    return [glob.strip() for text in strings(value) for glob in text.split(",") if glob.strip()]
+
+
+def _check_buildable(kernel: KernelRecord, profile: str) -> None:
+    label = shorten(f"{kernel.module}.{kernel.name}")
+    if not (kernel.name and kernel.module and (kernel.name + kernel.module + kernel.importable_as).isprintable()):
+        raise BuildError(
+            f"the profile '{profile}' names the kernel {label!r}, which Python could not import.",
+            "Give its module as an import statement would, and the name of its function.",
+        )
+    for record in kernel.archs:
+        if len(record.calls) > DEFAULT_MAX_VARIANTS:
+            raise BuildError(
+                f"the profile has {len(record.calls)} variants of {label} for {shorten(record.arch)}; "
+                f"the limit is {DEFAULT_MAX_VARIANTS}.",
+                "Is a size a tl.constexpr? Pass it at run time and record again, or EXCLUDE the kernel.",
+            )
 
 
 def _file_of(module: str, roots: Sequence[str]) -> str:
