@@ -125,6 +125,7 @@ static int parse_entry(const char *text, uint32_t line, taot_entries *entries) {
     char expected[16];
     size_t count = split_fields(text, fields);
     if (strlen(text) > LONGEST_TUNING_LINE) return BAD_LINE(line, "is over %d bytes long. " MEND_LINE, LONGEST_TUNING_LINE);
+    if (strncmp(text, "<<<<<<<", 7) == 0) return BAD_LINE(line, "starts a merge conflict. %s", "Delete its three marker lines.");
     if (count != NUM_FIELDS) return BAD_LINE(line, "is no entry: one has %d fields, and this has %zu. " MEND_LINE, NUM_FIELDS, count);
     snprintf(expected, sizeof expected, "%08x", (unsigned)checksum(text, (size_t)(fields[FIELD_CHECKSUM].start - text)));
     if (span_is(fields[FIELD_CHECKSUM], expected)) return add_entry(entries, text, line);
