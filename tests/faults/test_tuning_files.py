@@ -105,7 +105,8 @@ def test_a_damaged_file_changes_nothing_and_says_why(tmp_path, good, subject):
         "line 1 has a NUL byte: .* UTF-8": good.encode("utf-16"),
         f"line {last - 1} is the last, and is not 'end'": good.removesuffix("end\n"),
         f"line {last + 1} comes after 'end'": good + entries(good)[0],
-        f"line {last} is no entry: one has 7 fields, and this has 1": ending_in("<<<<<<< HEAD\n"),
+        f"line {last} is no entry: one has 7 fields, and this has 1": ending_in("my notes\n"),
+        f"line {last} starts a merge conflict": ending_in("<<<<<<< HEAD\n=======\n>>>>>>> theirs\n"),
         r"line \d+ does not match its checksum": good.replace("value=3", "value=4"),
         f"line {last} is over 8192 bytes": ending_in(entry("k", "c", "f", "", "algo 0", "x" * 8192)),
         f"line {last} has a key or an algo": ending_in(entry(*subject, "value=9", "algo 2", "")),
@@ -156,11 +157,23 @@ def test_random_damage_is_refused_or_changes_no_entry(tmp_path, good, subject):
 def test_every_allocation_fails_in_turn(tmp_path, good):
     (tmp_path / "given").write_text(good)
     *faults, last = scenario(tmp_path / "saved", "file-allocations", tmp_path / "given")
+    print(len(faults), "faults")
     assert last == ["0", "", "1", "1"] and sorted(os.listdir(tmp_path)) == ["given", "saved"]
     assert {(int(status), message.split()[1], algo, saved) for status, message, algo, saved in faults} == {
         (OUT_OF_MEMORY, "load", "0", "0"),
         (OUT_OF_MEMORY, "save", "1", "0"),
     }
+
+
+@pytest.mark.parametrize(("verb", "in_the_end"), [("load", ["0", "1"]), ("save", ["1", "0"])])
+def test_every_driver_call_fails_in_turn(tmp_path, good, verb, in_the_end):
+    (tmp_path / "given").write_text(good)
+    *faults, last = scenario(tmp_path / "saved", f"{verb}-driver-calls", tmp_path / "given")
+    print(len(faults), "faults")
+    assert last == ["", "0", "", *in_the_end] and {"cuInit", "cuDeviceGetName"} <= {symbol for symbol, *_ in faults}
+    for symbol, status, message, saved, algo in faults:
+        assert (status, saved, algo) == ("999", "0", "0")
+        assert re.match(rf"cannot {verb} the tuning file '.*': .*{symbol} failed with INJECTED", message), message
 
 
 @pytest.mark.parametrize(("content", "cause"), [(None, "File too large"), ("my notes\n", "line 1 is not")])

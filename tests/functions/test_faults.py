@@ -19,6 +19,7 @@ def scenario(kind, name="cuda", project=None):
 
 def test_every_driver_call_fails_in_turn():
     faults = scenario("driver-calls")
+    print(len(faults), "faults")
     for symbol, status, message in faults:
         if status != "0":
             assert status == "999" and message.startswith("ops_brief") and f"{symbol} failed with INJECTED" in message
@@ -29,6 +30,7 @@ def test_every_driver_call_fails_in_turn():
 
 def test_every_allocation_fails_in_turn():
     faults = scenario("allocations")
+    print(len(faults), "faults")
     for _, status, message in faults:
         assert int(status) == OUT_OF_MEMORY and re.fullmatch(r"ops_[\w/#]+: the host is out of memory\.", message)
     assert {"ops_brief", "ops_brief/tuned_put", "ops_lengthy"} <= {message.partition(":")[0] for *_, message in faults}

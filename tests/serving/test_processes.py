@@ -2,28 +2,30 @@
 
 import json
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
 from support.projects import REPOSITORY, TRITON_AOT, built, run
-
-from triton_aot_build.support.locations import RUNTIME_DIR
 
 SAMPLES = Path(__file__).parent / "samples"
 SERVED = "tests/projects/served"
 
 
 @pytest.fixture(scope="module")
-def faults(tmp_path_factory):
-    folder, project = tmp_path_factory.mktemp("driver"), built(SERVED)
-    source = REPOSITORY / "tests/faults/samples/fake_driver.c"
-    run("cc", "-shared", "-fPIC", "-w", f"-I{RUNTIME_DIR}", source, "-o", folder / "libcuda.so.1", "-ldl")
-
-    def outcomes(kind):
-        command = [sys.executable, SAMPLES / "faults.py", kind, project.build_dir, project.source]
-        return Counter(run(*command, env={"LD_LIBRARY_PATH": folder, "PYTHONWARNINGS": "ignore"}).stdout.splitlines())
-
+def faults():
+    """How the attempts ended, for each kind of fault. The sanitizers watch the module, and Python's objects too."""
+    folder = built("tests/serving/samples").build_dir
+    assert "__asan_report" in run("nm", "--dynamic", "--undefined-only", folder / "fast.abi3.so").stdout
+    # Python was not linked with ASan, which has to be loaded first, and to find libstdc++ as it starts.
+    first = [run("cc", f"-print-file-name={name}").stdout.strip() for name in ("libasan.so", "libstdc++.so.6")]
+    environment = {"LD_PRELOAD": " ".join(first), "LD_LIBRARY_PATH": folder / "fast", "PYTHONMALLOC": "malloc"}
+    environment |= {"ASAN_OPTIONS": "detect_leaks=0", "PYTHONWARNINGS": "ignore"}  # Python frees little at exit
+    outcomes = defaultdict(Counter)
+    output = run(sys.executable, SAMPLES / "faults.py", folder, REPOSITORY / SERVED, env=environment).stdout
+    for kind, outcome in map(str.split, output.splitlines()):
+        outcomes[kind][outcome] += 1
+    print(outcomes)
     return outcomes
 
 
@@ -34,12 +36,16 @@ def python(project, script, *before):
 
 
 def test_every_driver_call_fails_in_turn(faults):
-    assert faults("driver").keys() >= {"cuInit", "cuDeviceGetAttribute", "cuLibraryLoadData", "cuLaunchKernel"}
+    assert faults["driver"].keys() >= {"cuInit", "cuDeviceGetAttribute", "cuLibraryLoadData", "cuLaunchKernel"}
+
+
+def test_the_modules_allocations_fail_in_turn(faults):
+    assert faults["calloc"].keys() == {"MemoryError", "Error"}  # in its own C, and in the runtime's
 
 
 def test_pythons_allocations_fail_in_turn(faults):
     pytest.importorskip("_testcapi")
-    outcomes = faults("allocations")
+    outcomes = faults["python"]
     assert outcomes["MemoryError"] > 100 and outcomes["NoneType"] > 10, outcomes
 
 

@@ -1,13 +1,8 @@
-#define _GNU_SOURCE
 #include "rig.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
-
-#define ADD(counter, amount) __atomic_add_fetch(&(counter), amount, __ATOMIC_RELAXED)
 
 struct library ops;
-struct host host;
 static void *handle;
 static const char *opened;
 
@@ -26,30 +21,10 @@ void close_library(void) {
     CHECK(fake.live == 0);
 }
 
-/* The library is linked with --wrap, so its calls come here. */
-
-void *__wrap_calloc(size_t count, size_t size) {
-    if (ADD(host.allocations, 1) == host.fail_allocation) return host.failed = "calloc", NULL;
-    ADD(host.live, 1);
-    return calloc(count, size);
+void must(int action, int device, int32_t value) {
+    if (act(action, device, value) == 0) return;
+    puts(ops.last_error());
+    CHECK(!"the call works");
 }
 
-void __wrap_free(void *memory) {
-    ADD(host.live, memory ? -1 : 0);
-    free(memory);
-}
-
-void *__wrap_dlsym(void *file, const char *symbol) {
-    if (ADD(host.lookups, 1) == host.fail_lookup) return host.failed = symbol, NULL;
-    return dlsym(file, symbol);
-}
-
-int __wrap_sched_yield(void) {
-    ADD(host.yields, 1);
-    return sched_yield();
-}
-
-int __wrap_pthread_mutex_lock(pthread_mutex_t *lock) {
-    ADD(host.locks, 1);
-    return pthread_mutex_lock(lock);
-}
+const char *injected(void) { return fake.failed ? fake.failed : host.failed; }

@@ -1,4 +1,4 @@
-# Builds the variable `kernels` under the sanitizers, with the calling project's scenarios.c.
+# Builds libraries under the sanitizers, with a driver and a libc that can be made to fail.
 
 function(sanitise target sanitizers)
   target_compile_options(
@@ -8,10 +8,8 @@ function(sanitise target sanitizers)
   target_link_options(${target} PRIVATE -fsanitize=${sanitizers})
 endfunction()
 
-# A library, and beside it a fake driver and the program that opens both.
-function(rig name arch driver sanitizers)
-  triton_link_kernels(${name} PREFIX ops KERNELS ${kernels} ARCHS ${arch})
-  set_target_properties(${name} PROPERTIES PREFIX "")
+# For a library with the prefix `ops`. The fake driver goes into a folder of the library's name.
+function(add_faults name arch driver sanitizers)
   foreach(
     function
     calloc
@@ -22,11 +20,11 @@ function(rig name arch driver sanitizers)
   )
     target_link_options(${name} PRIVATE "LINKER:--wrap=${function}")
   endforeach()
-  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.triton-aot/ops")
 
-  add_library(${name}_driver SHARED "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/fake_driver.c")
-  target_link_libraries(${name}_driver ${CMAKE_DL_LIBS})
-  target_include_directories(${name}_driver PRIVATE "${folder}/runtime")
+  set(here "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
+  add_library(${name}_driver SHARED "${here}/fake_driver.c" "${here}/counted_libc.c")
+  target_link_libraries(${name}_driver ${CMAKE_DL_LIBS} pthread)
+  target_include_directories(${name}_driver PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${name}.triton-aot/ops/runtime")
   if(arch MATCHES gfx)
     target_compile_definitions(${name}_driver PRIVATE TRITON_AOT_HIP)
   endif()
@@ -34,15 +32,21 @@ function(rig name arch driver sanitizers)
     ${name}_driver
     PROPERTIES OUTPUT_NAME ${driver} PREFIX "" SUFFIX "" LIBRARY_OUTPUT_DIRECTORY ${name}
   )
+  sanitise(${name} ${sanitizers})
+  sanitise(${name}_driver ${sanitizers})
+  target_compile_options(${name}_driver PRIVATE -O0 -Wno-unused-parameter)
+endfunction()
 
+# A library of the variable `kernels`, its fake driver, and a program from the calling project's scenarios.c.
+function(rig name arch driver sanitizers)
+  triton_link_kernels(${name} PREFIX ops KERNELS ${kernels} ARCHS ${arch})
+  set_target_properties(${name} PROPERTIES PREFIX "")
+  add_faults(${name} ${arch} ${driver} ${sanitizers})
+
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.triton-aot/ops")
   add_executable(${name}_program "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/rig.c" scenarios.c)
   target_include_directories(${name}_program PRIVATE "${folder}/include" "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
   target_link_libraries(${name}_program ${name}_driver ${CMAKE_DL_LIBS} pthread)
-  set_target_properties(${name}_program PROPERTIES ENABLE_EXPORTS ON)
-  foreach(target ${name} ${name}_driver ${name}_program)
-    sanitise(${target} ${sanitizers})
-  endforeach()
-  foreach(target ${name}_driver ${name}_program)
-    target_compile_options(${target} PRIVATE -O0 -Wno-unused-parameter)
-  endforeach()
+  sanitise(${name}_program ${sanitizers})
+  target_compile_options(${name}_program PRIVATE -O0 -Wno-unused-parameter)
 endfunction()

@@ -1,7 +1,9 @@
-/* The library under test, opened at run time, and what it asks of libc. */
+/* The library under test, opened at run time, and what all scenarios share. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "counted_libc.h"
 #include "fake_driver.h"
 #include "ops.triton.h"
 
@@ -16,14 +18,18 @@
 #define AS_FIELD(name) __typeof__(ops_##name) *name;
 extern struct library { LIBRARY_FUNCTIONS(AS_FIELD) } ops;
 
-extern struct host {
-    long allocations, fail_allocation, live;
-    long lookups, fail_lookup; /* of a driver's symbol */
-    long locks, yields;
-    const char *failed;
-} host;
-
 /* Gives a library in its first state, with the counts at zero. */
 void open_library(const char *path);
 /* Requires that the library is gone, and has left nothing on the host or in the driver. */
 void close_library(void);
+
+/* Each scenarios.c defines this: it makes one call, and checks the result. Device -1 is the null stream. */
+int act(int action, int device, int32_t value);
+/* Requires that the call works. */
+void must(int action, int device, int32_t value);
+/* The symbol that was made to fail since the library was opened, or NULL. */
+const char *injected(void);
+
+/* In main, runs `call` if the command line names it. */
+#define SCENARIO(name, call) \
+    if (strcmp(words[2], name) == 0) return call, 0;

@@ -2,7 +2,6 @@
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -30,8 +29,7 @@ static int tune_in_place(void *stream, int32_t *out, int32_t value) {
     return status;
 }
 
-/* Device -1 is the null stream. */
-static int act(action what, int device, int32_t value) {
+int act(int what, int device, int32_t value) {
     void *stream = device < 0 ? NULL : fake_stream(device);
     triton_aot_tensor source = {data, 2, 0, {1, 1 + value % 2}, {4, 1}}; /* two maps that evict each other */
     int32_t out __attribute__((aligned(16))) = 0;
@@ -53,14 +51,6 @@ static int act(action what, int device, int32_t value) {
     CHECK(fake_thread_is_undisturbed());
     return status;
 }
-
-static void must(action what, int device, int32_t value) {
-    if (act(what, device, value) == 0) return;
-    puts(ops.last_error());
-    CHECK(!"the call works");
-}
-
-static const char *injected(void) { return fake.failed ? fake.failed : host.failed; }
 
 /* Fails the first of something, then the second, and so on, each time in a fresh library.
  * Prints what was failed, the status and message of the call that met it, and whether that was tuning. */
@@ -106,6 +96,26 @@ static void sweep_files(const char *given) {
         host.fail_allocation = 0;
         CHECK(ops.aot_select_tuned(NULL, data, 1, &algo) == 0);
         printf("%d\t%s\t%d\t%d\n", status, status ? ops.last_error() : "", algo, access(tuning_file, F_OK) == 0);
+        close_library();
+        if (!injected()) return;
+    }
+}
+
+/* Fails each driver call of a library whose first call loads `given`, or saves. Prints the symbol, status and message,
+ * whether the other file is there, and the algo of the key 1. The same call must then work. */
+static void sweep_driver_in_files(const char *given, bool saving) {
+    for (long number = 1;; number++) {
+        int algo = -1;
+        open_library(path);
+        remove(tuning_file);
+        fake.fail_at = number;
+        int status = saving ? ops.aot_save_tuning(tuning_file) : ops.aot_load_tuning(given);
+        fake.fail_at = 0;
+        printf("%s\t%d\t%s\t", injected() ? injected() : "", status, status ? ops.last_error() : "");
+        CHECK(ops.aot_select_tuned(NULL, data, 1, &algo) == 0);
+        printf("%d\t%d\n", access(tuning_file, F_OK) == 0, algo);
+        CHECK(ops.aot_load_tuning(given) == 0 && ops.aot_select_tuned(NULL, data, 1, &algo) == 0 && algo == 1);
+        must(SAVE_TUNING, 0, 0);
         close_library();
         if (!injected()) return;
     }
@@ -312,8 +322,6 @@ int main(int count, char **words) {
     int number = count > 3 ? atoi(words[3]) : 0;
     path = words[1];
     tuning_file = getenv("TUNING_FILE");
-#define SCENARIO(name, call) \
-    if (strcmp(words[2], name) == 0) return call, 0;
     SCENARIO("driver-calls", sweep(&fake.fail_at, 1))
     SCENARIO("allocations", sweep(&host.fail_allocation, 20))
     SCENARIO("symbols", sweep(&host.fail_lookup, 1))
@@ -325,6 +333,8 @@ int main(int count, char **words) {
     SCENARIO("tuning", tuning(number, false))
     SCENARIO("tuning-on-a-full-card", tuning(number, true))
     SCENARIO("file-allocations", sweep_files(words[3]))
+    SCENARIO("load-driver-calls", sweep_driver_in_files(words[3], false))
+    SCENARIO("save-driver-calls", sweep_driver_in_files(words[3], true))
     SCENARIO("load-files", load_files(count - 3, words + 3))
     SCENARIO("save-keys", save_keys(number, atoi(words[4])))
     SCENARIO("full-disk", save_to_a_full_disk())

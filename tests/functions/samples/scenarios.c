@@ -1,7 +1,6 @@
 /* program LIBRARY SCENARIO. It aborts on what must never be, and prints the rest for the test to judge. */
 #define _GNU_SOURCE
 #include <pthread.h>
-#include <string.h>
 
 #include "rig.h"
 
@@ -9,8 +8,7 @@ typedef enum { CALL, TUNE, SHAPES, LONG_CALL, UNLOAD, NUM_ACTIONS } action;
 
 static const char *path;
 
-/* Device -1 is the null stream. */
-static int act(action what, int device, int32_t value) {
+int act(int what, int device, int32_t value) {
     void *stream = device < 0 ? NULL : fake_stream(device);
     int32_t marker __attribute__((aligned(16))) = 0, out = 0;
     size_t bytes = 0;
@@ -23,14 +21,6 @@ static int act(action what, int device, int32_t value) {
     CHECK(fake_thread_is_undisturbed());
     return status;
 }
-
-static void must(action what, int device, int32_t value) {
-    if (act(what, device, value) == 0) return;
-    puts(ops.last_error());
-    CHECK(!"the call works");
-}
-
-static const char *injected(void) { return fake.failed ? fake.failed : host.failed; }
 
 /* Fails the first of something, then the second, and so on, each time in a fresh library.
  * Prints what was failed, and the status and message of the call that met it. */
@@ -84,8 +74,6 @@ static void threads(void) {
 
 int main(int count, char **words) {
     path = words[1];
-#define SCENARIO(name, call) \
-    if (strcmp(words[2], name) == 0) return call, 0;
     SCENARIO("driver-calls", sweep(&fake.fail_at, SHAPES))
     SCENARIO("allocations", sweep(&host.fail_allocation, LONG_CALL))
     SCENARIO("hot-path", hot_path())

@@ -1,11 +1,13 @@
-"""Fails each call of the fake driver, or each of Python's allocations, in turn, while launches are served.
+"""Fails each call of the fake driver, each of the module's allocations, and Python's, while launches are served.
 
-    faults.py driver|allocations <build folder> <source folder>
+    faults.py <build folder> <source folder>
 
-It prints how each attempt ended. Afterwards the same launch must work.
+It prints what was failed and how each attempt ended. Afterwards the same launch must work.
 """
 
 import ctypes
+import gc
+import importlib.util
 import itertools
 import sys
 from types import SimpleNamespace
@@ -21,6 +23,10 @@ class Fake(ctypes.Structure):
         ("failed", ctypes.c_char_p),
         ("live", ctypes.c_long),
     ]
+
+
+class Libc(ctypes.Structure):
+    _fields_ = [("allocations", ctypes.c_long), ("fail_allocation", ctypes.c_long), ("live", ctypes.c_long)]
 
 
 class Tensor:
@@ -59,10 +65,30 @@ def driver_faults(fast, fake, launch):
                 assert error is None
                 break
             assert isinstance(error, fast.Error) and error.code == 999 and fake.failed.decode() in str(error), error
-            print(fake.failed.decode())
+            print("driver", fake.failed.decode())
 
 
-def allocation_faults(fast, launch, forget):
+def calloc_faults(fast, libc, launch, forget):
+    def live():
+        forget()
+        fast.unload()
+        gc.collect()
+        return libc.live
+
+    before = live()
+    for number in itertools.count(1):
+        libc.fail_allocation = libc.allocations + number
+        error = repr(attempt(launch))  # its traceback would keep what the call allocated
+        was_met, libc.fail_allocation = libc.allocations >= libc.fail_allocation, 0
+        assert attempt(launch) is None and live() == before
+        if not was_met:
+            assert error == "None"
+            break
+        assert error == "MemoryError()" or "the host is out of memory" in error, error
+        print("calloc", error.partition("(")[0])
+
+
+def python_allocation_faults(launch, forget):
     import _testcapi
 
     def with_one_fault(out):
@@ -77,19 +103,23 @@ def allocation_faults(fast, launch, forget):
         for number in numbers:  # noqa: B007
             if first_call:
                 forget()
-            print(type(attempt(with_one_fault)).__name__)
+            print("python", type(attempt(with_one_fault)).__name__)
             assert attempt(launch) is None
 
 
-kind, *folders = sys.argv[1:]
-driver = ctypes.CDLL("libcuda.so.1")
+folders = sys.argv[1:]
+driver = ctypes.CDLL("libcuda.so.1", ctypes.RTLD_GLOBAL)  # the module's calloc is in it too
 driver.cuCtxSetCurrent(1)  # as torch would have
 with host.serving(SimpleNamespace(build_dir=folders[0], source=folders[1])) as (fast, shop):
 
     def fill(out):
         shop.fill[lambda meta: (meta["n"] // meta["BLOCK"],)](out, 64, 0, MODE=1)
 
-    if kind == "driver":
-        driver_faults(fast, Fake.in_dll(driver, "fake"), fill)
-    else:
-        allocation_faults(fast, fill, lambda: (shop.fill.cache.clear(), fast.aot_serve(on_miss="error")))
+    def forget():
+        shop.fill.cache.clear()
+        fast.aot_serve(on_miss="error")
+
+    driver_faults(fast, Fake.in_dll(driver, "fake"), fill)
+    calloc_faults(fast, Libc.in_dll(driver, "host"), fill, forget)
+    if importlib.util.find_spec("_testcapi"):
+        python_allocation_faults(fill, forget)
