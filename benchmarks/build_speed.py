@@ -120,7 +120,7 @@ def compare(root, options):
         seconds, count = tools(source, compiles, options.tools_sample, cores, root / "tools")
         row(f"triton.tools (timed on {count} variants) / cold build", seconds / cold.seconds, " x", least=3)
     row(f"New folder, warm cache ({warm.stages})", warm.seconds, " s")
-    row("Warm / cold", warm.seconds / cold.seconds, " x", 0.1)
+    row("Warm / cold", warm.seconds / cold.seconds, " x", 0.15)
     print(f"| Nothing to do | {idle_seconds:.2f} s | no rule runs | {'yes' if idle else 'NO'} |")
 
 

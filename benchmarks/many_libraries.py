@@ -3,21 +3,14 @@
 PYTHONPATH=tests python benchmarks/many_libraries.py
 """
 
-import os
 import tempfile
 from pathlib import Path
 
+from measuring import children_cpu_seconds
 from support.projects import new_project
 
 COUNTS = (2, 20)
 EDITS = 3
-
-
-def cpu_seconds(work):
-    before = os.times()
-    work()
-    after = os.times()
-    return after.children_user + after.children_system - before.children_user - before.children_system
 
 
 def measure(root, count):
@@ -33,12 +26,16 @@ def measure(root, count):
     def build():  # the C compiler has no part in it
         project.build("--target", *(f"ops{n}_triton_ops{n}" for n in range(count)))
 
-    configuring, edits = cpu_seconds(project.configure), []
+    configuring, edits = children_cpu_seconds(project.configure), []
     build()
+    again = children_cpu_seconds(project.configure)
     for number in range(EDITS):
         project.write("kernels.py", "# a comment\n" * (number + 1) + source)
-        edits.append(cpu_seconds(build))
-    print(f"{count} libraries: configuring {configuring:.2f}, a comment edit {min(edits):.2f}", flush=True)
+        edits.append(children_cpu_seconds(build))
+    print(
+        f"{count} libraries: configuring {configuring:.2f}, again {again:.2f}, a comment edit {min(edits):.2f}",
+        flush=True,
+    )
     return min(edits)
 
 

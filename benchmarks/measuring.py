@@ -1,5 +1,6 @@
 """Interleaved timing, and the tables that the benchmarks print."""
 
+import os
 import statistics
 import time
 from collections.abc import Callable
@@ -35,6 +36,13 @@ def interleaved(measures, rounds):
             samples[name].append(measures[name]())
     cut = rounds // 10
     return {name: statistics.mean(sorted(values)[cut : rounds - cut]) for name, values in samples.items()}
+
+
+def children_cpu_seconds(work):
+    before = os.times()
+    work()
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
 
 
 def host_microseconds(launch, calls):
