@@ -10,10 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ..triton_api import versions
 from . import libraries
-from .schema import (
-    ClassEntry,
-    DataclassParts,
-)
+from .schema import ClassEntry, DataclassParts
 
 if TYPE_CHECKING:
     from .capture import Capture

@@ -1,7 +1,6 @@
 """Capturing a function: its source, and the globals and closure cells that the source names."""
 
 import ast
-import contextlib
 import sys
 import types
 from typing import TYPE_CHECKING, Any
@@ -13,10 +12,7 @@ from ..support.errors import BuildError
 from ..triton_api import versions
 from ..triton_api.internals import JITCallable
 from . import headers, libraries, sources
-from .schema import (
-    FunctionEntry,
-    Names,
-)
+from .schema import FunctionEntry, Names
 from .uses import Uses
 
 if TYPE_CHECKING:
@@ -36,7 +32,7 @@ def capture_jit(walk: "Capture", function: Any) -> list[Any]:
     place = python.__code__.co_filename, versions.definition_line(function)
     walk.locations[index] = (*place, versions.definition_indent(function))
     # Triton reads closure cells as it reads globals, so they go in one scope, private if there are any.
-    cells = _cells(python)
+    cells = sources.closure_of(python)
     visible = python.__globals__ | cells if cells else python.__globals__
     source = headers.self_contained(function.src, visible)
     for name in headers.names_in_defaults(function.src):
@@ -91,14 +87,6 @@ def _scope(walk: "Capture", entry: FunctionEntry, function: types.FunctionType, 
     return scope["names"]
 
 
-def _cells(function: types.FunctionType) -> dict[str, object]:
-    filled = {}
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with contextlib.suppress(ValueError):  # an empty cell
-            filled[name] = cell.cell_contents
-    return filled
-
-
 def _bind_for_triton(walk: "Capture", scope: Names, visible: dict[str, Any], source: str, where: str) -> None:
     uses = Uses(sources.parse_definition(source), with_header=True)
     for word in uses.words:
@@ -142,7 +130,7 @@ def _bind_for_python(
         walk.mention(word)
     for statement in uses.imports if scope is not None else ():
         _check_import(statement, code.co_filename)
-    closure = _cells(function)
+    closure = sources.closure_of(function)
     for chain in [*uses.chains, ("__class__",)]:  # super() reads that cell
         walk.where = f"'{'.'.join(chain)}' {where}"
         if chain[0] in closure:

@@ -5,6 +5,7 @@ import dis
 import io
 import linecache
 import warnings
+from contextlib import suppress
 from functools import cache, partial
 from importlib.util import decode_source
 from types import CodeType, FunctionType
@@ -27,6 +28,15 @@ def describe(function: object) -> str:
     if isinstance(function, FunctionType):
         return f"{function.__name__} ({place(function.__code__)})"
     return f"a {type(function).__name__}"
+
+
+def closure_of(function: FunctionType) -> dict[str, object]:
+    """The value of each closure cell that has one."""
+    filled = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):
+            filled[name] = cell.cell_contents
+    return filled
 
 
 def remember(file: str, text: str | bytes) -> None:

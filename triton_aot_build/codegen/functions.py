@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from ..model.functions import FunctionBuild, HostCase
-from ..model.manifest import Argument, Build, Case, Extent, FunctionInterface, FunctionManifest, KernelManifest
+from ..model.manifest import Build, Case, Extent, FunctionInterface, FunctionManifest, KernelManifest
 from ..spec.c_names import parameter_names
 from .arguments import CArgument, c_arguments
 from .host_programs import HostProgram
@@ -71,18 +71,17 @@ class FunctionCode:
         self.most_parameters = max((kernel.most_parameters for kernel in self.kernels), default=0)
 
     def _digits(self, case: HostCase) -> list[int]:
-        return [selector.values.index(value) for selector, value in zip(self._selectors, case.selection, strict=True)]
-
-    @property
-    def _selectors(self) -> list[Argument]:
-        return [argument for argument in self.interface.call.arguments if argument.values]
+        selectors = self.interface.call.selectors.values()
+        return [selector.values.index(value) for selector, value in zip(selectors, case.selection, strict=True)]
 
     def _program(self, prefix: str, build: FunctionBuild, case: HostCase) -> str:
         uses = [(use, self.kernels[use.kernel]) for use in build.uses]
         lines = HostProgram(prefix, self.interface, self.dispatch.arguments, case, uses).lines
         new = CaseProgram(f"{self.dispatch.private}program{len(self.programs)}", [], lines)
         program = self.programs.setdefault(tuple(lines), new)
-        choices = [f"{each.name} is {value}" for each, value in zip(self._selectors, case.selection, strict=True)]
+        choices = [
+            f"{name} is {value}" for name, value in zip(self.interface.call.selectors, case.selection, strict=True)
+        ]
         program.titles.append(", ".join([f"{self.dispatch.symbol} on {build.arch.label}", *choices]))
         return program.name
 

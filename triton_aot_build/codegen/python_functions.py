@@ -118,13 +118,12 @@ class PythonFunction:
             return None
         if name not in self._choices:
             return 0
-        selectors = [argument.name for argument in self.interface.call.arguments if argument.values]
         arrays = [tensor for size, tensor in self.types if size == name]
         arrays += [source.tensor for source in self.sources if source.size == name]
         groups: dict[object, dict[str, object]] = {}  # cases that differ only in this choice: what each value runs
         for build in built.builds:
             for case in build.cases:
-                selection = dict(zip(selectors, case.selection, strict=True))
+                selection = dict(zip(self.interface.call.selectors, case.selection, strict=True))
                 if all(selection[array] == "None" for array in arrays):
                     value = selection.pop(name)
                     groups.setdefault((build.arch, *selection.values()), {})[value] = case.paths

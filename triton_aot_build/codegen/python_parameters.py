@@ -86,7 +86,7 @@ def parameters_of(interface: Interface) -> Parameters:
 
 def value_if_unused(kernel: KernelManifest, variable: str) -> DType | None:
     """A value that serves a type variable when all its arrays are None. There is none if the value still matters."""
-    selectors = {argument.name: argument.values for argument in kernel.interface.arguments if argument.values}
+    selectors = kernel.interface.selectors
     arrays = [argument.name for argument in kernel.interface.arguments if variable in argument.type_variables]
     groups: dict[object, dict[str, object]] = {}  # cases that differ only in the variable: what each value runs
     for build in kernel.builds:
@@ -95,7 +95,7 @@ def value_if_unused(kernel: KernelManifest, variable: str) -> DType | None:
             if arrays and all(selection.get(name) == "None" for name in arrays):
                 value = selection.pop(variable)
                 runs = [(each.algo, each.checks, each.grid, each.variants) for each in case.instances]
-                served = selectors[variable] if value == ANY_VALUE else [value]
+                served = selectors[variable].values if value == ANY_VALUE else [value]
                 groups.setdefault((build.arch, *selection.values()), {}).update(dict.fromkeys(served, runs))
     if not groups:
         return None

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from ..model import manifest
 from ..model.manifest import ANY_VALUE, Binary, Build, Case, Check, Extent, Instance, KernelManifest, Slot, Variant
 from ..spec import dtypes
 from ..spec.constants import parse_constant
@@ -183,7 +184,7 @@ class KernelTables:
         numbered = sorted(row for case in build.cases for row in self._case(case))
         cases = self._cases.add([(c_text.integer(number), *fields) for number, *fields in numbered])
         is_cuda = arch.vendor == "cuda"
-        drivers = [_driver_number(version) if is_cuda else 0 for version in build.least_drivers()]
+        drivers = [manifest.driver_number(version) if is_cuda else 0 for version in build.least_drivers()]
         ranges = cases, self._constants.share(tuning_tables.constant_rows(self.interface, build))
         return c_text.string(arch.label), arch.value if is_cuda else 0, arch.native, arch.ptx, *drivers, *ranges
 
@@ -202,16 +203,13 @@ class KernelTables:
         return [(number, instances, (first_winner, len(case.winners)), *names) for number in numbers]
 
     def _instance(self, instance: Instance) -> object:
-        settings = {
-            name: text for name, text in (instance.constants | instance.options).items() if name != "extern_libs"
-        }
         return (
             instance.algo,
             self._checks.share([self._check(check) for check in instance.checks]),
             self.variants.add([self._variant(variant) for variant in instance.variants]),
             self._function(self.grids, "grid", instance.grid) if instance.grid else "NULL",
             self._function(self.grids, "sizes", instance.sizes) if instance.sizes else "NULL",
-            c_text.string(", ".join(f"{name}={text}" for name, text in settings.items())[:1000]),
+            c_text.string(manifest.instance_label(instance.constants, instance.options)),
         )
 
     def _check(self, check: Check) -> object:
@@ -305,8 +303,3 @@ def choice_in_c(text: str) -> str:
     if isinstance(value, DType):
         return f"TRITON_AOT_{value.name.upper()}"
     return c_text.string(value) if value is None or isinstance(value, str) else c_text.initializer(value)
-
-
-def _driver_number(release: str) -> int:
-    major, _, minor = (release or "0.0").partition(".")
-    return 1000 * int(major) + 10 * int(minor)

@@ -36,7 +36,7 @@ def _operator(function: PythonFunction, built: FunctionManifest) -> dict[str, ob
     parameters = [f"{_schema_type(node, place)} {names[place]}" for place, node in enumerate(required)]
     parameters += [f"{_SCHEMA_TYPES[node.kind]}? {names[leaves.index(node)]}=None" for node in optional]
     results = ", ".join(["Tensor"] * len(function.interface.results))
-    selectors = [argument for argument in arguments if argument.values]
+    selectors = list(function.interface.call.selectors.values())
 
     def places(node: Node) -> object:
         return list(map(places, node.items)) if node.kind == "tuple" else leaves.index(node)

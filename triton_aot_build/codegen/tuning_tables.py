@@ -60,5 +60,5 @@ def fingerprint(interface: Interface, case: Case) -> str:
 
 def choices_label(interface: Interface, case: Case) -> str:
     """For people who read a saved tuning."""
-    names = [argument.name for argument in interface.arguments if argument.values]
-    return c_text.string(" ".join(f"{name}={value}" for name, value in zip(names, case.selection, strict=True))[:300])
+    pairs = zip(interface.selectors, case.selection, strict=True)
+    return c_text.string(" ".join(f"{name}={value}" for name, value in pairs)[:300])

@@ -5,7 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..model.manifest import Build, Image, Instance, KernelManifest, Variant, find_library_folders, read_manifest
+from ..model.manifest import (
+    Build,
+    Image,
+    Instance,
+    KernelManifest,
+    Variant,
+    driver_number,
+    find_library_folders,
+    read_manifest,
+)
 from ..spec.archs import Arch
 from .status import Status
 
@@ -61,9 +70,8 @@ def default_card(catalog: Catalog) -> Arch:
 
 
 def least_driver(origin: Origin) -> int:
-    """The oldest driver that can load a variant, in the numbering of cuDriverGetVersion."""
-    major, minor = (origin.variant.binary.least_driver or "0.0").split(".")
-    return 1000 * int(major) + 10 * int(minor)
+    """The oldest driver that can load a variant."""
+    return driver_number(origin.variant.binary.least_driver)
 
 
 def fit(origin: Origin, image: bytes, cards: Sequence[Arch], driver_version: int) -> list[Status]:

@@ -9,7 +9,7 @@ from ..model.workspace import regions
 
 
 def program_lines(function: FunctionManifest, build: FunctionBuild) -> Iterator[str]:
-    selectors = [argument.name for argument in function.interface.call.arguments if argument.values]
+    selectors = function.interface.call.selectors
     for case in build.cases:
         lines = _case(function, build, case)
         if selectors:

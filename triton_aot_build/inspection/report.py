@@ -184,12 +184,11 @@ def _variant(
     variant: Variant,
 ) -> VariantReport:
     interface, binary = kernel.interface, variant.binary
-    selectors = [argument.name for argument in interface.arguments if argument.values]
     keys = [winner.key for winner in case.winners if case.instances[winner.instance] is instance]
     return VariantReport(
         number=number,
         algo=instance.algo,
-        selection=dict(zip(selectors, case.selection, strict=True)),
+        selection=dict(zip(interface.selectors, case.selection, strict=True)),
         constants=instance.constants,
         options=instance.options,
         conditions=list(map(_condition, instance.checks)),

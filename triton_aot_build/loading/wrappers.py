@@ -2,12 +2,12 @@
 
 import functools
 import inspect
-from contextlib import suppress
 from types import FunctionType, ModuleType
 from typing import Any
 
 from triton.runtime import Autotuner, Heuristics, JITFunction
 
+from ..capsule.sources import closure_of
 from ..translation.unknown import UnknownValue
 
 _USUAL_ATTRIBUTES = ("fn", "__wrapped__", "kernel", "jit_function", "func")
@@ -37,9 +37,7 @@ def _held_by(value: object) -> dict[str, object]:
     if isinstance(value, functools.partial):
         held["func"] = value.func
     elif isinstance(value, FunctionType):
-        for name, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
-            with suppress(ValueError):  # an empty cell
-                held.setdefault(name, cell.cell_contents)
+        held = closure_of(value) | held
     return held
 
 

@@ -207,7 +207,7 @@ class Interface:
 
     name: str
     doc: str
-    arguments: tuple[Argument, ...]  # those with `values` are the selectors, in this order
+    arguments: tuple[Argument, ...]
     grid: str  # as written; empty when the caller passes it
     interchangeable: bool  # else only `_algo` launches
     tune_key: tuple[str, ...]
@@ -218,6 +218,11 @@ class Interface:
     sized: tuple[str, ...] = ()  # the pointers in SIZES; tuning restores those that are not `zeroed`
     zeroed: tuple[str, ...] = ()
     default_options: dict[str, str] = field(default_factory=dict)  # num_warps and the like, where an algo sets none
+
+    @property
+    def selectors(self) -> dict[str, Argument]:
+        """The choices and optional arguments by name, in the order of a case's `selection`."""
+        return {argument.name: argument for argument in self.arguments if argument.values}
 
 
 @dataclass(frozen=True)
@@ -286,6 +291,17 @@ class Manifest:
     def all_kernels(self) -> list[KernelManifest]:
         """The declared kernels, and those that only the library itself launches."""
         return [*self.kernels, *self.recorded, *(kernel for function in self.functions for kernel in function.kernels)]
+
+
+def driver_number(release: str) -> int:
+    """A `least_driver` of CUDA's, in the numbering of cuDriverGetVersion."""
+    major, minor = (release or "0.0").split(".")
+    return 1000 * int(major) + 10 * int(minor)
+
+
+def instance_label(constants: dict[str, str], options: dict[str, str]) -> str:
+    """What a library calls an instance, in its log and its notes. A profile's calls are matched by it."""
+    return ", ".join(f"{name}={text}" for name, text in (constants | options).items() if name != "extern_libs")[:1000]
 
 
 def library_folder(build_dir: Path, target: str, prefix: str) -> Path:

@@ -50,13 +50,12 @@ def check_function(
         interface = function_interface(declaration, traced)
         private = PrivateKernels(declaration, interface.real_names, backend_options)
         notices = [notice for program in programs.values() for notice in program.notices]
-        selectors = [argument.name for argument in interface.call.arguments if argument.values]
         builds = []
         for arch in archs:
             program = programs[arch.name]
             cases = tuple(
                 HostCase(
-                    tuple(case.selection[name] for name in selectors),
+                    tuple(case.selection[name] for name in interface.call.selectors),
                     requirements(declaration, interface.call, interface.entries, case.selection, arch),
                     case.paths,
                 )

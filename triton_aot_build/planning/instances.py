@@ -59,7 +59,7 @@ class Enumeration:
         self._parameters = {parameter.name: parameter for parameter in facts.parameters}
         self._algos = algos
         self._arguments = runtime_arguments(algos[0].signatures[0])
-        self._selectors = [argument for argument in interface.arguments if argument.values]
+        self._selectors = list(interface.selectors.values())
         self._backend_options = backend_options
         self._rules = Rules(declaration, facts, arch, interface, backend_options)
         self._selections_tried = 0

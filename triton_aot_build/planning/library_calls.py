@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from ..model.manifest import ANY_VALUE, Interface
+from ..model.manifest import ANY_VALUE, Interface, instance_label
 from ..spec.constants import parse_constant
 from ..spec.hints import Assumptions, implies
 from ..spec.library_record import GIVEN, LibraryCall
@@ -13,8 +13,6 @@ from .coverage import conditions_of
 from .instances import InstanceSpec
 
 Selection = tuple[str, ...]
-
-_LONGEST_CONSTANTS = 1000  # characters, as in the library's tables
 
 
 class _Placed(NamedTuple):
@@ -39,7 +37,7 @@ class LibraryCalls:
         self._interface, self._specs = interface, specs
         self._cases: dict[Selection, list[int]] = {}
         self._placed: dict[Selection, list[_Placed]] = {}
-        self._constants = [_constants_of(spec) for spec in specs] if calls else []
+        self._constants = [_without_spaces(instance_label(spec.constants, spec.options)) for spec in specs if calls]
         for position, spec in enumerate(specs):
             self._cases.setdefault(spec.selection, []).append(position)
         selections = {call.choices: call for call in calls}
@@ -62,7 +60,7 @@ class LibraryCalls:
 
     def _selection_of(self, call: LibraryCall) -> Selection | None:
         chosen = call.read_choices()
-        names = [argument.name for argument in self._interface.arguments if argument.values]
+        names = self._interface.selectors
 
         def agrees(name: str, text: str) -> bool:
             return text == ANY_VALUE or chosen.get(name) == (text if text == GIVEN else parse_constant(text))
@@ -109,11 +107,6 @@ class LibraryCalls:
             return False
         held = conditions_of(ran)
         return all(held.get(test, value) == value for test, value in conditions_of(spec).items())
-
-
-def _constants_of(spec: InstanceSpec) -> str:
-    settings = (f"{name}={text}" for name, text in (spec.constants | spec.options).items() if name != "extern_libs")
-    return _without_spaces(", ".join(settings)[:_LONGEST_CONSTANTS])
 
 
 def _without_spaces(text: str) -> str:

@@ -8,7 +8,6 @@ import itertools
 import operator
 from collections import ChainMap
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from types import BuiltinMethodType, FunctionType, MethodType
 from typing import Any
@@ -87,11 +86,7 @@ class Translator:
         code = function.__code__
         if not is_users_file(code.co_filename) and not sources.is_generated(code.co_filename):
             raise Untranslatable(f"it calls {function.__name__}()")
-        cells = {}
-        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-            with suppress(ValueError):  # an empty cell
-                cells[name] = cell.cell_contents
-        scope = ChainMap(dict(bound.arguments), cells, function.__globals__, vars(builtins))
+        scope = ChainMap(dict(bound.arguments), sources.closure_of(function), function.__globals__, vars(builtins))
         node = sources.definition_of(code)
         self._files.add(code.co_filename)
         caller, self._file = (self._file, self.place), code.co_filename
