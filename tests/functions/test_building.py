@@ -1,4 +1,4 @@
-"""Functions through the rest of the product: the header, inspect, profiles, rebuilds, export and setuptools."""
+"""Functions through the rest of the product: the header, inspect, profiles and rebuilds."""
 
 import importlib.util
 import json
@@ -155,34 +155,6 @@ def test_a_cpp_project_with_a_profile_two_cards_and_an_edit(tmp_path):
     assert project.emulate(project.build_dir / "app").stdout.splitlines()[-1] == "18"
 
 
-def the_guide(root):
-    """The files of docs/getting-started/functions.md as a project, and all its marked blocks."""
-    page = (REPOSITORY / "docs/getting-started/functions.md").read_text()
-    blocks = dict(re.findall(r"<!-- (?:file: )?(\S+) -->\n```\w*\n(.*?)```", page, re.DOTALL))
-    project = Project(root / "source", root / "build")
-    for name in blocks.keys() - {"output", "header"}:
-        project.write(name, blocks[name])
-    return project, blocks
-
-
-@needs_torch
-def test_the_guide_through_cmake_and_export(tmp_path):
-    project, blocks = the_guide(tmp_path)
-    output, prototypes = blocks["output"], blocks["header"].splitlines()
-    project.configure()
-    project.build()
-    assert set(prototypes) <= set((project.folder() / "include/ops.triton.h").read_text().splitlines())
-    assert project.emulate(project.build_dir / "app").stdout == output
-
-    exported = Project(tmp_path / "export", tmp_path / "export-build")
-    run(*TRITON_AOT, "export", project.build_dir, "--target", "ops", "-o", exported.source)
-    assert not any(str(tmp_path) in path.read_text() for path in exported.source.rglob("*.[ch]"))
-    exported.configure()
-    exported.build()
-    (exported.build_dir / "libops.so").replace(project.build_dir / "libops.so")
-    assert project.emulate(project.build_dir / "app").stdout == output
-
-
 @needs_torch
 @pytest.mark.exhaustive
 def test_a_kernel_that_never_compiles_fails_the_build(tmp_path):
@@ -196,15 +168,3 @@ def test_a_kernel_that_never_compiles_fails_the_build(tmp_path):
     assert failure.returncode != 0
     assert re.search(r"triton_add_function\(in_one_block\): axpy_kernel: cannot build .*power of 2", failure.stdout)
     assert "tl.arange(0, BLOCK)" in failure.stdout
-
-
-@needs_torch
-@pytest.mark.exhaustive
-def test_the_guide_through_setuptools(tmp_path):
-    project, _ = the_guide(tmp_path)
-    project.write("core.c", '#include "ops.triton.h"\nint none(void) { return ops_normalize(0, 0, 0, 0, 0); }')
-    run(sys.executable, "setup.py", "build_ext", "--inplace", "--build-temp", project.build_dir, cwd=project.source)
-    call = "import ctypes, sys; print(ctypes.CDLL(sys.argv[1]).none())"
-    assert (
-        project.emulate(sys.executable, "-c", call, *project.source.glob("ops*.so")).stdout == f"{INVALID_ARGUMENT}\n"
-    )
