@@ -216,7 +216,8 @@ def test_setuptools(tmp_path):
         "my_package/__init__.py": "",
         "kernels.py": KERNELS,
         "norm.py": example("norm.py"),
-        "core.c": '#include "ops.triton.h"\nint none(void) { return ops_normalize(0, 0, 0, 0, 0) * ops_add_num_algos(); }',
+        "core.c": '#include "ops.triton.h"\n'
+        "int none(void) { return ops_normalize(0, 0, 0, 0, 0) * ops_add_num_algos(); }",
     }
     project = folder(tmp_path, files)
     shell("python setup.py build_ext --inplace", project, {"CFLAGS": "-O0"})

@@ -3,11 +3,9 @@
 import importlib.util
 import json
 import re
-import sys
 
 import pytest
-from support.library import INVALID_ARGUMENT
-from support.projects import REPOSITORY, TRITON_AOT, Project, built, new_project, run
+from support.projects import REPOSITORY, TRITON_AOT, built, new_project, run
 
 from triton_aot_build import Function
 from triton_aot_build.spec.function_declaration import declare_function

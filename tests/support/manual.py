@@ -18,7 +18,8 @@ class Block(NamedTuple):
     code: str
 
 
-BLOCKS = [Block(*parts) for page in PAGES for parts in _BLOCK.findall(page.read_text())]
+_EXAMPLE_PAGES = sorted(REPOSITORY.glob("example_project/*/README.md"))
+BLOCKS = [Block(*parts) for page in PAGES + _EXAMPLE_PAGES for parts in _BLOCK.findall(page.read_text())]
 
 
 def example(name):
