@@ -48,10 +48,12 @@ def test_a_declared_kernel_may_be_named_like_a_keyword():
         parse_keywords(words, [], [], ["KERNELS"])
 
 
-def test_a_declaration_outranks_the_defaults():
-    defaults = defaults_from(["SOURCE", "k.py", "PYTHON_PATH", "a;/b", "SELECT", "estimate"], Path("/top"))
+def test_a_declaration_outranks_the_defaults(tmp_path):
+    (tmp_path / "k.py").touch()
+    (tmp_path / "a").mkdir()
+    defaults = defaults_from(["SOURCE", "k.py", "PYTHON_PATH", "a;/", "SELECT", "estimate"], tmp_path)
     kernel = declared_from("kernel", ["add", "SELECT", "first"], defaults)
-    assert (kernel.source, list(kernel.python_path), kernel.select) == ("/top/k.py", ["/top/a", "/b"], "first")
+    assert (kernel.source, kernel.python_path, kernel.select) == (f"{tmp_path}/k.py", [f"{tmp_path}/a", "/"], "first")
     function = declared_from("function", ["f", "MODULE", "m"], defaults)
     assert (function.source, function.module, function.select) == (None, "m", "estimate")
     with pytest.raises(BuildError, match="unknown keyword 'GRID'"):

@@ -1,6 +1,7 @@
 """Whole processes that serve: with a failing driver, with none, with no compiler, and under `triton-aot record`."""
 
 import json
+import re
 import sys
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -23,7 +24,9 @@ def faults():
     environment |= {"ASAN_OPTIONS": "detect_leaks=0", "PYTHONWARNINGS": "ignore"}  # Python frees little at exit
     outcomes = defaultdict(Counter)
     output = run(sys.executable, SAMPLES / "faults.py", folder, REPOSITORY / SERVED, env=environment).stdout
-    for kind, outcome in map(str.split, output.splitlines()):
+    for kind, outcome in re.findall(
+        r"^(\w+) (\w+)$", output, re.MULTILINE
+    ):  # Python may report a fault that it ignores
         outcomes[kind][outcome] += 1
     print(outcomes)
     return outcomes
