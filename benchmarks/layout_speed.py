@@ -2,7 +2,8 @@
 
     PYTHONPATH=tests python benchmarks/layout_speed.py [set...]
 
-The sets are in layouts/. held_out.py was written by a model that had not seen how variants are chosen.
+The sets are in layouts/. held_out.py was written by a model that had not seen how variants are chosen. The analysis
+has since been changed for three of its calls, so a new run of it is no longer a blind test.
 """
 
 import argparse

@@ -1,4 +1,7 @@
-"""Calls that were written without sight of how variants are chosen. Every launch that a function makes is timed."""
+"""Calls that were written without sight of how variants are chosen. Every launch that a function makes is timed.
+
+They are no longer held out: the analysis was changed after three of them had run slower than the JIT.
+"""
 
 from functools import partial
 

@@ -49,8 +49,7 @@ def test_every_layout_gives_the_product(ops, gpu, sizes):
 @pytest.mark.parametrize(
     ("sizes", "transposed", "widths"),
     [
-        *(((40, 24, 56), flags, {16}) for flags in itertools.product((False, True), repeat=3) if not all(flags)),
-        ((40, 24, 56), (True, True, True), {4}),  # too rare to have a variant of its own
+        *(((40, 24, 56), flags, {16}) for flags in itertools.product((False, True), repeat=3)),
         ((33, 77, 64), (False, True, False), {16}),  # an odd bias and output
         ((32, 32, 33), (True, False, False), {16}),  # a weight gradient over an odd number of tokens
         ((32, 32, 34), (False, True, False), {4}),

@@ -52,7 +52,7 @@ def compiler(fails):
                 {"x": 16, "stride": 1, "m": 8} if "any" not in str(job.entries["m"]) else {"x": 16}, 1.0, False
             )
             guesses = (best, Guess({"stride": 1}, 2.0, True), Guess({"x": 16, "stride": 1}, 1.1, False))
-            return Result(Outcome(usage=Usage(guesses, (best,), best.assumes, None, True, False)))
+            return Result(Outcome(usage=Usage(guesses, (best,), best.assumes, (), True, False)))
         if fails(spell_entries(job.entries)):
             return Result(Outcome(failure=Failure("no", lasting=True)))
         return Result(Outcome(binary=SimpleNamespace(shared=0, threads=128, tensor_memory=0, memory_instructions=1)))

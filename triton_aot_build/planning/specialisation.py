@@ -1,6 +1,6 @@
 """Chooses the variants of an instance: as many of the analysis's guesses as its share of the build allows."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -16,6 +16,7 @@ _WITH_LAYOUTS = (30, 20, 16)
 _WITH_STRIDES = (10, 6, 4)
 _WITH_SIZES_ONLY = (4, 3, 3)
 _DOZENS = 24
+_MOST_SMALL_GAINS = 3
 
 
 def with_hints(entries: dict[str, Entry], hints: Assumptions) -> dict[str, Entry]:
@@ -42,14 +43,19 @@ def guesses_for(
     usage = _of_arguments(usage, runtime_arguments(entries))
     limits = _WITH_LAYOUTS if usage.has_layouts else _WITH_STRIDES if usage.has_strides else _WITH_SIZES_ONLY
     limit = limits[0 if num_algos == 1 else 1 if num_algos <= _DOZENS else 2]
-    # The JIT's own variants and a single row gain a few percent at most, so they give way to other layouts.
+    # The JIT's own variants and the other small gains widen no access, so they give way to other layouts.
     first, odd_sizes, *others = usage.guesses
-    small_gains = [*usage.as_the_jit, *filter(None, [usage.one_row])]
+    small_gains = [*usage.as_the_jit[: _MOST_SMALL_GAINS - len(usage.small_gains)], *usage.small_gains]
     if not usage.has_layouts:
         others, limit = [*small_gains, *others], limit + len(small_gains)
     elif num_algos == 1:
         others[limit // 2 : limit // 2] = small_gains
     wanted = [each for each in _distinct([first, odd_sizes, *others]) if each.assumes != promised]
+    one_trip = list(filter(None, [usage.one_trip]))
+    if num_algos == 1:
+        wanted = _with_room_for([*usage.rare_products, *one_trip], wanted, limit - 1)
+    elif num_algos <= _DOZENS:  # having no loop, `one_trip` compiles in half the time of the others, and comes on top
+        wanted, limit = _with_room_for(usage.rare_products, wanted, limit - 1) + one_trip, limit + len(one_trip)
     kept = wanted[: max(1, min(limit, room >> len(usage.exact_ones)) - 1)]
     is_fallback = all(each.fallback for each in (first, odd_sizes, *others) if each.assumes == promised)
     guesses = [*sorted(kept, key=lambda each: each.cost), Guess(promised, 1.0, is_fallback)]
@@ -67,6 +73,16 @@ def specific_first(variants: Iterable[tuple[Assumptions, T]]) -> list[T]:
     return [variant for _, variant in ordered]
 
 
+def _with_room_for(extras: Sequence[Guess], ranked: list[Guess], places: int) -> list[Guess]:
+    """The extras take the last places, but not that of the best variant for multiples of 2, which beats the JIT."""
+    kept = ranked[:places]
+    extras = [each for each in extras if each not in kept]
+    spared = next((each for each in kept if 2 in each.assumes.values()), None)
+    contested = [each for each in reversed(kept) if each != spared]
+    dropped = contested[: max(0, len(kept) + len(extras) - places)]
+    return [each for each in kept if each not in dropped] + extras
+
+
 def _of_arguments(usage: Usage, arguments: Collection[str]) -> Usage:
     """Leaves out the constants that the library passes, whose hints are the same in every variant."""
 
@@ -77,7 +93,9 @@ def _of_arguments(usage: Usage, arguments: Collection[str]) -> Usage:
         usage,
         guesses=tuple(map(trimmed, usage.guesses)),
         as_the_jit=tuple(map(trimmed, usage.as_the_jit)),
-        one_row=usage.one_row and trimmed(usage.one_row),
+        small_gains=tuple(map(trimmed, usage.small_gains)),
+        rare_products=tuple(map(trimmed, usage.rare_products)),
+        one_trip=usage.one_trip and trimmed(usage.one_trip),
     )
 
 

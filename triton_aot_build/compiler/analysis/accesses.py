@@ -1,7 +1,7 @@
 """What a kernel's tile loads and stores need of its arguments to be wide, and what they cost when they are not."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -53,6 +53,8 @@ class Tile:
     in_a_loop: bool
     directions: tuple[Direction, ...]
     has_outer_strides: bool  # its tensor has more strides than the tile has axes
+    long_bounds: frozenset[tuple[int, str]]  # each long axis that one size masks, with that size
+    waits_if_widest: bool = False  # see _only_accumulates
 
     def direction(self, known: Assumptions) -> Direction | None:
         return next((each for each in self.directions if not each.stride or known.get(each.stride) == ONE), None)
@@ -70,6 +72,14 @@ class Tile:
             width //= 2
         return 1, unit
 
+    def row_bounds(self, known: Assumptions) -> set[str]:
+        """If threads move single elements, the sizes that each tests for every row, unless they are round."""
+        if self.is_flat or self.widest(known)[0] > 1:
+            return set()
+        direction = self.direction(known)
+        along = direction.axis if direction else self.default_axis
+        return {name for axis, name in self.long_bounds if axis != along}
+
     def cost(self, known: Assumptions, facts: Assumptions) -> float:
         """The time that a byte takes in a call with these facts, where the widest access takes 1."""
         costs = _OPERAND_COST if self.use != "other" and self.in_a_loop else _STREAMING_COST
@@ -78,14 +88,16 @@ class Tile:
             actual = self.direction(facts)
             lucky = self.is_flat or (actual is not None and actual.axis == self.default_axis)
             return costs[self.element_size] * (1.1 if lucky else _SCATTERED_LOAD if self.is_load else _SCATTERED_STORE)
-        return costs[self.widest(known)[0] * self.element_size] / costs[direction.longest * self.element_size]
+        best = min(direction.longest * self.element_size, WIDEST // 2 if self.waits_if_widest else WIDEST)
+        return costs[min(self.widest(known)[0] * self.element_size, best)] / costs[best]
 
     def _needs(self, direction: Direction, width: int, known: Assumptions) -> Assumptions | None:
         needed = dict.fromkeys(self.pointers, width * self.element_size)
         if any(known.get(name, 0) < multiple for name, multiple in needed.items()):
             return None
+        as_the_jit = self.waits_if_widest and width * self.element_size == WIDEST
         for offset in direction.offsets:
-            lacking, divisors = width // offset.multiple_of, dict(offset.divisors)
+            lacking, divisors = (16 if as_the_jit else width) // offset.multiple_of, dict(offset.divisors)
             multiples = [(name, min(lacking * divisors.get(name, 1), 16)) for name in offset.factors]
             if lacking <= 1 or any(needed.get(name, 0) >= multiple for name, multiple in multiples):
                 continue
@@ -106,12 +118,15 @@ class Traffic:
         order: Mapping[str, int],
         pointers: Collection[str],
         defaults_to_last_axis: Callable[[], bool],
+        uses_ptxas: bool,
     ) -> None:
         sizes: dict[Tile, int] = {}
+        self.waits_if_widest = uses_ptxas and _only_accumulates(flow)
         for key, access in flow.accesses.items():
             if (tile := _tile(access, _use(flow, key), order, pointers, flow.moduli)).directions:
                 if not tile.is_flat and not tile.direction({}) and defaults_to_last_axis():
                     tile = replace(tile, default_axis=len(access.shape) - 1)
+                tile = replace(tile, waits_if_widest=self.waits_if_widest and tile.in_a_loop)
                 sizes[tile] = sizes.get(tile, 0) + math.prod(access.shape) * access.element_size * access.repeats
         self.shares = {tile: size / sum(sizes.values()) for tile, size in sizes.items()}
         self.tiles = list(self.shares)
@@ -132,6 +147,19 @@ def needs_of(tiles: Iterable[Tile], known: Assumptions) -> Assumptions:
         for name, value in tile.widest(known)[1].items():
             needed[name] = max(value, needed.get(name, 0))
     return needed
+
+
+def _only_accumulates(flow: Dataflow) -> bool:
+    """Whether the loop only folds masked tiles into one, as a column sum does.
+
+    To save registers, ptxas then waits for each 16-byte load before it starts the next, while it starts narrower ones
+    all together. So 8 bytes are the widest that we add to what the JIT would do.
+    """
+    in_loops = {key: each for key, each in flow.accesses.items() if each.repeats > 1 and each.shape}
+    summed = flow.accumulated - flow.first_operands - flow.second_operands  # a loop may carry an operand ahead
+    return bool(in_loops) and all(
+        key in summed and each.mask and sum(extent > 1 for extent in each.shape) > 1 for key, each in in_loops.items()
+    )
 
 
 def _use(flow: Dataflow, key: int) -> Use:
@@ -180,7 +208,15 @@ def _tile(access: Access, use: Use, order: Mapping[str, int], pointers: Collecti
         in_a_loop=access.repeats > 1,
         directions=tuple(directions),
         has_outer_strides=bool(names.difference(pointers, moduli, (each.stride for each in directions))),
+        long_bounds=frozenset(_long_bounds(access)),
     )
+
+
+def _long_bounds(access: Access) -> Iterator[tuple[int, str]]:
+    for axis, extent in enumerate(access.shape):
+        sizes = {name for term in access.mask if term.axis == axis for name in term.factors}
+        if extent >= 16 and len(sizes) == 1:  # several are seldom all round
+            yield axis, min(sizes)
 
 
 def _in_order(names: Iterable[str], order: Mapping[str, int]) -> tuple[str, ...]:

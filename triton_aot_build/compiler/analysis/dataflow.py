@@ -14,6 +14,7 @@ _MAX_LOOP_PASSES = 4
 _TYPICAL_TRIPS = 12  # of a loop whose bounds are not constants
 _PRODUCT = 0  # among a value's loads: it comes from a matrix product
 _MAY_OVERFLOW = ("arith.addi", "arith.subi", "arith.muli", "arith.shli")
+_DIVISIONS = ("arith.divsi", "arith.divui", "arith.remsi", "arith.remui")
 _MASK_POSITION = {"tt.load": 1, "tt.store": 2, "tt.atomic_rmw": 2, "tt.atomic_cas": 3}
 _SUMS = re.compile(
     r"arith\.(addi|subi|andi|ori|xori|select|m(in|ax)[su]i|ext[su]i|trunci|[su]itofp|index_cast\w*)"
@@ -59,10 +60,12 @@ class Dataflow:
         self.accesses: dict[int, Access] = {}
         self.first_operands: set[int] = set()  # loads that feed a matrix product
         self.second_operands: set[int] = set()
+        self.accumulated: set[int] = set()  # loads that a loop folds into a tile of their own shape
         self.escaped: set[str] = set()  # arguments that go where we cannot follow
         self.loop_bounds: set[str] = set()
         self.divisors: set[str] = set()  # of floats, as in a mean
         self.moduli: set[str] = set()  # as in `program % length`
+        self.divides_in_loops: set[str] = set()  # integers that divide a tile there, as in `tokens // page_size`
         self.chains_products = False  # an operand of some product is computed, as in attention
         self.width_sources: set[frozenset[str]] = set()  # if all in one were the constant 1, a step could overflow
         self._read: set[str] = set()
@@ -122,6 +125,9 @@ class Dataflow:
             if merged == carried:
                 break
             carried = merged
+        for key in {key for value in results for key in value.loads} - {_PRODUCT}:
+            if f"tensor<{'x'.join(map(str, self.accesses[key].shape))}xf" in op.text:
+                self.accumulated.add(key)
         return results
 
     def _evaluate(self, op: Operation, operands: list[Value]) -> Value:
@@ -140,6 +146,8 @@ class Dataflow:
             (self.divisors if op.name == "arith.divf" else self.moduli).update(
                 name for term in operands[1].terms for name in term.factors
             )
+        if op.name in _DIVISIONS and self._repeats > 1 and "tensor<" in op.text:
+            self.divides_in_loops.update(name for term in operands[1].terms for name in term.factors)
         if op.name in ("tt.call", "ttg.warp_specialize", "cf.br", "cf.cond_br", "tt.make_tensor_ptr"):
             self.escaped.update(name for operand in operands for term in operand.terms for name in term.factors)
         widened_by = frozenset().union(*(operand.widened_by for operand in operands))

@@ -1,6 +1,6 @@
 """From a kernel's IR to the variants that are worth building."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ...model.jobs import Usage
@@ -10,10 +10,11 @@ from ...spec.signature import Runtime
 from ...triton_api.probes import runs_along_the_last_axis
 from ...triton_api.versions import descriptors_have_rounding_flag
 from ..layout import slots_of
-from .accesses import Traffic
+from .accesses import WIDEST, Traffic
 from .dataflow import Dataflow
 from .ir_text import parse_entry_function
 from .likely_calls import Call, likely_calls, likely_layouts
+from .masks import round_bounds, with_round_rows
 from .ones import ones_that_change_results
 from .ranking import Ranking
 
@@ -44,7 +45,7 @@ def analyse(
     flow = Dataflow(function, names, wide)
     order = {name: position for position, name in enumerate(arguments)}
     pointers = {name for name in flow.used if arguments[name].kind == "pointer"}
-    traffic = Traffic(flow, order, pointers, lambda: runs_along_the_last_axis(arch))
+    traffic = Traffic(flow, order, pointers, lambda: runs_along_the_last_axis(arch), arch.vendor == "cuda")
 
     # The constant 1 is a signed 32-bit integer, so it must not stand in for a type that changes the arithmetic.
     may_be_one = {name for name in freedom.may_be_one if arguments[name].type in ("i32", "i64")}
@@ -65,25 +66,47 @@ def analyse(
     # An odd output, bias or scratch buffer must never cost the main accesses their width.
     built = [first, odd, *others, *main_only[: _SURE_LAYOUTS - 1]]
     calls = likely_calls(traffic, layouts, aligned, fixed, unexplained)
-    rows = _row_counts(flow, may_be_one - wide - first.keys())
+    guesses = (*map(ranking.guess, built), *ranking.rank(calls, built))
     candidates = {value: name for value, name in zip(function.operands, names, strict=False) if name in may_be_one}
     two_ways = any(len(may_be_one & {each.stride for each in tile.directions}) > 1 for tile in traffic.tiles)
+    has_layouts = two_ways and not flow.chains_products
+    is_product = has_layouts and traffic.has_products
     exact_ones = tuple(sorted(tuple(sorted(each)) for each in ones_that_change_results(function, candidates)))
+
+    # Variants that the ranking cannot see the worth of, since it counts only the widths of accesses.
+    narrow = may_be_one - wide
+    divisors = flow.divides_in_loops & (narrow - first.keys())
+    one_row = _with_ones(first, _row_counts(flow, narrow - first.keys()))
+    # In a product, only the masks along the depth are worked out again on each trip.
+    row_sizes = {name for name in aligned if name in flow.loop_bounds or not is_product} - hinted.keys()
+    round_rows = with_round_rows(traffic, [*guesses, ranking.guess({})], calls, row_sizes) if has_layouts else None
+    small_gain, rare_products, one_trip = round_rows or one_row, [], None
+    if is_product:
+        column_major = (ranking.needed_by(aligned | units | fixed)[0] for units in _all_transposed(traffic, layouts))
+        shallow = (_with_ones(each, flow.loop_bounds & narrow) for each in (first, *others))
+        small_gain, rare_products = one_row, [next(column_major, None), round_rows]
+        one_trip = next(filter(None, shallow), None)
+    elif traffic.waits_if_widest:
+        small_gain = ranking.needed_by({name: min(value, WIDEST // 2) for name, value in rounds[0].items()})[1]
 
     def needed_by(call: Assumptions) -> Assumptions:
         ones = {name: ONE for name, value in call.items() if value == ONE and name in may_be_one}
         multiples = {name: value for name, value in call.items() if value != ONE and name in aligned}
-        needed = ranking.needed_by(multiples | _keeping_widths(layouts[0]._replace(facts=ones), flow).facts | fixed)[0]
+        facts = multiples | _keeping_widths(layouts[0]._replace(facts=ones), flow).facts | fixed
+        needed = ranking.needed_by(facts)[0] | dict.fromkeys(divisors & ones.keys(), ONE)
+        needed = round_bounds(traffic, needed, facts) | needed
         return needed | {name: ONE for names in exact_ones if ones.keys() >= set(names) for name in names}
 
     return Usage(
-        guesses=(*map(ranking.guess, built), *ranking.rank(calls, built)),
+        guesses=guesses,
         as_the_jit=tuple(map(ranking.guess, rounds[:2])),
         everything=dict.fromkeys(sorted(alignable & flow.used), 16) | rounds[0],
-        one_row=ranking.guess(first | dict.fromkeys(rows, ONE)) if rows else None,
+        small_gains=tuple(map(ranking.guess, filter(None, [_with_ones(first, divisors), small_gain]))),
         has_strides=any(each.offsets[1:] or each.stride for tile in traffic.tiles for each in tile.directions),
-        has_layouts=two_ways and not flow.chains_products,
+        has_layouts=has_layouts,
         exact_ones=exact_ones,
+        rare_products=tuple(map(ranking.guess, filter(None, rare_products))),
+        one_trip=ranking.guess(one_trip) if one_trip else None,
         for_calls={text: ranking.guess(needed_by(call)) for text, call in recorded.items()},
     )
 
@@ -92,6 +115,19 @@ def _keeping_widths(layout: Call, flow: Dataflow) -> Call:
     narrowing = [sources for sources in flow.width_sources if sources <= layout.facts.keys()]
     units: Assumptions = {name: ONE for name in layout.facts if not any(name in sources for sources in narrowing)}
     return layout._replace(facts=units)
+
+
+def _with_ones(assumes: Assumptions, names: Collection[str]) -> Assumptions | None:
+    """None if there are no such arguments, or if the accesses need one of them to be round."""
+    return assumes | dict.fromkeys(names, ONE) if names and assumes.keys().isdisjoint(names) else None
+
+
+def _all_transposed(traffic: Traffic, layouts: Sequence[Call]) -> Iterator[Assumptions]:
+    """The layouts of a column-major program: every tile that can be contiguous in another way is."""
+    tiles = [tile for tile in traffic.tiles if len(tile.directions) > 1 and not tile.direction({})]
+    for layout in layouts:
+        if all(tile.direction(layout.facts) not in (None, tile.direction(layouts[0].facts)) for tile in tiles):
+            yield layout.facts
 
 
 def _row_counts(flow: Dataflow, free: set[str]) -> set[str]:

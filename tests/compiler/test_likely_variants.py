@@ -1,0 +1,140 @@
+"""The variant that an unhinted call gets, where the widths of its accesses do not tell the whole story."""
+
+import math
+import re
+from functools import cache
+
+import pytest
+import triton
+import triton.language as tl
+
+from triton_aot_build.compiler.analysis import Freedom, analyse
+from triton_aot_build.planning.specialisation import guesses_for, specific_first, with_hints
+from triton_aot_build.spec.archs import Arch
+from triton_aot_build.spec.hints import ONE, implies
+from triton_aot_build.spec.signature import parse_entry
+from triton_aot_build.triton_api.front_end import FrontEnd
+
+HOPPER = Arch("90")
+POINTERS = "pqs"
+
+
+@triton.jit
+def product(p, q, s, u, v, w, p0, p1, q0, q1, s0, s1):
+    rows, cols = tl.program_id(0) * 64 + tl.arange(0, 64)[:, None], tl.program_id(1) * 64 + tl.arange(0, 64)[None, :]
+    total = tl.zeros((64, 64), tl.float32)
+    for start in range(0, w, 32):
+        depth = start + tl.arange(0, 32)
+        left = tl.load(p + rows * p0 + depth[None, :] * p1, (rows < u) & (depth[None, :] < w), 0.0)
+        right = tl.load(q + depth[:, None] * q0 + cols * q1, (depth[:, None] < w) & (cols < v), 0.0)
+        total = tl.dot(left, right, total)
+    tl.store(s + rows * s0 + cols * s1, total, (rows < u) & (cols < v))
+
+
+@triton.jit
+def negate(p, s, u, v, p0, p1, s0, s1):
+    rows, cols = tl.program_id(0) * 32 + tl.arange(0, 32)[:, None], tl.program_id(1) * 64 + tl.arange(0, 64)[None, :]
+    inside = (rows < u) & (cols < v)
+    tl.store(s + rows * s0 + cols * s1, -tl.load(p + rows * p0 + cols * p1, inside), inside)
+
+
+@triton.jit
+def repeat_rows(p, s, u, w, p0):
+    """Each of u rows of s is a row of p, which are repeated w times."""
+    cols = tl.arange(0, 64)[None, :]
+    for start in range(0, u, 32):
+        rows = start + tl.arange(0, 32)[:, None]
+        tl.store(s + rows * 64 + cols, tl.load(p + rows // w * p0 + cols, rows < u), rows < u)
+
+
+@triton.jit
+def column_norms(p, s, u, v, p0):
+    cols = tl.program_id(0) * 64 + tl.arange(0, 64)
+    total = tl.zeros((64, 64), tl.float32)
+    for start in range(0, u, 64):
+        rows = start + tl.arange(0, 64)[:, None]
+        values = tl.load(p + rows * p0 + cols[None, :], (rows < u) & (cols[None, :] < v), 0.0).to(tl.float32)
+        total += values * values
+    tl.store(s + cols, tl.sum(total, 0), cols < v)
+
+
+def entries_of(kernel):
+    return {name: parse_entry("*fp16" if name in POINTERS else "i32") for name in kernel.arg_names}
+
+
+def compiled(kernel, assumes, stage="ttgir", arch=HOPPER):
+    return FrontEnd(kernel, str, arch, {}).ir_after(with_hints(entries_of(kernel), assumes), stage)
+
+
+@cache
+def usage_of(kernel, arch=HOPPER):
+    entries = entries_of(kernel)
+    return analyse(compiled(kernel, {}, "ttir", arch), entries, Freedom(entries, entries), (), arch, {})
+
+
+def variants(kernel, configs, arch=HOPPER):
+    guesses = guesses_for(None, entries_of(kernel), usage_of(kernel, arch), configs, room=1000)
+    return specific_first((each.assumes, each) for each in sorted(guesses, key=lambda each: each.fallback))
+
+
+def picked(kernel, configs, *integers, arch=HOPPER):
+    values = dict(zip([name for name in kernel.arg_names if name not in POINTERS], integers, strict=True))
+    facts = {name: math.gcd(value, 16) for name, value in values.items() if value % 2 == 0}
+    facts |= {name: ONE for name, value in values.items() if value == 1} | dict.fromkeys(POINTERS, 16)
+    return next(each for each in variants(kernel, configs, arch) if implies(facts, each.assumes))
+
+
+def elements_a_thread(ttgir, operation):
+    """For each such access to global memory, how many neighbours a thread moves."""
+    layouts = re.findall(rf"{operation} .*?x!tt\.ptr<f16>, (#\w+)>", ttgir)
+    runs = (re.search(rf"{each} = .*?sizePerThread = \[(.*?)\]", ttgir)[1] for each in layouts)
+    return {max(map(int, each.split(","))) for each in runs}
+
+
+@pytest.mark.parametrize("configs", [1, 2])
+def test_a_column_major_product_is_wide_throughout(configs):
+    code = compiled(product, picked(product, configs, 40, 24, 56, 1, 40, 1, 56, 1, 40).assumes)
+    assert elements_a_thread(code, "async_copy_global_to_local") == elements_a_thread(code, "tt.store") == {8}
+
+
+@pytest.mark.parametrize("configs", [1, 2])
+def test_an_outer_product_has_no_loop(configs):
+    code = compiled(product, picked(product, configs, 128, 256, 1, 1, 128, 256, 1, 256, 1).assumes)
+    assert "scf.for" not in code
+    assert elements_a_thread(code, "tt.load") == {8}
+
+
+@pytest.mark.parametrize(("depth", "known"), [(2048, 16), (2047, None)])
+def test_a_narrow_operand_gains_from_a_round_depth_and_does_not_need_it(depth, known):
+    assumes = picked(product, 2, 1001, 256, depth, 1, 1001, 256, 1, 256, 1).assumes
+    assert (assumes.get("w"), assumes["p0"], assumes["q"], assumes["q0"]) == (known, ONE, 16, 8)
+
+
+def test_rare_products_do_not_push_out_a_lead_over_the_jit():
+    assumes = picked(product, 2, 64, 64, 66, 66, 1, 1, 66, 64, 1).assumes
+    assert elements_a_thread(compiled(product, assumes), "async_copy_global_to_local") == {2}
+    assert [len(variants(product, configs)) for configs in (1, 2, 25)] == [30, 21, 16]
+
+
+@pytest.mark.parametrize(("rows", "known"), [(64, 16), (63, None)])
+def test_narrow_rows_share_their_mask_if_their_count_is_round(rows, known):
+    assumes = picked(negate, 1, rows, 77, 77, 1, 77, 1).assumes
+    assert (assumes.get("u"), assumes["p1"], assumes["s1"]) == (known, ONE, ONE)
+
+
+@pytest.mark.parametrize(("repeats", "divides"), [(1, False), (3, True)])
+def test_a_loop_does_not_divide_by_1(repeats, divides):
+    code = compiled(repeat_rows, picked(repeat_rows, 25, 100, repeats, 64).assumes)
+    assert ("arith.divsi" in code, elements_a_thread(code, "tt.load")) == (divides, {8})
+
+
+@pytest.mark.parametrize("configs", [1, 25])
+@pytest.mark.parametrize(("columns", "elements"), [(1024, 8), (1000, 4), (1004, 4)])
+def test_an_accumulating_loop_has_16_byte_loads_only_where_the_jit_does(configs, columns, elements):
+    variant = picked(column_norms, configs, 999, columns, columns)
+    assert elements_a_thread(compiled(column_norms, variant.assumes), "tt.load") == {elements}
+    assert not variant.fallback
+
+
+def test_an_accumulating_loop_keeps_its_widest_loads_where_there_is_no_ptxas():
+    assert picked(column_norms, 1, 999, 1000, 1000, arch=Arch("gfx942")).assumes["p"] == 16
