@@ -122,6 +122,12 @@ def test_setuptools(tmp_path):
     assert stored(project.build_dir, "demo._fast", tmp_path / "lib", tmp_path) == "7.0\n"
 
 
+def test_the_command_refuses_a_file_as_its_output(tmp_path):
+    (tmp_path / "fast.so").write_text("an earlier build")
+    command = [*TRITON_AOT, "build", "--profile", "k.json", "--name", "fast", "-o", "fast.so"]
+    assert "-o names the file 'fast.so'" in run(*command, cwd=tmp_path, check=False).stdout
+
+
 def test_only_a_python_module_can_hold_them(tmp_path):
     body = "triton_add_recorded_kernels(all PROFILE k.json)\ntriton_link_kernels(ops KERNELS all ARCHS 90)"
     output = new_project(tmp_path, body, {"k.json": profile(PUT)}).configure(check=False).stdout

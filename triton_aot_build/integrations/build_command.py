@@ -40,6 +40,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    for flag, path in (("-o", arguments.output), ("--build-dir", arguments.build_dir)):
+        if path and path.is_file():
+            raise BuildError(
+                f"{flag} names the file '{path}'.", "Name a folder. The module's file is named after --name."
+            )
     name, settings = arguments.name, read_settings({}, None)
     written = arguments.archs or ([] if settings.archs else _recorded_archs(arguments.profile))
     keywords = ("profile", "include", "exclude", "strict", "python_path", "mock_imports")
