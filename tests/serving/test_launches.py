@@ -119,6 +119,32 @@ def test_the_profile_picks_the_config_through_pruning_heuristics_and_a_subclass(
         assert not host.timed and not host.compiled
 
 
+def test_each_heuristic_sees_those_before_it_in_a_dictionary_of_its_own(project, gpu):
+    import triton
+    import triton.language as tl
+
+    host = sample()
+    with host.serving(project) as (_, shop):
+        values = {"BLOCK": lambda named: named.pop("n") // 4, "STEP": lambda named: named["n"] // named["BLOCK"] - 3}
+        blocks = triton.cdiv(tl.constexpr(50), y=16)
+        assert blocks == triton.cdiv(50, 16) == 4 and type(blocks) is int
+        triton.heuristics(values)(shop.scale)[(blocks,)](host.floats(gpu), out := host.output(gpu), 64)
+        assert (out.get() == scaled(64)).all()
+
+
+def test_a_config_is_read_at_each_launch_and_may_not_repeat_a_keyword(project, gpu):
+    host = sample()
+    with host.serving(project) as (fast, shop):
+        out, launch = host.output(gpu, 64, np.int32), shop.fill[(4,)]
+        launch(out, 64, 0, MODE=1)
+        with pytest.raises(TypeError, match="multiple values"):
+            launch(out, 64, 0, MODE=1, BLOCK=16)
+        for config in shop.fill.configs:
+            config.maxnreg = 64
+        with pytest.raises(fast.Error, match="maxnreg is 64"):
+            launch(out, 64, 0, MODE=1)
+
+
 def test_a_config_that_the_user_put_in_the_cache_is_used(project, gpu):
     host = sample()
     with host.serving(project) as (_, shop):

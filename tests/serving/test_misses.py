@@ -153,9 +153,10 @@ def test_declared_kernels_are_served_by_a_tuning_if_there_is_one(project, gpu):
 def test_two_modules_serve_at_once_and_stop_in_any_order(project, gpu):
     host = sample()
     from triton.backends.nvidia.driver import CudaUtils
-    from triton.runtime import Autotuner, JITFunction
+    from triton.runtime import Autotuner, Heuristics, JITFunction
+    from triton.runtime.jit import ConstexprFunction
 
-    classes = (JITFunction, Autotuner, CudaUtils)
+    classes = (JITFunction, Autotuner, Heuristics, ConstexprFunction, CudaUtils)
     before = [dict(vars(each)) for each in classes]
     shop, x = host.fresh_shop(project), host.floats(gpu)  # before serving starts
     fast, declared = host.module(project, "fast"), host.module(project, "declared")

@@ -48,6 +48,7 @@ static int py_enter_device(int ordinal, taot_scope *scope) {
     void *context = NULL;
     int current = -1;
     TAOT_TRY(TAOT_DRIVER(get_context, (&context)));
+    if (context && num_devices == 1 && ordinal == 0) return 0;
     if (context) TAOT_TRY(TAOT_DRIVER(get_device, (&current)));
     if (current == ordinal) return 0;
     TAOT_TRY(TAOT_DRIVER(retain_primary_context, (&context, ordinal)));

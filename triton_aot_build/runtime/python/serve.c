@@ -1,4 +1,6 @@
 /* aot_serve and its kin. They import the Python of runtime/serving/ from the module's own text, and hand over to it. */
+#include "serve_states.c"
+
 #include "serve_keys.c"
 #include "serve_launch.c"
 #include "serve_ranking.c"
@@ -22,21 +24,15 @@ static PyObject *serve_catalog(PyObject *unused, PyObject *no_arguments) {
     return (void)unused, (void)no_arguments, serve_dictionary(TAOT_NAME(serving).catalog);
 }
 
-static inline void serve_replace(PyObject **place, PyObject *object) {
-    PyObject *old = *place;
-    Py_INCREF(object);
-    *place = object;
-    Py_XDECREF(old);
-}
-
-/* start(absent, constexpr, dtype, JITFunction, Autotuner): the methods to put in those last two. */
+/* start(absent, constexpr, dtype, all_kwargs, JITFunction, Autotuner): the methods to put in those last two. */
 static PyObject *serve_start(PyObject *unused, PyObject *args) {
     static PyMethodDef run = TAOT_PY_METHOD("run", serve_run, NULL), getitem = {"__getitem__", serve_getitem, METH_O, NULL};
     static PyMethodDef tune = {"run", (PyCFunction)(void (*)(void))serve_tune, METH_VARARGS | METH_KEYWORDS, NULL};
-    PyObject *absent, *constexpr_type, *dtype_type;
+    PyObject *absent, *constexpr_type, *dtype_type, *all_kwargs;
     PyTypeObject *function_type, *tuner_type;
     (void)unused;
-    if (!PyArg_ParseTuple(args, "OOOOO", &absent, &constexpr_type, &dtype_type, &function_type, &tuner_type)) return NULL;
+    if (!PyArg_ParseTuple(args, "OOOOOO", &absent, &constexpr_type, &dtype_type, &all_kwargs, &function_type, &tuner_type))
+        return NULL;
 #define SERVE_INTERN(field) \
     if (!(serve_names.field = PyUnicode_InternFromString(#field))) return NULL;
     SERVE_NAMES_USED(SERVE_INTERN)
@@ -44,6 +40,7 @@ static PyObject *serve_start(PyObject *unused, PyObject *args) {
     serve_replace(&serve_known.absent, absent);
     serve_replace(&serve_known.constexpr_type, constexpr_type);
     serve_replace(&serve_known.dtype_type, dtype_type);
+    serve_replace(&serve_known.all_kwargs, all_kwargs);
     return Py_BuildValue("NNN", PyDescr_NewMethod(function_type, &run), PyDescr_NewMethod(function_type, &getitem),
                          PyDescr_NewMethod(tuner_type, &tune));
 }
@@ -60,10 +57,33 @@ static PyObject *serve_connect(PyObject *unused, PyObject *args) {
     serve_replace(&serve_triton.autotuner_run, autotuner_run);
     serve_replace(&serve_triton.repick, repick);
     serve_triton.on = on != 0;
+    serve_forget_recent();
     return py_none();
 }
 
-static PyObject *serve_native_state_of(PyObject *unused, PyObject *function) { return (void)unused, serve_state_of(function); }
+/* know_torch(Tensor, Parameter) */
+static PyObject *serve_know_torch(PyObject *unused, PyObject *args) {
+    PyObject *tensor_type, *parameter_type;
+    (void)unused;
+    if (!PyArg_ParseTuple(args, "OO", &tensor_type, &parameter_type)) return NULL;
+    const py_exchange *exchange = py_find_exchange(tensor_type);
+    if (exchange && exchange->view_array) {
+        serve_torch.view = exchange->view_array;
+        serve_replace(&serve_torch.types[0], tensor_type);
+        serve_replace(&serve_torch.types[1], parameter_type);
+    }
+    return py_none();
+}
+
+static PyObject *serve_kernel_of(PyObject *unused, PyObject *function) {
+    const serve_state *state = serve_state_of(function);
+    (void)unused;
+    if (!state) return NULL;
+    PyObject *kernel = state->kernel;
+    Py_INCREF(kernel);
+    Py_DECREF(state->capsule);
+    return kernel;
+}
 
 static PyObject *serve_native_tuning_key(PyObject *unused, PyObject *args) {
     PyObject *tuner, *positional, *named;
@@ -80,7 +100,9 @@ static PyObject *serve_native(void) {
         {"rank", serve_rank, METH_VARARGS, NULL},
         {"start", serve_start, METH_VARARGS, NULL},
         {"connect", serve_connect, METH_VARARGS, NULL},
-        {"state_of", serve_native_state_of, METH_O, NULL},
+        {"know_torch", serve_know_torch, METH_VARARGS, NULL},
+        {"unpack", serve_unpack_state, METH_O, NULL},
+        {"kernel_of", serve_kernel_of, METH_O, NULL},
         {"tuning_key", serve_native_tuning_key, METH_VARARGS, NULL},
         {NULL, NULL, 0, NULL},
     };

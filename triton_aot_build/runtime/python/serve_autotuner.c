@@ -1,9 +1,10 @@
 /* What stands in for Autotuner.run: the same steps, where its cache has the config already. */
 
-/* A name's position in a list, or -1. Names are nearly always interned. */
-static inline Py_ssize_t serve_position(PyObject *names, PyObject *name) {
-    for (Py_ssize_t i = 0, size = PyList_Size(names); i < size; i++) {
-        if (PyList_GetItem(names, i) == name) return i;
+/* A name's position in a list, or -1. As in serve_slot_of, the search starts at `*next`. */
+static inline Py_ssize_t serve_position(PyObject *names, PyObject *name, Py_ssize_t *next) {
+    for (Py_ssize_t size = PyList_Size(names), left = size; left > 0; left--) {
+        if (*next >= size) *next = 0;
+        if (PyList_GetItem(names, (*next)++) == name) return *next - 1;
     }
     Py_ssize_t found = PySequence_Index(names, name);
     if (found < 0) PyErr_Clear();
@@ -11,7 +12,7 @@ static inline Py_ssize_t serve_position(PyObject *names, PyObject *name) {
 }
 
 /* Appends str(value.dtype) if there is one. `name` is the keyword that it came with, or NULL. */
-static inline bool serve_append_dtype(PyObject *key, PyObject *value, PyObject *names, PyObject *name) {
+static inline bool serve_append_dtype(PyObject *key, PyObject *value, PyObject *names, PyObject *name, Py_ssize_t *next) {
     if (value == Py_None || PyLong_CheckExact(value) || PyBool_Check(value) || PyFloat_CheckExact(value)) return true;
     if (name == serve_names.grid) return true;
     PyObject *dtype = serve_attribute(value, py_names.dtype);
@@ -19,27 +20,27 @@ static inline bool serve_append_dtype(PyObject *key, PyObject *value, PyObject *
     PyObject *text = PyDict_GetItem(serve_known.dtype_texts, dtype);
     Py_XINCREF(text);
     if (!text && (text = PyObject_Str(dtype)) && PyDict_SetItem(serve_known.dtype_texts, dtype, text) != 0) PyErr_Clear();
-    bool done = text && ((name && serve_position(names, name) < 0) || PyList_Append(key, text) == 0);
+    bool done = text && ((name && serve_position(names, name, next) < 0) || PyList_Append(key, text) == 0);
     Py_XDECREF(text);
     Py_DECREF(dtype);
     return done;
 }
 
 static bool serve_fill_tuning_key(PyObject *key, PyObject *keyed, PyObject *names, PyObject *args, PyObject *named) {
-    Py_ssize_t count = PyTuple_Size(args), position = 0;
+    Py_ssize_t count = PyTuple_Size(args), position = 0, next = 0;
     PyObject *name, *value;
     if (count > PyList_Size(names)) count = PyList_Size(names);
     for (Py_ssize_t i = 0; i < PyList_Size(keyed); i++) {
-        Py_ssize_t at = serve_position(names, name = PyList_GetItem(keyed, i));
+        Py_ssize_t at = serve_position(names, name = PyList_GetItem(keyed, i), &next);
         value = at < 0 ? NULL : PyDict_GetItem(named, name);
         if (!value && at >= 0 && at < count) value = PyTuple_GetItem(args, at);
         if (value && PyList_Append(key, value) != 0) return false;
     }
     for (Py_ssize_t i = 0; i < count; i++) {
-        if (!serve_append_dtype(key, PyTuple_GetItem(args, i), names, NULL)) return false;
+        if (!serve_append_dtype(key, PyTuple_GetItem(args, i), names, NULL, &next)) return false;
     }
     while (PyDict_Next(named, &position, &name, &value)) {
-        if (!serve_append_dtype(key, value, names, name)) return false;
+        if (!serve_append_dtype(key, value, names, name, &next)) return false;
     }
     return true;
 }
@@ -83,13 +84,46 @@ static inline PyObject *serve_known_config(PyObject *tuner, PyObject *args, PyOb
     return config;
 }
 
-/* The call's keywords and the config's: a new reference, or NULL if any is given twice. It may have raised. */
-static inline PyObject *serve_with_config(PyObject *named, PyObject *config) {
-    PyObject *settings = py_method(config, serve_names.all_kwargs), *all = settings ? PyDict_Copy(named) : NULL;
-    if (all && (PyDict_Update(all, settings) != 0 || PyDict_Size(all) != PyDict_Size(named) + PyObject_Size(settings)))
-        Py_CLEAR(all);
-    Py_XDECREF(settings);
-    return all;
+/* `config.all_kwargs()`: a new reference, or NULL. */
+static inline PyObject *serve_settings_of(PyObject *config) {
+    PyObject *const options[] = {serve_names.num_warps, serve_names.num_ctas, serve_names.num_stages, serve_names.maxnreg,
+                                 serve_names.ir_override};
+    PyObject *method = PyObject_GetAttr((PyObject *)Py_TYPE(config), serve_names.all_kwargs);
+    if (!method) return NULL;
+    Py_DECREF(method); /* it is only compared */
+    if (method != serve_known.all_kwargs) return py_method(config, serve_names.all_kwargs);
+    PyObject *constants = PyObject_GetAttr(config, serve_names.kwargs), *settings = constants ? PyDict_New() : NULL;
+    if (settings && PyDict_Update(settings, constants) != 0) Py_CLEAR(settings);
+    Py_XDECREF(constants);
+    for (size_t i = 0; settings && i < TAOT_COUNT(options); i++) {
+        PyObject *value = PyObject_GetAttr(config, options[i]);
+        if (!value || (value != Py_None && PyDict_SetItem(settings, options[i], value) != 0)) Py_CLEAR(settings);
+        Py_XDECREF(value);
+    }
+    return settings;
+}
+
+/* `inner.run(*args, **named, **settings)`, with no dictionary of them all if that method is ours. */
+static PyObject *serve_run_with(PyObject *inner, PyObject *args, PyObject *named, PyObject *settings) {
+    PyObject *const dictionaries[] = {named, settings};
+    Py_ssize_t count = PyTuple_Size(args), num_keywords = PyDict_Size(named) + PyDict_Size(settings), filled = 0;
+    PyObject **values = (PyObject **)__builtin_alloca((size_t)(count + num_keywords + 1) * sizeof(PyObject *));
+    PyObject *keywords = PyTuple_New(num_keywords), *name;
+    if (!keywords) return NULL;
+    for (Py_ssize_t i = 0; i < count; i++) values[i] = PyTuple_GetItem(args, i);
+    for (size_t i = 0; i < TAOT_COUNT(dictionaries); i++) {
+        for (Py_ssize_t position = 0; PyDict_Next(dictionaries[i], &position, &name, &values[count + filled]); filled++) {
+            Py_INCREF(name);
+            PyTuple_SetItem(keywords, filled, name);
+        }
+    }
+    serve_call call;
+    serve_begin(&call, inner, NULL, values, count, keywords);
+    PyObject *run = PyObject_GetAttr(inner, serve_names.run), *result = NULL;
+    if (run) result = serve_is_our_run(run, inner) ? serve_run_call(&call) : serve_pass_on(&call, run, NULL);
+    Py_XDECREF(run);
+    Py_DECREF(keywords);
+    return result;
 }
 
 static PyObject *serve_tune_by_triton(PyObject *tuner, PyObject *args, PyObject *named) {
@@ -104,21 +138,20 @@ static PyObject *serve_tune_by_triton(PyObject *tuner, PyObject *args, PyObject 
 
 static PyObject *serve_tune(PyObject *tuner, PyObject *args, PyObject *named) {
     PyObject *config = serve_triton.on && named ? serve_known_config(tuner, args, named) : NULL;
-    PyObject *all = config ? serve_with_config(named, config) : NULL, *result;
-    if (all) {
+    PyObject *settings = config ? serve_settings_of(config) : NULL, *result;
+    if (settings && PyDict_Check(settings) &&
+        PyTuple_Size(args) + PyDict_Size(named) + PyDict_Size(settings) <= SERVE_MOST_SLOTS) {
         bool noted = PyObject_SetAttr(tuner, serve_names.best_config, config) == 0;
         PyObject *inner = noted ? PyObject_GetAttr(tuner, serve_names.fn) : NULL;
-        PyObject *run = inner ? PyObject_GetAttr(inner, serve_names.run) : NULL;
         const serve_tuned_call tuned = {tuner, args, named}, *outer = serve_enclosing;
         serve_enclosing = &tuned;
-        result = run ? PyObject_Call(run, args, all) : NULL;
+        result = inner ? serve_run_with(inner, args, named, settings) : NULL;
         serve_enclosing = outer;
-        Py_XDECREF(run);
         Py_XDECREF(inner);
-        Py_DECREF(all);
     } else {
         result = serve_tune_by_triton(tuner, args, named);
     }
+    Py_XDECREF(settings);
     Py_XDECREF(config);
     return result;
 }

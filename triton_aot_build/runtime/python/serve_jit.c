@@ -1,28 +1,10 @@
 /* What stands in for JITFunction.run and JITFunction.__getitem__ while a module serves. */
 
-/* Set by runtime/serving/patches.py. */
-static struct {
-    PyObject *states, *make_state; /* each kernel's state by its id, and what makes one */
-    PyObject *jit_run, *autotuner_run, *repick;
-    bool on;
-} serve_triton;
-
 /* The autotuner's call that this thread is inside of, if its config came from its cache. */
 typedef struct {
     PyObject *tuner, *args, *named;
 } serve_tuned_call;
 static __thread const serve_tuned_call *serve_enclosing;
-
-/* A new reference, or NULL. */
-static inline PyObject *serve_state_of(PyObject *function) {
-    PyObject *id = PyLong_FromVoidPtr(function), *state = id ? PyDict_GetItem(serve_triton.states, id) : NULL;
-    if (!id) return NULL;
-    Py_DECREF(id);
-    Py_XINCREF(state);
-    if (state && serve_is_current(state)) return state;
-    Py_XDECREF(state);
-    return PyObject_CallFunctionObjArgs(serve_triton.make_state, function, NULL);
-}
 
 /* The call's positional arguments, after `first` if there is one. */
 static PyObject *serve_positional(const serve_call *call, PyObject *first) {
@@ -62,7 +44,9 @@ static PyObject *serve_pass_on(const serve_call *call, PyObject *callee, PyObjec
     return result;
 }
 
-static inline PyObject *serve_by_jit(const serve_call *call) { return serve_pass_on(call, serve_triton.jit_run, call->function); }
+static inline PyObject *serve_by_jit(const serve_call *call) {
+    return serve_pass_on(call, serve_triton.jit_run, call->function);
+}
 
 /* `noted` is what the miss's policy returned: a new reference, or NULL if it raised. */
 static inline PyObject *serve_after_miss(const serve_call *call, PyObject *noted) {
@@ -74,8 +58,7 @@ static inline PyObject *serve_after_miss(const serve_call *call, PyObject *noted
 /* Calls a method of the Python's Kernel with the call's arguments, and `key` if there is one. */
 static PyObject *serve_ask(const serve_call *call, PyObject *method, PyObject *key) {
     PyObject *positional = serve_positional(call, NULL), *named = positional ? serve_keywords(call) : NULL;
-    PyObject *kernel = serve_state(call, SERVE_KERNEL);
-    PyObject *result = named ? PyObject_CallMethodObjArgs(kernel, method, positional, named, key, NULL) : NULL;
+    PyObject *result = named ? PyObject_CallMethodObjArgs(call->state->kernel, method, positional, named, key, NULL) : NULL;
     Py_XDECREF(named);
     Py_XDECREF(positional);
     return result;
@@ -83,9 +66,9 @@ static PyObject *serve_ask(const serve_call *call, PyObject *method, PyObject *k
 
 /* Each parameter's value by its name, as a grid's function takes them. */
 static PyObject *serve_bound(const serve_call *call) {
-    PyObject *bound = PyDict_New(), *names = serve_state(call, SERVE_NAMES);
-    for (Py_ssize_t i = 0; bound && i < call->num_parameters; i++) {
-        if (PyDict_SetItem(bound, PyTuple_GetItem(names, i), call->slots[i]) != 0) Py_CLEAR(bound);
+    PyObject *bound = PyDict_Copy(call->state->parameters);
+    for (Py_ssize_t i = 0; bound && i < call->state->num_parameters; i++) {
+        if (PyDict_SetItem(bound, call->state->names[i], call->slots[i]) != 0) Py_CLEAR(bound);
     }
     return bound;
 }
@@ -93,8 +76,8 @@ static PyObject *serve_bound(const serve_call *call) {
 static inline bool serve_is_as_bound(const serve_call *call, PyObject *bound) {
     PyObject *value;
     Py_ssize_t position = 0, same = 0;
-    while (same < call->num_parameters && PyDict_Next(bound, &position, NULL, &value) && value == call->slots[same]) same++;
-    return same == call->num_parameters;
+    while (same < call->state->num_parameters && PyDict_Next(bound, &position, NULL, &value) && value == call->slots[same]) same++;
+    return same == call->state->num_parameters;
 }
 
 /* Leaves `axes` with a 0 if there is nothing to launch. */
@@ -109,20 +92,18 @@ static inline bool serve_read_grid(PyObject *grid, uint32_t *axes) {
     return count >= 0;
 }
 
-static inline bool serve_has_hooks(const serve_call *call, Py_ssize_t which) {
-    return PyList_Size(PyTuple_GetItem(serve_state(call, SERVE_HOOK_LISTS), which)) > 0;
-}
+static inline bool serve_has_hooks(const serve_call *call, int which) { return PyList_Size(call->state->hooks[which]) > 0; }
 
 /* `bound` may be NULL. */
 static inline bool serve_launch_on_grid(const serve_call *call, PyObject *answer, PyObject *grid, PyObject *bound) {
     const serve_plan *plan = (const serve_plan *)PyCapsule_GetPointer(PyTuple_GetItem(answer, 0), NULL);
-    PyObject *kernel = serve_state(call, SERVE_KERNEL), *device = PyLong_FromLong(call->device), *metadata = NULL;
+    PyObject *kernel = call->state->kernel, *device = PyLong_FromLong(call->device), *metadata = NULL;
     uint32_t axes[3];
     void *stream = NULL;
-    PyObject *handle = device ? PyObject_CallFunctionObjArgs(serve_state(call, SERVE_CURRENT_STREAM), device, NULL) : NULL;
+    PyObject *handle = device ? PyObject_CallFunctionObjArgs(call->state->current_stream, device, NULL) : NULL;
     Py_XDECREF(device);
     if (!py_take_address(handle, &stream) || !serve_read_grid(grid, axes)) return false;
-    if (TAOT_RARELY(serve_has_hooks(call, 1) || serve_has_hooks(call, 2))) {
+    if (TAOT_RARELY(serve_has_hooks(call, SERVE_ENTER_HOOKS) || serve_has_hooks(call, SERVE_EXIT_HOOKS))) {
         Py_XINCREF(bound);
         metadata = PyObject_CallMethod(kernel, "enter_launch", "OOKN", PyTuple_GetItem(answer, 1), grid,
                                        (unsigned long long)(uintptr_t)stream, bound ? bound : serve_bound(call));
@@ -153,7 +134,7 @@ TAOT_COLD static bool serve_launch_as_changed(const serve_call *call, PyObject *
 }
 
 static inline bool serve_launch_answer(const serve_call *call, PyObject *answer) {
-    PyObject *grid = call->slots[call->num_slots];
+    PyObject *grid = call->slots[call->state->num_slots];
     if (!PyCallable_Check(grid)) return serve_launch_on_grid(call, answer, grid, NULL);
     PyObject *bound = serve_bound(call);
     grid = bound ? PyObject_CallFunctionObjArgs(grid, bound, NULL) : NULL;
@@ -166,7 +147,7 @@ static inline bool serve_launch_answer(const serve_call *call, PyObject *answer)
 
 /* A miss that one argument gives away, which spares reading the others: a new reference, or NULL. */
 static inline PyObject *serve_sure_miss(const serve_call *call) {
-    PyObject *known = serve_state(call, SERVE_SURE_MISSES);
+    PyObject *known = call->state->sure_misses;
     for (Py_ssize_t i = PyList_Size(known); i-- > 0;) {
         PyObject *row = PyList_GetItem(known, i), *unbuilt = PyTuple_GetItem(row, 3);
         PyObject *given = call->slots[PyLong_AsLong(PyTuple_GetItem(row, 1))];
@@ -184,22 +165,37 @@ static inline PyObject *serve_sure_miss(const serve_call *call) {
     return NULL;
 }
 
+/* The answer for the call's key, which becomes the last: a new reference, or NULL. */
+static PyObject *serve_look_up(const serve_call *call) {
+    serve_state *state = call->state;
+    PyObject *key = PyBytes_FromStringAndSize(call->key, (Py_ssize_t)call->key_size);
+    if (!key) return NULL;
+    PyObject *answer = PyDict_GetItem(state->answers, key);
+    Py_XINCREF(answer);
+    if (TAOT_RARELY(!answer) && !(answer = serve_ask(call, serve_names.answer, key))) return Py_DecRef(key), (PyObject *)NULL;
+    PyObject *old_key = state->last_key, *old_answer = state->last_answer; /* a destructor must find a matching pair */
+    Py_INCREF(answer);
+    state->last_key = key, state->last_answer = answer;
+    Py_XDECREF(old_key);
+    Py_XDECREF(old_answer);
+    return answer;
+}
+
 /* A new reference to a Miss or to the tuple of Kernel.answer; to None if the miss is noted already; or NULL. */
 static inline PyObject *serve_answer(serve_call *call) {
     PyObject *miss = serve_sure_miss(call);
     if (miss) return miss;
-    PyObject *key = serve_key(call);
-    if (TAOT_RARELY(!key)) {
+    if (TAOT_RARELY(!serve_fill_key(call))) {
         if (PyErr_Occurred() && (!PyErr_ExceptionMatches(PyExc_Exception) || PyErr_ExceptionMatches(PyExc_MemoryError)))
             return NULL;
         PyErr_Clear();
         return serve_ask(call, serve_names.unreadable, NULL);
     }
-    PyObject *answer = PyDict_GetItem(serve_state(call, SERVE_ANSWERS), key);
-    Py_XINCREF(answer);
-    if (TAOT_RARELY(!answer)) answer = serve_ask(call, serve_names.answer, key);
-    Py_DECREF(key);
-    return answer;
+    serve_state *state = call->state;
+    if (state->last_key && (size_t)PyBytes_Size(state->last_key) == call->key_size &&
+        memcmp(PyBytes_AsString(state->last_key), call->key, call->key_size) == 0)
+        return Py_IncRef(state->last_answer), state->last_answer;
+    return serve_look_up(call);
 }
 
 /* A config that we picked for an earlier call at this key may not be built for this one, where another is. */
@@ -220,14 +216,15 @@ static PyObject *serve_miss(const serve_call *call, PyObject *miss) {
 }
 
 static inline PyObject *serve_with_state(serve_call *call) {
-    PyObject *refusal = serve_state(call, SERVE_REFUSAL), *result = NULL;
-    int64_t device;
+    PyObject *refusal = call->state->refusal, *result = NULL;
+    PyObject *current_device = call->state->current_device;
+    int64_t device = 0;
     if (refusal != Py_None) return serve_after_miss(call, PyObject_CallNoArgs(refusal));
     if (!serve_bind(call)) return serve_by_jit(call);
-    if (!py_take_integer(PyObject_CallNoArgs(serve_state(call, SERVE_CURRENT_DEVICE)), &device)) return NULL;
+    if (current_device != Py_None && !py_take_integer(PyObject_CallNoArgs(current_device), &device)) return NULL;
     call->device = (int)device;
     PyObject *answer = serve_answer(call);
-    if (TAOT_RARELY(answer && PyTuple_CheckExact(answer) && serve_has_hooks(call, 0))) {
+    if (TAOT_RARELY(answer && PyTuple_CheckExact(answer) && serve_has_hooks(call, SERVE_PRE_RUN_HOOKS))) {
         Py_DECREF(answer); /* the hooks may change the arguments */
         answer = serve_ask(call, serve_names.run_pre_run_hooks, NULL);
         Py_XDECREF(answer);
@@ -237,7 +234,7 @@ static inline PyObject *serve_with_state(serve_call *call) {
     if (!PyTuple_CheckExact(answer)) {
         result = serve_miss(call, answer);
     } else {
-        int warmup = PyObject_IsTrue(call->slots[call->num_slots + 1]);
+        int warmup = PyObject_IsTrue(call->slots[call->state->num_slots + 1]);
         if (warmup > 0 || (warmup == 0 && serve_launch_answer(call, answer))) Py_IncRef(result = PyTuple_GetItem(answer, 1));
     }
     Py_DECREF(answer);
@@ -254,7 +251,7 @@ static PyObject *serve_run_call(serve_call *call) {
     if (!serve_triton.on) return serve_by_jit(call);
     if (!(call->state = serve_state_of(call->function))) return NULL;
     PyObject *result = serve_with_state(call);
-    Py_DECREF(call->state);
+    Py_DECREF(call->state->capsule);
     return result;
 }
 
@@ -264,15 +261,19 @@ static PyObject *serve_run(PyObject *function, PyObject *const *args, Py_ssize_t
     return serve_run_call(&call);
 }
 
-/* What `kernel[grid]` gives. A subclass, the instance or another library may have a `run` of its own. */
+/* A subclass, the instance or another library may have a `run` of its own. */
+static inline bool serve_is_our_run(PyObject *run, PyObject *function) {
+    return PyCFunction_Check(run) && PyCFunction_GetFunction(run) == (PyCFunction)(void (*)(void))serve_run &&
+           PyCFunction_GetSelf(run) == function;
+}
+
+/* What `kernel[grid]` gives. */
 static PyObject *serve_call_with_grid(PyObject *pair, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
     serve_call call;
     serve_begin(&call, PyTuple_GetItem(pair, 0), PyTuple_GetItem(pair, 1), args, count, keywords);
     PyObject *run = PyObject_GetAttr(call.function, serve_names.run);
     if (!run) return NULL;
-    bool is_ours = PyCFunction_Check(run) && PyCFunction_GetFunction(run) == (PyCFunction)(void (*)(void))serve_run &&
-                   PyCFunction_GetSelf(run) == call.function;
-    PyObject *result = is_ours ? serve_run_call(&call) : serve_pass_on(&call, run, NULL);
+    PyObject *result = serve_is_our_run(run, call.function) ? serve_run_call(&call) : serve_pass_on(&call, run, NULL);
     Py_DECREF(run);
     return result;
 }

@@ -3,22 +3,6 @@
 
 enum { SERVE_MOST_SLOTS = 640, SERVE_MOST_LEAVES = 640, SERVE_KEY_BYTES = 4096, SERVE_DEEPEST_TUPLE = 16 };
 
-/* The fields of serving.kernels.State. */
-typedef enum {
-    SERVE_KERNEL,
-    SERVE_WATCHED,
-    SERVE_REFUSAL,
-    SERVE_SLOTS,
-    SERVE_KINDS,
-    SERVE_NAMES,
-    SERVE_DEFAULTS,
-    SERVE_ANSWERS,
-    SERVE_SURE_MISSES,
-    SERVE_HOOK_LISTS,
-    SERVE_CURRENT_DEVICE,
-    SERVE_CURRENT_STREAM
-} serve_field;
-
 /* How much of a slot's value is in the key. */
 typedef enum {
     SERVE_CONSTANT = 'c',
@@ -31,13 +15,14 @@ typedef enum {
 typedef struct {
     PyObject *object;
     taot_value value; /* an integer or an address */
-    bool is_tensor;
+    bool may_be_on_host; /* a tensor that is not yet known to be on a GPU */
 } serve_leaf;
 
 typedef struct {
-    PyObject *function, *state, *grid, *warmup;
+    serve_state *state;
+    PyObject *function, *grid, *warmup;
     PyObject *const *args, *keywords; /* as a vectorcall has them */
-    Py_ssize_t count, num_parameters, num_slots;
+    Py_ssize_t count, num_options;
     int device, num_leaves;
     size_t key_size;
     PyObject *slots[SERVE_MOST_SLOTS]; /* NULL for an option that was not given */
@@ -45,71 +30,37 @@ typedef struct {
     char key[SERVE_KEY_BYTES];
 } serve_call;
 
-#define SERVE_NAMES_USED(X)                                                                                        \
-    X(run) X(grid) X(warmup) X(value) X(name) X(block_shape) X(layout) X(token) X(answer) X(unreadable)            \
-    X(run_pre_run_hooks) X(exit_launch) X(configs) X(keys) X(arg_names) X(cache) X(fn)                             \
-    X(best_config) X(pre_hook) X(all_kwargs) X(settled)
-static struct {
-    SERVE_NAMES_USED(PY_NAME_FIELD)
-} serve_names;
-
-/* Set once, by serve_start. */
-static struct {
-    PyObject *absent, *constexpr_type, *dtype_type;
-    PyObject *numbers;     /* a small number for each tensor's dtype and each class of tuple */
-    PyObject *dtype_texts; /* str() of each tensor's dtype */
-} serve_known;
-
-static inline PyObject *serve_state(const serve_call *call, serve_field field) {
-    return PyTuple_GetItem(call->state, field);
-}
-
-/* A new reference, or NULL with nothing raised. */
-static inline PyObject *serve_attribute(PyObject *object, PyObject *name) {
-    PyObject *found = PyObject_GetAttr(object, name);
-    if (!found) PyErr_Clear();
-    return found;
-}
-
-/* Whether the globals and settings that a kernel's state was made from are still there. */
-static inline bool serve_is_current(PyObject *state) {
-    PyObject *watched = PyTuple_GetItem(state, SERVE_WATCHED);
-    for (Py_ssize_t i = PyList_Size(watched); i-- > 0;) {
-        PyObject *watch = PyList_GetItem(watched, i), *owner = PyTuple_GetItem(watch, 0);
-        PyObject *name = PyTuple_GetItem(watch, 1), *was = PyTuple_GetItem(watch, 2), *now;
-        if (name == Py_None) {
-            if (PyObject_RichCompareBool(owner, was, Py_EQ) == 1) continue;
-            PyErr_Clear();
-            return false;
-        }
-        if (PyDict_CheckExact(owner)) {
-            now = PyDict_GetItem(owner, name);
-        } else {
-            now = serve_attribute(owner, name);
-            Py_XDECREF(now); /* it is only compared */
-        }
-        if ((now ? now : serve_known.absent) != was) return false;
+/* A keyword's slot, or -1. Names are nearly always interned, and mostly come in order, so the search starts at `first`. */
+static inline Py_ssize_t serve_slot_of(const serve_state *state, PyObject *name, Py_ssize_t first) {
+    Py_ssize_t total = state->num_slots + 2;
+    for (Py_ssize_t i = first; i < total; i++) {
+        if (state->names[i] == name) return i;
     }
-    return true;
+    for (Py_ssize_t i = 0; i < first; i++) {
+        if (state->names[i] == name) return i;
+    }
+    PyObject *index = PyDict_GetItem(state->slots, name);
+    return index ? PyLong_AsLong(index) : -1;
 }
 
 /* False for a call that the JIT refuses too. */
 static inline bool serve_bind(serve_call *call) {
-    PyObject *slots = serve_state(call, SERVE_SLOTS), *defaults = serve_state(call, SERVE_DEFAULTS);
-    Py_ssize_t total = PyDict_Size(slots), parameters = PyTuple_Size(serve_state(call, SERVE_NAMES));
-    if (total > SERVE_MOST_SLOTS || call->count > parameters) return false;
-    call->num_parameters = parameters, call->num_slots = total - 2;
-    for (Py_ssize_t i = 0; i < total; i++) call->slots[i] = i < call->count ? call->args[i] : NULL;
+    const serve_state *state = call->state;
+    Py_ssize_t total = state->num_slots + 2, count = call->count, slot = count - 1;
+    if (total > SERVE_MOST_SLOTS || count > state->num_parameters) return false;
+    for (Py_ssize_t i = 0; i < count; i++) call->slots[i] = call->args[i];
+    memset(call->slots + count, 0, (size_t)(total - count) * sizeof(PyObject *));
     call->slots[total - 2] = call->grid, call->slots[total - 1] = call->warmup;
-    for (Py_ssize_t i = call->keywords ? PyTuple_Size(call->keywords) : 0; i-- > 0;) {
-        PyObject *index = PyDict_GetItem(slots, PyTuple_GetItem(call->keywords, i));
-        PyObject **slot = index ? &call->slots[PyLong_AsLong(index)] : NULL;
-        if (!slot || *slot) return false;
-        *slot = call->args[call->count + i];
+    call->num_options = 0;
+    for (Py_ssize_t i = 0, size = call->keywords ? PyTuple_Size(call->keywords) : 0; i < size; i++) {
+        slot = serve_slot_of(state, PyTuple_GetItem(call->keywords, i), slot + 1);
+        if (slot < 0 || call->slots[slot]) return false;
+        call->slots[slot] = call->args[count + i];
+        call->num_options += slot >= state->num_parameters && slot < state->num_slots;
     }
-    for (Py_ssize_t i = call->count, required = parameters - PyTuple_Size(defaults); i < parameters; i++) {
-        if (!call->slots[i] && i < required) return false;
-        if (!call->slots[i]) call->slots[i] = PyTuple_GetItem(defaults, i - required);
+    for (Py_ssize_t i = count; i < state->num_parameters; i++) {
+        if (!call->slots[i] && i < state->num_required) return false;
+        if (!call->slots[i]) call->slots[i] = PyTuple_GetItem(state->defaults, i - state->num_required);
     }
     return call->slots[total - 2] && call->slots[total - 1];
 }
@@ -167,8 +118,7 @@ static bool serve_put_other_constant(serve_call *call, PyObject *object, int dep
         Py_XDECREF(inner);
         return fits;
     }
-    return serve_put_text(call, 'o', PyObject_CallMethodObjArgs(serve_state(call, SERVE_KERNEL), serve_names.token,
-                                                               object, NULL));
+    return serve_put_text(call, 'o', PyObject_CallMethodObjArgs(call->state->kernel, serve_names.token, object, NULL));
 }
 
 static inline bool serve_put_constant(serve_call *call, PyObject *object, int depth) {
@@ -222,11 +172,39 @@ static bool serve_put_descriptor(serve_call *call, PyObject *descriptor, PyObjec
     return fits;
 }
 
+/* torch's Tensor and Parameter, and its way to describe a tensor without Python. */
+static struct {
+    PyObject *types[2];
+    int (*view)(void *object, py_dlpack_tensor *);
+} serve_torch;
+
+/* Whether `view` says what the tensor's `data_ptr`, `dtype` and `is_cuda` would, each of which costs as much. */
+static inline bool serve_view_gpu_tensor(PyObject *object, py_dlpack_tensor *view) {
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    if (type != serve_torch.types[0] && type != serve_torch.types[1]) return false;
+    PyObject *method = PyObject_GetAttr(object, py_names.data_ptr); /* the program may have set its own */
+    bool plain = method && PyCFunction_Check(method) && PyCFunction_GetSelf(method) == object;
+    Py_XDECREF(method);
+    plain = plain && serve_torch.view(object, view) == 0 && py_is_plain(view);
+    for (int i = 0; plain && i < view->rank; i++) plain = view->shape[i] > 0; /* else `data_ptr` gives 0 */
+    if (!plain) PyErr_Clear();
+    return plain;
+}
+
+static inline bool serve_put_view(serve_call *call, serve_leaf *leaf, const py_dlpack_tensor *view) {
+    leaf->value.u = (uintptr_t)view->data + view->byte_offset;
+    const uint8_t facts[] = {(uint8_t)serve_alignment(leaf->value), view->code, view->bits, (uint8_t)view->lanes};
+    /* DLPack describes torch.uint4 and its like as bytes. */
+    return serve_put(call, 'V', facts, sizeof facts) && (view->bits > 8 || serve_put_dtype(call, 'V', leaf->object));
+}
+
 static inline bool serve_put_argument(serve_call *call, PyObject *object, serve_kind kind, int depth) {
     if (PyTuple_Check(object)) return serve_put_tuple(call, object, kind, depth);
     if (call->num_leaves == SERVE_MOST_LEAVES) return false;
     serve_leaf *leaf = &call->leaves[call->num_leaves++];
-    leaf->object = object, leaf->is_tensor = false;
+    py_dlpack_tensor view;
+    leaf->object = object, leaf->may_be_on_host = false;
+    if (serve_view_gpu_tensor(object, &view)) return serve_put_view(call, leaf, &view);
     if (object == Py_None) return serve_put(call, 'N', NULL, 0);
     if (PyLong_Check(object))
         return serve_put_integer(call, leaf, kind) && (kind != SERVE_FIXED || serve_put_constant(call, object, depth));
@@ -234,7 +212,7 @@ static inline bool serve_put_argument(serve_call *call, PyObject *object, serve_
         return serve_put(call, 'R', NULL, 0) && (kind != SERVE_FIXED || serve_put_constant(call, object, depth));
     PyObject *address = py_method(object, py_names.data_ptr);
     if (address) {
-        leaf->is_tensor = true;
+        leaf->may_be_on_host = true;
         if (!py_take_address(address, (void **)&leaf->value.p)) return false;
         return serve_put_dtype(call, (char)(serve_alignment(leaf->value) + 1), object);
     }
@@ -258,17 +236,20 @@ static bool serve_put_tuple(serve_call *call, PyObject *tuple, serve_kind kind, 
     return serve_put(call, ')', NULL, 0);
 }
 
-/* A new reference, or NULL. */
-static inline PyObject *serve_key(serve_call *call) {
-    const char *kinds = PyBytes_AsString(serve_state(call, SERVE_KINDS));
+static inline bool serve_fill_key(serve_call *call) {
+    const serve_state *state = call->state;
     call->num_leaves = 0, call->key_size = 0;
-    serve_put(call, (char)call->device, NULL, 0);
-    for (Py_ssize_t i = 0; i < call->num_slots; i++) {
-        PyObject *object = call->slots[i];
-        bool fits = !object                      ? serve_put(call, '-', NULL, 0)
-                    : kinds[i] == SERVE_CONSTANT ? serve_put_constant(call, object, 0)
-                                                 : serve_put_argument(call, object, (serve_kind)kinds[i], 0);
-        if (!fits) return NULL;
+    bool fits = serve_put(call, (char)call->device, NULL, 0);
+    for (Py_ssize_t i = 0; fits && i < state->num_parameters; i++) {
+        serve_kind kind = (serve_kind)state->kinds[i];
+        fits = kind == SERVE_CONSTANT ? serve_put_constant(call, call->slots[i], 0)
+                                      : serve_put_argument(call, call->slots[i], kind, 0);
     }
-    return PyBytes_FromStringAndSize(call->key, (Py_ssize_t)call->key_size);
+    for (Py_ssize_t i = state->num_parameters, left = call->num_options; fits && left > 0; i++) {
+        if (!call->slots[i]) continue;
+        const uint16_t slot = (uint16_t)i;
+        fits = serve_put(call, '=', &slot, sizeof slot) && serve_put_constant(call, call->slots[i], 0);
+        left--;
+    }
+    return fits;
 }

@@ -79,7 +79,7 @@ static inline bool serve_store(const serve_plan *plan, const serve_leaf *leaves,
         taot_value *value = &values[move->value];
         if (move->stored_as <= SERVE_AS_ADDRESS) {
             *value = leaf->value;
-            if (leaf->is_tensor && !serve_check_address(plan, move, leaf->object, value)) return false;
+            if (leaf->may_be_on_host && !serve_check_address(plan, move, leaf->object, value)) return false;
         } else if (move->stored_as == SERVE_AS_DESCRIPTOR) {
             if (!serve_read_descriptor(leaf->object, plan->kernel->arguments[move->value].rank, tensors)) return false;
             value->p = tensors++;
@@ -97,7 +97,7 @@ static PyObject *serve_take_scratch(const serve_call *call, const taot_binary *b
     for (int axis = 0; axis < 3; axis++) {
         if (__builtin_mul_overflow(size, grid[axis], &size)) return PyErr_NoMemory();
     }
-    PyObject *buffer = PyObject_CallMethod(serve_state(call, SERVE_KERNEL), "allocate", "KIK", size,
+    PyObject *buffer = PyObject_CallMethod(call->state->kernel, "allocate", "KIK", size,
                                            (unsigned)binary->scratch_align, (unsigned long long)(uintptr_t)stream);
     if (!buffer) return NULL;
     if (PyLong_Check(buffer)) Py_IncRef(buffer);

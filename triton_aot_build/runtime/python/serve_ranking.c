@@ -21,7 +21,7 @@ static bool serve_read_leaves(PyObject *objects, serve_leaf *leaves) {
     if (PyTuple_Size(objects) > SERVE_MOST_LEAVES) return PyErr_Format(PyExc_ValueError, "too many arguments") != NULL;
     for (Py_ssize_t i = PyTuple_Size(objects); i-- > 0;) {
         PyObject *object = leaves[i].object = PyTuple_GetItem(objects, i);
-        leaves[i].is_tensor = false; /* nothing is launched, so any memory will do */
+        leaves[i].may_be_on_host = false; /* nothing is launched, so any memory will do */
         leaves[i].value.u = PyLong_Check(object) ? PyLong_AsUnsignedLongLongMask(object) : 0;
         if (PyObject_HasAttr(object, py_names.data_ptr) &&
             !py_take_address(py_method(object, py_names.data_ptr), (void **)&leaves[i].value.p))

@@ -124,8 +124,8 @@ static inline bool py_take_integer(PyObject *object, int64_t *value) {
 
 static inline bool py_take_address(PyObject *object, void **address) {
     if (!object) return false;
-    unsigned long long value = PyLong_AsUnsignedLongLong(object);
+    size_t value = PyLong_AsSize_t(object);
     Py_DECREF(object);
-    *address = (void *)(uintptr_t)value;
-    return value != (unsigned long long)-1 || !PyErr_Occurred();
+    *address = (void *)value;
+    return value != (size_t)-1 || !PyErr_Occurred();
 }

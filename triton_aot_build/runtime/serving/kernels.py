@@ -39,20 +39,21 @@ def untraced(function: Function) -> Function:
 
 
 class State(NamedTuple):
-    """What the C reads at each launch, in the order of `serve_field`."""
+    """What the C reads at each launch, in the order of `serve_unpack_state`."""
 
+    function: Any
     kernel: "Kernel"
     watched: list[Watch]
     refusal: Miss | None  # if no call at all can be served
     slots: dict[str, int] = {}  # noqa: RUF012 - the parameters, then the options, the grid and `warmup`
     kinds: bytes = b""  # how much of each slot's value tells calls apart; see `serve_kind`
-    names: tuple[str, ...] = ()  # of the parameters
+    parameters: dict[str, None] = {}  # noqa: RUF012 - a copy of this is filled in for a grid's function
     defaults: tuple[object, ...] = ()  # of the last parameters
     answers: dict[bytes, Any] = {}  # noqa: RUF012
     # The device, a slot, whether it is the value's dtype that counts, the value that no build has, and the miss.
     sure_misses: list[tuple[int, int, bool, object, Miss]] = []  # noqa: RUF012
-    hook_lists: tuple[list[Any], ...] = ()
-    current_device: Callable[[], int] | None = None
+    hook_lists: tuple[list[Any], ...] = ([], [], [])
+    current_device: Callable[[], int] | None = None  # None if it is always 0
     current_stream: Callable[[int], int] | None = None
 
 
@@ -70,17 +71,18 @@ class Kernel:
     def _state(self) -> State:
         function = self.function
         if not self._holders:
-            return State(self, [], self.miss("no kernel of that name was built"))
+            return State(function, self, [], self.miss("no kernel of that name was built"))
         try:
             found = Fingerprint(function)
         except Indescribable as error:
-            return State(self, [], self.miss(f"it uses {error}, which cannot be compared with the build"))
+            return State(function, self, [], self.miss(f"it uses {error}, which cannot be compared with the build"))
         self._fingerprint = found.parts
         active = driver.active
         settings = [(knobs.runtime, name) for name in ("debug", "launch_enter_hook", "launch_exit_hook")]
         settings += [(knobs.runtime, "add_stages_inspection_hook"), (knobs.compilation, "instrumentation_mode")]
         settings += [(function, "debug"), (function, "pre_run_hooks"), (driver, "_active")]
         watched = found.watched + [(owner, name, getattr(owner, name)) for owner, name in settings]
+        watched = list(map(_quicker_watch, watched))
 
         device = active.get_current_device()
         options = vars(function.device_caches[device][-2].parse_options({}))
@@ -88,12 +90,13 @@ class Kernel:
         fixed = {name for module in self._holders for name in module.fixed_parameters(function.__name__)}
         kinds = "".join(_kind(each, each.name in fixed) for each in function.params).ljust(len(names) - 2, "c")
         return State(
+            function,
             self,
             watched,
             None,
             {sys.intern(name): index for index, name in enumerate(names)},
             kinds.encode(),
-            tuple(function.arg_names),
+            dict.fromkeys(function.arg_names),
             function.fn.__defaults__ or (),
             {},
             [],
@@ -286,14 +289,31 @@ def _kind(parameter: Any, fixed: bool) -> str:
     return "n" if parameter.annotation_type in _NARROW_TYPES or parameter.annotation_type.startswith("*") else "a"
 
 
+def _quicker_watch(watch: Watch) -> Watch:
+    """An object's dictionary is read in half the time of its attribute. A knob gets into it when it is set."""
+    owner, name, value = watch
+    own = getattr(owner, "__dict__", None)
+    if (
+        name is None
+        or type(own) is not dict
+        or inspect.isdatadescriptor(inspect.getattr_static(type(owner), name, None))
+    ):
+        return watch
+    if own.get(name, ABSENT) is value or (name not in own and isinstance(owner, knobs.base_knobs)):
+        return own, name, own.get(name, ABSENT)
+    return watch
+
+
 def _hooks(hook: Any) -> list[Any]:
     calls: list[Any] = getattr(hook, "calls", [hook] if hook else [])
     return calls
 
 
-def _quickest(current_device: Callable[[], int]) -> Callable[[], int]:
-    """torch's Python function only makes sure that CUDA has started, and then calls this."""
+def _quickest(current_device: Callable[[], int]) -> Callable[[], int] | None:
+    """torch's Python function only makes sure that CUDA has started, and then calls its C. One card needs neither."""
     torch: Any = sys.modules.get("torch")
     if current_device is getattr(getattr(torch, "cuda", None), "current_device", None):
+        if hasattr(torch._C, "_cuda_getDeviceCount") and torch._C._cuda_getDeviceCount() == 1:
+            return None
         current_device = getattr(torch._C, "_cuda_getDevice", current_device)
     return current_device

@@ -2,18 +2,21 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import triton.language as tl
 from triton.backends.nvidia.driver import CudaUtils
-from triton.runtime import Autotuner, JITFunction
+from triton.runtime import Autotuner, Config, Heuristics, JITFunction
+from triton.runtime.jit import ConstexprFunction
 
 from .autotuning import Picking
 from .catalog import Module
 from .device import defer_compiling
 from .fingerprint import ABSENT
-from .kernels import Kernel, State
+from .kernels import Kernel
+from .wrappers import call_constexpr_function, run_heuristics
 
 _MOST_KERNELS = 2048
 
@@ -24,9 +27,10 @@ class Patches:
     def __init__(self, native: Any) -> None:
         self.modules: list[Module] = []
         self._native = native
-        self._methods = native.start(ABSENT, tl.constexpr, tl.dtype, JITFunction, Autotuner)
-        self._states: dict[int, State] = {}  # by the id of a jit function, which the state keeps alive
-        self._picking = Picking(self._kernel_of, native.tuning_key)
+        all_kwargs = Config.all_kwargs if _is_tritons_own(Config, "all_kwargs") else None
+        self._methods = native.start(ABSENT, tl.constexpr, tl.dtype, all_kwargs, JITFunction, Autotuner)
+        self._states: dict[int, object] = {}  # capsules, by the id of the jit function that each keeps alive
+        self._picking = Picking(native.kernel_of, native.tuning_key)
         self._installed: dict[tuple[type, str], tuple[object, object]] = {}  # ours, and what the class had
         self._jit: Any = None
         self._tune: Any = None
@@ -47,15 +51,14 @@ class Patches:
         else:
             self._remove()
 
-    def _state_of(self, function: Any) -> State:
+    def _state_of(self, function: Any) -> object:
         if len(self._states) >= _MOST_KERNELS:  # a program may define kernels for ever, and a state keeps its own alive
             self._states.clear()
-        state = self._states[id(function)] = Kernel(function, self.modules, self._jit).state
+        torch: Any = sys.modules.get("torch")
+        if hasattr(torch, "nn"):
+            self._native.know_torch(torch.Tensor, torch.nn.Parameter)
+        state = self._states[id(function)] = self._native.unpack(Kernel(function, self.modules, self._jit).state)
         return state
-
-    def _kernel_of(self, function: Any) -> Kernel:
-        kernel: Kernel = self._native.state_of(function).kernel
-        return kernel
 
     def _install(self) -> None:
         run, getitem, tune = self._methods
@@ -64,6 +67,10 @@ class Patches:
         if inspect.unwrap(self._jit) is self._jit:
             self._replace(Autotuner, "run", tune)
             self._replace(JITFunction, "__getitem__", getitem)
+            if _is_tritons_own(Heuristics, "run"):
+                self._replace(Heuristics, "run", run_heuristics)
+            if _is_tritons_own(ConstexprFunction, "__call__"):
+                self._replace(ConstexprFunction, "__call__", call_constexpr_function)
         self._wrap(Autotuner, "prune_configs", self._picking.prune_configs)
         self._wrap(Autotuner, "_bench", self._picking.bench)
         self._wrap(Autotuner, "check_disk_cache", self._picking.check_disk_cache)
@@ -92,3 +99,8 @@ class Patches:
                     delattr(owner, name)
                 else:
                     setattr(owner, name, before)
+
+
+def _is_tritons_own(owner: type, name: str) -> bool:
+    """Whether no other library has replaced or wrapped a method."""
+    return getattr(getattr(owner, name), "__globals__", {}).get("__name__") == owner.__module__
