@@ -10,20 +10,12 @@ import triton
 sys.path[:0] = sys.argv[1:]
 fast = importlib.import_module("fast")
 assert fast.aot_serve(on_miss="error")
-shop = importlib.import_module("shop")
+shop, compiling = map(importlib.import_module, ("shop", "compiling"))
 x = torch.arange(64.0, device="cuda")
 
 
 def scaled(x, step=1):
-    out = torch.empty_like(x)
-    shop.scale[lambda meta: (triton.cdiv(x.numel(), meta["BLOCK"]),)](x, out, x.numel(), STEP=step, BLOCK=16)
-    return out + 1
-
-
-def with_a_graph_break(x):
-    out = torch.zeros(1, device=x.device)
-    shop.sum_into(x + 1, out)  # torch cannot trace this subclass of the autotuner
-    return out
+    return compiling.with_scale(x, torch.empty_like(x), step) + 1
 
 
 def check(name, actual, expected):
@@ -68,6 +60,9 @@ for backend in ("eager", "inductor"):
     for step in (1, 2):
         torch.compiler.reset()
         check(f"{backend} {step}", torch.compile(scaled, backend=backend, fullgraph=True)(x, step), x * 2 + 4 + step)
-check("graph break", torch.compile(with_a_graph_break, backend="eager")(x), (x + 1).sum().view(1))
+traced = torch.compile(compiling.with_heuristics, backend="eager", fullgraph=True)
+check("heuristics", traced(x, torch.empty_like(x)), x * 2 + 4)
+broken = torch.compile(compiling.with_a_graph_break, backend="eager")
+check("graph break", broken(x, torch.zeros(1, device="cuda")), x.sum().view(1))
 fast.aot_stop_serving()
 check("stopped", scaled(x), x * 2 + 5)
