@@ -8,6 +8,8 @@ import torch
 import triton
 import triton.language as tl
 
+DEVICE = "cuda"
+
 
 @triton.jit
 def four(x, out, n, BLOCK: tl.constexpr):
@@ -30,7 +32,7 @@ def forty(
 
 def launches(block=16, dtype=torch.float32):
     """With another `block` or `dtype` than these, each is a miss."""
-    x, out, *tensors = (torch.zeros(16, device="cuda", dtype=dtype) for _ in range(18))
+    x, out, *tensors = (torch.zeros(16, device=DEVICE, dtype=dtype) for _ in range(18))
     arguments = (*tensors, *range(16, 16 * 17, 16), 0.5, block, 2, 3, True, False, 64, 7)
     return {
         "4 arguments": lambda: four[(1,)](x, out, 16, BLOCK=block),
@@ -41,8 +43,8 @@ def launches(block=16, dtype=torch.float32):
 def gated_delta_rule():
     from fla.ops.gated_delta_rule import chunk_gated_delta_rule
 
-    q, k, v = (torch.rand(1, 256, 4, 128, device="cuda", dtype=torch.bfloat16) / 16 for _ in range(3))
-    g, beta = -torch.rand(1, 256, 4, device="cuda"), torch.rand(1, 256, 4, device="cuda", dtype=torch.bfloat16)
+    q, k, v = (torch.rand(1, 256, 4, 128, device=DEVICE, dtype=torch.bfloat16) / 16 for _ in range(3))
+    g, beta = -torch.rand(1, 256, 4, device=DEVICE), torch.rand(1, 256, 4, device=DEVICE, dtype=torch.bfloat16)
     return lambda: chunk_gated_delta_rule(q, k, v, g, beta)
 
 
