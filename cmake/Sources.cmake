@@ -46,7 +46,9 @@ function(_triton_aot_add_runtime target language source helper)
     set_property(TARGET "${helper}" PROPERTY ${property} "$<TARGET_PROPERTY:${target},${property}>")
   endforeach()
   target_sources("${target}" PRIVATE "$<TARGET_OBJECTS:${helper}>")
-  _triton_aot_cache_objects("${helper}" ${language})
+  # At the end, when the project's launchers are known. EVAL fixes the arguments now.
+  set(call "_triton_aot_cache_objects [[${helper}]] ${language}")
+  cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY \"\${CMAKE_SOURCE_DIR}\" CALL ${call})")
 endfunction()
 
 function(_triton_aot_cache_objects target language)

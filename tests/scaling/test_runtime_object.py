@@ -19,7 +19,9 @@ def test_a_new_folder_compiles_the_runtime_only_if_it_would_differ(tmp_path):
 
     def compiles(*arguments):
         log.write_text("")
-        project.configure(f"-DCMAKE_C_COMPILER_LAUNCHER={launcher}", "-DCMAKE_C_COMPILER_FORCED=ON", *arguments)
+        project.configure(
+            f"-DCMAKE_C_COMPILER_LAUNCHER=BY_THE_SHELL=1;{launcher}", "-DCMAKE_C_COMPILER_FORCED=ON", *arguments
+        )
         project.build("--target", "ops_triton_ops_runtime", env=env)
         (output,) = project.build_dir.rglob("runtime.c.o")
         return len(log.read_text()), output.read_bytes()
@@ -50,7 +52,7 @@ def test_a_new_folder_compiles_the_runtime_only_if_it_would_differ(tmp_path):
 def test_a_launcher_of_the_rule_is_given_the_compiler(tmp_path):
     body, files = fill_project(1)
     launcher = write_script(tmp_path / "launcher", '#!/bin/sh\ncase "$*" in *launch.py*) exit 1;; esac\nexec "$@"\n')
-    project = new_project(tmp_path, f'set_property(GLOBAL PROPERTY RULE_LAUNCH_COMPILE "{launcher}")\n{body}', files)
+    project = new_project(tmp_path, f'{body}\nset_property(GLOBAL PROPERTY RULE_LAUNCH_COMPILE "{launcher}")', files)
     project.configure()
     project.build("--target", "ops_triton_ops_runtime")
     assert list(project.build_dir.rglob("runtime.c.o"))

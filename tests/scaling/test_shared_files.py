@@ -1,9 +1,11 @@
 """Libraries that are built from one file share its import, and an edit starts only the rules that it has work for."""
 
+import os
 import re
+import shutil
 
 import pytest
-from scaling.harness import GENERATORS, HEAD, replace_in
+from scaling.harness import FILL, GENERATORS, HEAD, fill_project, replace_in
 from support.projects import new_project
 
 NUMBERS = range(4)
@@ -119,4 +121,57 @@ k.__doc__ = os.environ.get("ARGUMENT", "unset")
     assert starts("-DNAME=latest") == 2 and headers_with("latest") == [False, False, True]
     replace_in(project.source / "kernels.py", "out", "renamed")
     assert starts() == 2 and headers_with("renamed") == [True] * 3
+    # The last library is never answered in another's environment, even by a configure that then fails.
+    replace_in(project.source / "kernels.py", "renamed, 1", "renamed, 2")
     assert "triton_add_kernel(k1)" in project.configure("-DMORE1=NUM_WARPS;3", check=False).stdout
+    assert headers_with("latest") == [False, False, True]
+
+
+def test_a_file_that_the_project_writes_between_two_libraries(tmp_path):
+    body = """
+        triton_add_kernel(a SOURCE old/kernels.py KERNEL fill SIGNATURE "*i32:16, 1" GRID 1)
+        triton_link_kernels(first KERNELS a ARCHS 90)
+        file(COPY ${FROM}/kernels.py DESTINATION ${CMAKE_BINARY_DIR})
+        triton_add_kernel(b SOURCE ${CMAKE_BINARY_DIR}/kernels.py KERNEL fill SIGNATURE "*i32:16, 1" GRID 1)
+        triton_link_kernels(second KERNELS b ARCHS 90)
+    """
+    project = new_project(tmp_path, body, {"old/kernels.py": FILL, "new/kernels.py": FILL.replace("out", "renamed")})
+    os.utime(project.source / "new/kernels.py", (1, 1))  # the copy keeps it, so no build tool would see the change
+    for folder in ("old", "old", "new"):
+        project.configure(f"-DFROM={folder}")
+    assert "renamed" in next(project.build_dir.rglob("second.triton.h")).read_text()
+
+
+def test_a_kernel_that_nobody_declared_changes_nothing(tmp_path):
+    def kernel(name, heuristic):
+        definition = f"@triton.jit\ndef {name}(out, BLOCK: tl.constexpr):\n    tl.store(out, BLOCK)\n"
+        return f"@triton.heuristics({{'BLOCK': lambda _: {heuristic}}})\n{definition}"
+
+    source = f"{HEAD}import os\nSTATE = {{}}\ndef block(size):\n    return STATE.setdefault('block', size)\n"
+    source += kernel("crashes", "os.abort()") + kernel("unused", "block(16)")
+    source += kernel("first", "block(32)") + kernel("second", "block(64)")
+    body = """
+        foreach(name first second)
+          triton_add_kernel(${name} SOURCE kernels.py SIGNATURE "*i32:16" GRID 1)
+          triton_link_kernels(${name} KERNELS ${name} ARCHS 90)
+        endforeach()
+    """
+    project = new_project(tmp_path, body, {"kernels.py": source})
+    project.configure()
+    project.build("--target", "first_triton_first", "second_triton_second")
+    built = [project.kernel(name, name).builds[0].cases[0].instances[0] for name in ("first", "second")]
+    assert [each.constants["BLOCK"] for each in built] == ["32", "64"]
+
+
+def test_c_that_is_deleted_after_the_load_rule_made_it(tmp_path):
+    """As the build tool does when it is interrupted in the generate rule."""
+    project = new_project(tmp_path, *fill_project(1))
+    project.configure()
+    project.build("--target", "ops_triton_ops")
+    source, folder = (project.folder() / "kernels.c").read_text(), project.folder().relative_to(project.build_dir)
+    shutil.rmtree(project.build_dir)
+    project.configure()
+    project.build("--target", folder / "loaded.json")
+    (project.build_dir / folder / "kernels.c").unlink()
+    project.build("--target", "ops_triton_ops")
+    assert (project.build_dir / folder / "kernels.c").read_text() == source

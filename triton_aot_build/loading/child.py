@@ -40,9 +40,9 @@ def time_limit() -> float:
     raise BuildError(f"TRITON_AOT_TIMEOUT is '{text}'.", "Set it to a number of seconds above zero.")
 
 
-def run_in_child(work: Callable[[], T], subject: str) -> T:
+def run_in_child(work: Callable[[], T], subject: str, limit: float | None = None) -> T:
     """Returns what `work` returns and raises what it raises. `subject` is what it loads, for messages."""
-    limit = time_limit()
+    limit = limit or time_limit()
     _flush()
     if _channels:
         faulthandler.cancel_dump_traceback_later()  # its thread would not survive the fork

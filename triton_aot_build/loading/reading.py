@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Mapping
 from dataclasses import replace
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 import triton
 from triton.runtime import Autotuner, Heuristics
@@ -17,14 +17,16 @@ from ..support.errors import BuildError, choose_from, did_you_mean, our_fault
 from ..translation import unknown
 from ..translation.heuristics import translate
 from ..translation.literals import Speller
-from ..triton_api import versions
-from . import failures, hooks, recorded, wrappers
+from ..triton_api import standin, versions
+from . import failures, guards, hooks, recorded, wrappers
+from .child import Retry, run_in_child
 from .custom import CustomRequest
 from .importer import Importer
 from .location import Location
 from .named_tuples import named_tuple_form
 
 _ABSENT = object()
+_SECONDS_FOR_OTHERS = 10
 
 
 def read_kernels(
@@ -34,20 +36,43 @@ def read_kernels(
         module = importer.import_module(location)
     except BaseException as error:
         return dict.fromkeys(requests, failures.explain(error, location))
-    outcomes: dict[int, Facts | BuildError] = {}
-    for index, request in requests.items():
-        try:
-            if isinstance(request, CustomRequest):
-                outcomes[index] = request.read(module, importer)
-            else:
-                outcomes[index] = _Reading(module, request).facts(importer)
-        except BuildError as error:
-            outcomes[index] = error
-        except unknown.Undecidable as error:
-            outcomes[index] = unknown.refusal(f"'{request.python_name}'", error.args[0])
-        except Exception as error:
-            outcomes[index] = our_fault(error)
-    return outcomes
+    apart = {
+        index: _read_apart(importer, module, request)
+        for index, request in requests.items()
+        if request.for_others and len(wrappers.layers_of(vars(module).get(request.python_name)) or ()) > 1
+    }
+    return {index: apart.get(index) or _read(importer, module, request) for index, request in requests.items()}
+
+
+def _read(importer: Importer, module: ModuleType, request: LoadRequest) -> Facts | BuildError:
+    try:
+        if isinstance(request, CustomRequest):
+            return cast(Facts, request.read(module, importer))
+        return _Reading(module, request).facts(importer)
+    except BuildError as error:
+        return error
+    except unknown.Undecidable as error:
+        return unknown.refusal(f"'{request.python_name}'", error.args[0])
+    except Exception as error:
+        return our_fault(error)
+
+
+def _read_apart(importer: Importer, module: ModuleType, request: LoadRequest) -> Facts | BuildError:
+    """In a process of its own, as heuristics and hooks are the user's code. A failure only costs another import."""
+    left_to_its_library = BuildError("it is read when a library asks for it.")
+
+    def noted() -> object:  # what this process has to know of, and would not hear
+        return importer.variables.names(()), standin.active().asked, len(guards.guesses)
+
+    def read() -> Facts | BuildError:
+        before = noted()
+        outcome = _read(importer, module, request)
+        return outcome if noted() == before else left_to_its_library
+
+    try:
+        return run_in_child(read, request.python_name, _SECONDS_FOR_OTHERS)
+    except (BuildError, Retry):
+        return left_to_its_library
 
 
 def facts_of_bare_kernel(function: Any, speller: Speller, importer: Importer) -> Facts:

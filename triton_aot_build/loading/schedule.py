@@ -56,7 +56,7 @@ def load_kernels(requests: Sequence[LoadRequest], optional: Sequence[LoadRequest
 
     The results for `optional` follow. One of those that fails is empty.
     """
-    every = [*requests, *optional]
+    every = [*requests, *(replace(each, for_others=True) for each in optional)]
     found: list[dict[str, Facts]] = [{} for _ in every]
     for index, arch, outcome in load_each(every):
         if not isinstance(outcome, BuildError):

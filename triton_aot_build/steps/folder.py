@@ -67,12 +67,20 @@ class Folder:
         return self.path / "include"
 
     @property
+    def header(self) -> Path:
+        return self.include / f"{self.path.name}.triton.h"  # the folder is named after the prefix
+
+    @property
     def kernels_source(self) -> Path:
         return self.path / "kernels.c"
 
     @property
     def runtime_source(self) -> Path:
         return self.path / "runtime.c"
+
+    def generated_files(self) -> list[Path]:
+        others = ("images.bin", "manifest.json")  # model/manifest.py has these names, but is slow to import
+        return [self.kernels_source, self.header, self.header.with_suffix(".hpp"), *map(self.path.joinpath, others)]
 
     def read_library(self) -> "Library":
         from ..spec.library import Library  # a rule that finds nothing left to do never needs it

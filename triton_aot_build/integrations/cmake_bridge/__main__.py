@@ -64,16 +64,17 @@ def _generate(folder_path: str, generator: str) -> None:
     from ...steps.folder import Folder
 
     folder = Folder(Path(folder_path))
-    if folder.generated_early.exists():
+    # The build tool deletes the outputs of a rule that was interrupted.
+    if folder.generated_early.exists() and all(path.exists() for path in folder.generated_files()):
         sys.stdout.buffer.write(folder.generated_early.read_bytes())
-        folder.generated_early.unlink()
     else:
         from ...steps.generate import generate
         from ..freshness import mark_generated
 
         generate(folder, _say)
         mark_generated(folder)
-    _refresh_for_make(generator, folder.kernels_source, *folder.include.glob("*.triton.h"))
+    folder.generated_early.unlink(missing_ok=True)
+    _refresh_for_make(generator, folder.kernels_source, folder.header)
 
 
 def _refresh_for_make(generator: str, *outputs: Path) -> None:

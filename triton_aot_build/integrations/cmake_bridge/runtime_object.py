@@ -5,6 +5,7 @@ Optimising the runtime takes longer than all else in a build whose kernels are c
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from contextlib import suppress
@@ -24,13 +25,14 @@ def compile_with_cache(command: list[str]) -> int:
     """`command` is as CMake writes it, and so ends in `-o <object> -c <source>`."""
     cache = shared_cache()
     key = _key(command) if cache else None
+    # Through the shell, as the build tool runs it: the user's own launcher may begin with VARIABLE=value.
     if key is None:
-        return subprocess.call(command)
+        return subprocess.call(shlex.join(command), shell=True)
     output, entry = Path(command[-3]), cache.read(key) or b""
     if entry[:64] == _checksum(key, entry[64:]):
         write_whole(output, entry[64:])
         return 0
-    status = subprocess.call(command)
+    status = subprocess.call(shlex.join(command), shell=True)
     if status == 0:
         content = output.read_bytes()
         cache.write(key, _checksum(key, content) + content)
@@ -48,8 +50,8 @@ def _key(command: list[str]) -> str | None:
         return None
     with suppress(subprocess.CalledProcessError):  # compiling then says what is wrong
         # -dD keeps the macros, and they tell the processor.
-        questions = ["--version"], ["-E", "-P", "-dD", command[-1]]
-        answers = [subprocess.check_output([*command[:-4], *each], stderr=subprocess.DEVNULL) for each in questions]
+        questions = (shlex.join(command[:-4] + each) for each in (["--version"], ["-E", "-P", "-dD", command[-1]]))
+        answers = [subprocess.check_output(each, shell=True, stderr=subprocess.DEVNULL) for each in questions]
         return digest(b"\0".join([*map(os.fsencode, options), *answers]))
     return None
 
