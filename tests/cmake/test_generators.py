@@ -38,7 +38,7 @@ def test_edits_rebuild_and_nothing_else_does(sample, cmake, generator, language)
     assert did_nothing(project)
 
     if generator == MULTI:  # the configurations share their kernels
-        assert "launch.py" not in project.build("--verbose", "--config", "Release").stdout
+        assert "cmake_bridge " not in project.build("--verbose", "--config", "Release").stdout
         assert project.emulate(project.build_dir / "Release/app").stdout == "43\n"
 
 
