@@ -23,6 +23,7 @@ function(_triton_aot_configure_library out target arguments)
     set(place apart)
   endif()
 
+  message(STATUS "Loading the Triton code of ${target}") # tracing a function takes a while
   _triton_aot_json_member(members key ${key})
   _triton_aot_json_member(members place ${place})
   _triton_aot_json_kernels(kernels)

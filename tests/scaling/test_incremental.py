@@ -15,6 +15,7 @@ from scaling.harness import (
     fill_project,
     replace_in,
 )
+from support.projects import new_project
 
 PLAIN = [f"k{number}" for number in range(7)]
 KERNELS = f"""{HEAD}
@@ -200,3 +201,14 @@ def test_a_file_that_never_settles_is_named(watched):
     )
     project.build(succeeds=False)
     assert "count.txt' keeps changing while the kernels are loaded" in project.output
+
+
+@pytest.mark.parametrize(("read", "imports"), [("OTHER", 1), ("CC", 2)])
+def test_a_second_configure_imports_only_if_the_file_reads_what_the_first_set(tmp_path, monkeypatch, read, imports):
+    monkeypatch.delenv("CC", raising=False)
+    log = tmp_path / "imports"
+    source = f"{FILL}import os\nos.getenv('{read}')\nos.system('echo >> {log}')\n"
+    project = new_project(tmp_path, fill_project(1)[0], {"kernels.py": source})
+    project.configure()
+    project.configure()
+    assert len(log.read_text()) == imports

@@ -63,7 +63,7 @@ def load(
     declarations = library.declarations()
     variables = Variables.read(folder)
     if variables and in_this_environment and not build_tool_is_configuring():
-        may_keep, variables = variables.environment == environment_digest(), None
+        may_keep, variables = variables.environment == environment_digest(variables.kept), None
     else:
         may_keep = variables is not None
     find_compiler = cache(lambda: find_toolchain(library.settings, folder.path))

@@ -120,19 +120,22 @@ class SharingWorker(Worker):
             kernels = tuple(_Kernel(request, found[request]) for request in requests if request in found)
             inputs = file_clock.digests({file for k in kernels for facts in k.facts.values() for file in facts.imports})
             if not any(self.owns(file) or file_clock.changed_since(file, started) for file in inputs):
-                write_whole(path, records.dumps(_Import(self._conditions(), inputs, variables, kernels)))
+                write_whole(path, records.dumps(_Import(self._conditions(variables), inputs, variables, kernels)))
         return found
 
     def _path_of(self, request: LoadRequest) -> Path:
         how = request.source, request.module, request.python_path, request.mock_imports, request.archs
         return self._shared / f"import-{digest(repr(how))[:32]}.json"
 
-    def _conditions(self) -> str:
+    def _conditions(self, variables: Iterable[str]) -> str:
         compiler = self._toolchain().identity, self._settings, package_digests()
-        return digest(f"{compiler} {sorted(self._assigned.items())} {environment_digest()}")
+        return digest(f"{compiler} {sorted(self._assigned.items())} {environment_digest(variables)}")
 
     def _still_holds(self, earlier: _Import) -> bool:
-        return earlier.conditions == self._conditions() and file_clock.digests(earlier.inputs) == earlier.inputs
+        return (
+            earlier.conditions == self._conditions(earlier.variables)
+            and file_clock.digests(earlier.inputs) == earlier.inputs
+        )
 
 
 def _unnamed(request: LoadRequest) -> LoadRequest:

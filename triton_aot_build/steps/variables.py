@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,7 +12,21 @@ from ..support import records
 from ..support.files import digest, write_if_changed
 from .folder import Folder
 
-_SHELL_BOOKKEEPING = {"_", "SHLVL", "PWD", "OLDPWD"}
+# The shell's own, and those that CMake sets in a folder's first configure alone.
+_COME_AND_GO = {
+    "_",
+    "SHLVL",
+    "PWD",
+    "OLDPWD",
+    "CC",
+    "CXX",
+    "CUDACXX",
+    "CUDAHOSTCXX",
+    "HIPCXX",
+    "LC_ALL",
+    "LC_MESSAGES",
+    "LANG",
+}
 _SECRET_NAME = re.compile(r"SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|(^|_)(PASS|PWD)$", re.IGNORECASE)
 _SECRET_UNLESS_A_NUMBER = re.compile(r"TOKEN|KEY|AUTH|(^|_)(PAT|JWT|DSN)$", re.IGNORECASE)  # such as MAX_TOKENS
 _LOGIN_IN_A_URL = re.compile(r"://[^/\s]+@")
@@ -35,7 +50,7 @@ class Variables:
     @staticmethod
     def at_configure(read: dict[str, str | None]) -> "Variables":
         kept = _worth_keeping(read)
-        return Variables(kept, tuple(sorted(os.environ.keys() - kept.keys())), environment_digest())
+        return Variables(kept, tuple(sorted(os.environ.keys() - kept.keys())), environment_digest(kept))
 
     def after_a_build(self, read: dict[str, str | None]) -> tuple["Variables", list[str]]:
         """With what an edit made the files read, and the names whose values may not be what configuring saw."""
@@ -49,8 +64,10 @@ class Variables:
         return replace(self, kept=self.kept | new, environment=""), unverified
 
 
-def environment_digest() -> str:
-    return digest(repr(sorted(item for item in os.environ.items() if item[0] not in _SHELL_BOOKKEEPING)))
+def environment_digest(read: Iterable[str]) -> str:
+    """A hash of all that might change an import, which is known to have read these variables."""
+    ignored = _COME_AND_GO.difference(read)
+    return digest(repr(sorted(item for item in os.environ.items() if item[0] not in ignored)))
 
 
 def build_tool_is_configuring() -> bool:
