@@ -52,6 +52,10 @@ def one_block(x):
     return copied(x, block=triton.next_power_of_2(len(x)))
 
 
+def one_block_above_one(x):
+    return one_block(x) if len(x) > 1 else copied(x, block=1)
+
+
 def chain(x):
     for _ in range(4):
         x = copied(x.view(-1)).view(x.shape)

@@ -27,6 +27,7 @@ REFUSED = {
         r"'BLOCK' of 'copy_kernel' needs the value of 'next_power_of_2\(n\)'.*no bound",
         'WHERE "1 <= n <= 4096"',
     ),
+    "one_block_above_one": ("no bound", 'WHERE "1 <= n <= 4096"'),
     "loops_over_a_size": (r"needs the value of 'n'", r"range\(len\(x\)\).*\n.*WHERE \"1 <= n <= 8\""),
     "reads_a_value": ("reads device memory on the host", r"int\(x.sum\(\)\)"),
     "multiplies": ("'matmul' .a matrix product.", "return x @ x"),
@@ -52,7 +53,7 @@ REFUSED = {
 }
 SIGNATURES = {name: "fp32[4], fp32[4]" for name in REFUSED if name.startswith("stores_")}
 SIGNATURES |= {"float_constant": "fp32[4], fp32"}
-SIGNATURES |= dict.fromkeys(("one_block", "loops_over_a_size", "makes_a_key"), "fp32[n]")
+SIGNATURES |= dict.fromkeys(("one_block", "one_block_above_one", "loops_over_a_size", "makes_a_key"), "fp32[n]")
 
 
 @pytest.fixture(scope="module")

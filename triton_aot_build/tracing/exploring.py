@@ -147,11 +147,18 @@ def _suggested_range(expr: Expr, known: Knowledge, sample: Sample) -> str:
     if symbols.NUM_SMS in wide:
         known = known.assuming(symbols.NUM_SMS, _USUAL_SM_COUNT)
     for limit in (65536, 4096, 1024, 64, 8):
-        lows = {each: max(known.range(each)[0], 1) for each in sizes}
+        bounds = {each: _round_bounds(known.range(each)[0], limit) for each in sizes}
         bounded = known
-        for each, low in lows.items():
-            bounded = bounded.assuming(each >= low, True).assuming(each <= low - 1 + limit, True)
-        if len(samples.search(expr, bounded, sample, MAX_VALUES).samples) <= _MAX_VALUES_WITHOUT_A_BOUND:
+        for each, (low, high) in bounds.items():
+            bounded = bounded.assuming(each >= low, True).assuming(each <= high, True)
+        if (
+            len(samples.search(expr, bounded, sample, MAX_VALUES).samples) < _MAX_VALUES_WITHOUT_A_BOUND
+        ):  # with room for a size of 1
             break
-    ranges = [f"{low} <= {each} <= {low - 1 + limit}" for each, low in lows.items()]
+    ranges = [f"{low} <= {each} <= {high}" for each, (low, high) in bounds.items()]
     return " and ".join(ranges + ([f"num_sms == {_USUAL_SM_COUNT}"] if symbols.NUM_SMS in wide else []))
+
+
+def _round_bounds(least: int, limit: int) -> tuple[int, int]:
+    """A size that is at least 2 here only has another path for 1, which the user wants too."""
+    return (1, limit) if least <= 2 else (least, limit if 2 * least <= limit else least - 1 + limit)
