@@ -35,6 +35,11 @@ def test_each_place_outranks_those_before_it(plain):
     assert chosen(plain, "-DOWN=ARCHS;90a") == "90"
 
 
+def test_only_those_that_some_kernel_has_are_reported(plain):
+    plain.edit("CMakeLists.txt", "GRID 1", "GRID 1 ARCHS 90")
+    assert chosen(plain) == "90"
+
+
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
 @pytest.mark.parametrize(("env", "expected"), [({}, "80+PTX 90"), ({"CUDAARCHS": "75"}, "75+PTX")])
 def test_the_default_of_nvcc_is_not_a_choice(plain, env, expected):

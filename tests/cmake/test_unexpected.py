@@ -107,7 +107,7 @@ def test_the_advice_for_a_file_that_was_replaced_by_an_older_one(tmp_path):
     helper, app = project.source / "helper.py", project.build_dir / "app"
     helper.write_text(helper.read_text().replace("42", "43"))
     os.utime(helper, (1e9, 1e9))
-    assert f"'{helper}' was edited after the build. Touch it" in " ".join(
+    assert f"'{helper}' was edited after the build. Build again" in " ".join(
         project.emulate(app, check=False).stdout.split()
     )
     export = [*TRITON_AOT, "export", project.build_dir, "--target", "ops", "-o", tmp_path / "export"]

@@ -122,7 +122,8 @@ class Session:
             raise DriverError(
                 Status.INVALID_PTX if b".version" in image[:4096] else Status.INVALID_IMAGE,
                 f"the program loads an image of {len(image)} bytes that is in none of the build's manifests.",
-                "Pass each of the program's builds with --build-dir, and build again if one is out of date.",
+                "Pass each of the program's builds with --build-dir, and build again if one is out of date. "
+                "What Triton's JIT compiles, as after a miss in serving, cannot be emulated.",
             )
         binary = origins[0].variant.binary
         sizes = parameter_sizes(image, binary.symbol)
@@ -279,5 +280,7 @@ def _differences(origin: Origin, arguments: Arguments, request: _Request) -> int
 def _check_unchanged(*sources: tuple[str, str]) -> None:
     for path, built in sources:
         if file_digest(path) not in (None, built):
-            fix = "Touch it, since build tools miss a file that was replaced by an older one, and build again."
+            fix = (
+                "Build again. If that does nothing, touch the file: build tools miss one that was replaced by an older."
+            )
             raise DriverError(Status.INVALID_IMAGE, f"'{path}' was edited after the build.", fix)

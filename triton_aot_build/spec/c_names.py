@@ -39,7 +39,8 @@ def check_library_names(prefix: str, kernels: Iterable[str], functions: Iterable
         raise BuildError(f"the prefix '{prefix}' is not a C identifier.", f"Add PREFIX {suggestion}.")
     owners = {f"{prefix}_{name}": "the library itself" for name in LIBRARY_FUNCTIONS}
     if any(map(is_reserved, owners)):
-        raise BuildError(f"names that start with '{prefix}_' are reserved in C.", "Choose another PREFIX.")
+        fix = "Add a PREFIX for the C names, such as PREFIX ops. The library or module keeps its own name."
+        raise BuildError(f"names that start with '{prefix}_' are reserved in C.", fix)
     for kind, names, suffixes in (("kernel", kernels, KERNEL_SUFFIXES), ("function", functions, FUNCTION_SUFFIXES)):
         for name in names:
             fix = (

@@ -65,6 +65,11 @@ class Library:
         wanted = {arch.name for arch in declaration.archs}
         return tuple(arch for arch in self.archs if not wanted or arch.name in wanted)
 
+    def archs_in_use(self) -> tuple[Arch, ...]:
+        """Without those that every declaration's own ARCHS leaves out."""
+        declarations = [*self.declarations(), *self.function_declarations(), *self.recorded_declarations()]
+        return tuple(arch for arch in self.archs if any(arch in self.archs_of(each) for each in declarations))
+
     def to_json(self) -> str:
         return json.dumps(asdict(self), default=os.fspath, indent=1)
 

@@ -58,7 +58,7 @@ def configure_library(request: dict[str, Any], warn: Callable[[str], None], may_
         "kind": kind,
         "prefix": prefix,
         "vendor": library.vendor,
-        "archs": " ".join(map(str, archs)),
+        "archs": " ".join(map(str, library.archs_in_use() or archs)),
         "folder": str(folder.path),
         "has_functions": bool(library.functions),
         "jobs": settings.jobs,
