@@ -2,8 +2,8 @@
 
     PYTHONPATH=tests python benchmarks/layout_speed.py [set...]
 
-The sets are in layouts/. held_out.py was written by a model that had not seen how variants are chosen. The analysis
-has since been changed for three of its calls, so a new run of it is no longer a blind test.
+The sets are in layouts/. blind.py was written by a model that had not seen how variants are chosen, and the analysis
+has not been changed for it. held_out.py began the same way, but three of its calls have since led to changes.
 """
 
 import argparse
@@ -22,7 +22,12 @@ from measuring import Report, gpu_microseconds, on_current_stream
 from support.library import Library
 from support.projects import new_project
 
-SETS = {"main": "cases.cases", "held-out": "held_out.cases", "multiples-of-8": "cases.multiples_of_8"}
+SETS = {
+    "main": "cases.cases",
+    "held-out": "held_out.cases",
+    "blind": "blind.cases",
+    "multiples-of-8": "cases.multiples_of_8",
+}
 JIT_PROCESSES = 8
 
 
