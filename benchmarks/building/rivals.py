@@ -5,6 +5,7 @@ As a script it is `python -m triton.tools.compile` with a driver that says sm_90
 
 import importlib.util
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -49,7 +50,8 @@ def tools_in_this_process(source, variant, folder):
 def _tools_arguments(source, variant, folder):
     name, entries, options = variant
     folder.mkdir(parents=True)
-    flags = ["-n", name, "-s", ", ".join(entries.values()), "-g", "1,1,1", "-o", str(folder / name), "-on", name]
+    signature = re.sub(r":[248]\b", ":16", ", ".join(entries.values()))  # the only multiple that it takes
+    flags = ["-n", name, "-s", signature, "-g", "1,1,1", "-o", str(folder / name), "-on", name]
     return [str(source), *flags, "-w", options.get("num_warps", "4"), "-ns", options.get("num_stages", "3")]
 
 
@@ -79,7 +81,7 @@ def serve_compiles(source, cache, variants, position, everyone_is_warm):
             if signature[parameter] == "constexpr":
                 constants[parameter] = int(hint or kind)
             elif hint:
-                hints[index,] = [["tt.divisibility", 16]]
+                hints[index,] = [["tt.divisibility", int(hint)]]
         source = triton.compiler.ASTSource(kernel, signature, constants, hints)
         triton.compile(source, options={key: int(value) for key, value in options.items()})
 
