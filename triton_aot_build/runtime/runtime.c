@@ -30,12 +30,20 @@ typedef char tables_cover_every_device[TAOT_COUNT(devices) == TAOT_MAX_DEVICES ?
 #include "tuned.c"
 #include "preference.c"
 #include "files.c"
+
+/* No ordinary call runs these, and optimising them fully would slow every small build. */
+#ifndef __clang__
+#pragma GCC push_options
+#pragma GCC optimize("O1")
+#endif
 #include "recording.c"
 #include "tuning_memory.c"
 #include "tuning.c"
-
 #include "tuning_format.c"
 #include "saved_tuning.c"
+#ifndef __clang__
+#pragma GCC pop_options
+#endif
 
 TAOT_COLD static int blame(const char *name, int status) {
     const taot_text cause = last_error;
