@@ -40,8 +40,12 @@ def test_translations_agree_with_python_on_random_arguments():
         known = {**arguments, "sizes[0]": arguments["sizes"][0], "sizes[1]": arguments["sizes"][1]}
         known |= {f"desc.{field}[0]": value[0] for field, value in vars(arguments["desc"]).items()}
         for heuristic in heuristics:
-            expected = arguments[heuristic.name] = known[heuristic.name] = rules[heuristic.name](arguments)
             result = fold(parse(heuristic.expression), known)
+            try:
+                expected = arguments[heuristic.name] = known[heuristic.name] = rules[heuristic.name](arguments)
+            except (AssertionError, LookupError, ValueError):
+                assert ast.unparse(result) == "fail()", (heuristic, arguments)
+                continue
             assert isinstance(result, ast.Constant), heuristic
             assert (result.value, type(result.value)) == (expected, type(expected)), (heuristic, arguments)
 
@@ -100,7 +104,8 @@ def test_a_question_about_the_target_is_answered_for_each(project):
         ("lambda a: a['n'] / 2", "it divides with '/'"),
         ("lambda a: a['nn']", "it reads 'nn', which is not a parameter. Did you mean 'n'?"),
         ("lambda a: a.get('B', 5)", "whether the Python caller passes 'B'"),
-        ("lambda a: {1: 2}[a['n']]", "it looks a run-time value up"),
+        ("lambda a: 'ab'[a['n']]", "it looks a run-time value up"),
+        ("lambda a: len([n for n in (1, 2) if n > a['n']])", "it uses 'len("),
         ("lambda a: 2 ** __import__('math').log2(a['n'])", "a logarithm or a power as a float"),
         ("lambda a: round(a['n'])", "it calls round()"),
         ("lambda a: len({a['x'].dtype, a['n'].dtype}) == 1", "it puts a run-time value in a set"),
@@ -125,8 +130,8 @@ def test_what_cannot_be_translated_says_why(project, rule, problem):
 @pytest.mark.parametrize(
     ("body", "problem"),
     [
-        ("while a['n'] > 1: pass", "it has the statement 'while"),
-        ("assert a['n'] > 1", "it has the statement 'assert"),
+        ("while a['n'] > 1: pass", "a 'while' loop whose end the build cannot see"),
+        ("del a['n']", "it has the statement 'del"),
         ("return rule(a)", "it calls itself"),
         ("n = a['n']\n    for _ in range(99): n = n + n\n    return n", "too long"),
         ("sizes = []\n    if a['n']: sizes += [1]\n    return sizes[0]", "raises IndexError"),

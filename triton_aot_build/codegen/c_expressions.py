@@ -52,7 +52,7 @@ class ExpressionWriter:
             case ast.Call(ast.Name("min" | "max" as name), operands):
                 return reduce(lambda left, right: f"taot_{name}({left}, {right})", map(self._value, operands))
             case ast.Call(ast.Name(name), operands):
-                return f"taot_{name}(env, {', '.join(map(self._value, operands))})"
+                return f"taot_{name}({', '.join(['env', *map(self._value, operands)])})"
         raise AssertionError(f"planning let '{ast.unparse(node)}' through")
 
     def _truth(self, node: ast.expr) -> str:

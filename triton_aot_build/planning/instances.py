@@ -295,14 +295,13 @@ def possible_values(node: ast.expr) -> list[Constant] | None:
     """None unless the form of the expression leaves only a few."""
     if isinstance(node, ast.Constant):
         return [expressions.value_of(node)]
+    if expressions.is_failure(node):
+        return []
     if expressions.is_boolean(node):
         return [True, False]
-    if (
-        isinstance(node, ast.IfExp)
-        and (body := possible_values(node.body))
-        and (orelse := possible_values(node.orelse))
-    ):
-        return list(dict.fromkeys(body + orelse))
+    if isinstance(node, ast.IfExp):
+        body, orelse = possible_values(node.body), possible_values(node.orelse)
+        return None if body is None or orelse is None else list(dict.fromkeys(body + orelse))
     return None
 
 

@@ -18,6 +18,8 @@ static inline int64_t taot_fault(taot_env *env, const char *fault) {
     return 0;
 }
 
+static inline int64_t taot_fail(taot_env *env) { return taot_fault(env, "has no value for these arguments"); }
+
 static inline int64_t taot_overflow(taot_env *env) { return taot_fault(env, "overflows 64 bits"); }
 
 static inline int64_t taot_unsigned(taot_env *env, uint64_t a) {

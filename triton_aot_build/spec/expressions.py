@@ -10,7 +10,7 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 from ..support.errors import BuildError, choose_from, shorten
 from . import dtypes
@@ -30,6 +30,10 @@ def _next_power_of_2(n: int) -> int:
     return 1 << (n - 1).bit_length() if n > 0 else 0  # as triton.next_power_of_2
 
 
+def _fail() -> NoReturn:
+    raise ValueError
+
+
 # Each function with its least and greatest number of arguments.
 FUNCTIONS: dict[str, tuple[Callable[..., Any], int, int]] = {
     "cdiv": (_cdiv, 2, 2),
@@ -42,6 +46,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], int, int]] = {
     "abs": (abs, 1, 1),
     "int": (int, 1, 1),
     "bool": (bool, 1, 1),
+    "fail": (_fail, 0, 0),
 }
 _FOLDING = {kind: each.bounded or each.python for kind, each in OPERATORS.items() if not each.python_only}
 
@@ -52,6 +57,11 @@ def constant(value: Any) -> ast.Constant:
 
 def value_of(node: ast.Constant) -> Constant:
     return cast(Constant, node.value)
+
+
+def is_failure(node: ast.expr) -> bool:
+    """`fail()` stands where a heuristic's Python would raise."""
+    return isinstance(node, ast.Call) and getattr(node.func, "id", "") == "fail"
 
 
 def names_in(node: ast.expr) -> Iterator[str]:
@@ -173,7 +183,7 @@ def fold(node: ast.expr, known: Mapping[str, Constant]) -> ast.expr:
             test = fold_condition(test, known)
             if isinstance(test, ast.Constant):
                 return fold(body if test.value else orelse, known)
-            return ast.IfExp(test, fold(body, known), fold(orelse, known))
+            return test if is_failure(test) else ast.IfExp(test, fold(body, known), fold(orelse, known))
         case ast.BoolOp(op, values):
             return _fold_connective(op, [fold(value, known) for value in values])
         case ast.Compare(left, [op], [right]):
@@ -234,7 +244,9 @@ def _as_type_beside(node: ast.expr, other: ast.expr) -> ast.expr:
     return node
 
 
-def _apply(function: Callable[..., Any], operands: list[ast.expr]) -> ast.Constant | None:
+def _apply(function: Callable[..., Any], operands: list[ast.expr]) -> ast.expr | None:
+    if failures := [*filter(is_failure, operands)]:
+        return failures[0]
     values = [operand.value for operand in operands if isinstance(operand, ast.Constant)]
     if len(values) < len(operands):
         return None
@@ -249,7 +261,7 @@ def _apply(function: Callable[..., Any], operands: list[ast.expr]) -> ast.Consta
 
 def is_boolean(node: ast.expr) -> bool:
     match node:
-        case ast.Compare() | ast.UnaryOp(ast.Not()) | ast.Call(ast.Name("bool")) | ast.Constant(bool()):
+        case ast.Compare() | ast.UnaryOp(ast.Not()) | ast.Call(ast.Name("bool" | "fail")) | ast.Constant(bool()):
             return True
         case ast.BoolOp(_, values):
             return all(map(is_boolean, values))

@@ -13,9 +13,10 @@ from ..support.errors import shorten
 from . import logarithms, terms, unknown
 from .terms import Arguments, Logarithm, Quotient, Real, Term, Untranslatable, WholeFloat, is_known, syntax
 
-_BUILT_INS = (min, max, abs, bool, int, all, any, sum, len, round, pow)
-_MATHS = ("ceil", "floor", "trunc", "prod", "log", "log2", "log10", "pow")
+_BUILT_INS = (min, max, abs, bool, int, all, any, sum, len, round, pow, divmod)
+_MATHS = ("ceil", "floor", "trunc", "prod", "log", "log2", "log10", "pow", "gcd")
 _COLLECTIONS = (tuple, list, set, frozenset, dict)
+_LARGEST_GCD = 1 << 20
 
 
 def run(function: Callable[..., Any], /, *positional: Any, **named: Any) -> Any:
@@ -115,6 +116,23 @@ def joined(op: ast.boolop, values: Iterator[Any]) -> object:
     return kept[0] if len(kept) == 1 else Term(ast.BoolOp(op, [syntax(value) for value in kept]))
 
 
+def look_up(table: Any, key: object, otherwise: object = terms.FAILURE) -> object:
+    """`table[key]` for a run-time key."""
+    unknown.require_known(table, "it")
+    if type(table) is dict:
+        return terms.first_of([(_equal(key, each), value) for each, value in table.items()], otherwise)
+    if type(table) in (tuple, list) and isinstance(key, Term):
+        places = [truth(compare(key, ast.In(), (index, index - len(table)))) for index in range(len(table))]
+        return terms.first_of([*zip(places, table, strict=True)])
+    raise Untranslatable("it looks a run-time value up in what is not a plain dict, list or tuple")
+
+
+def _equal(left: Any, right: Any) -> Term | bool:
+    if isinstance(left, tuple) and isinstance(right, tuple):
+        return len(left) == len(right) and truth(joined(ast.And(), map(_equal, left, right)))
+    return truth(compare(left, ast.Eq(), right))
+
+
 def built_in(function: Any, given: list[Any], named: dict[str, Any]) -> object:
     name = getattr(function, "__name__", type(function).__name__)
     of_numpy = type(function).__name__ == "ufunc"
@@ -149,6 +167,11 @@ def built_in(function: Any, given: list[Any], named: dict[str, Any]) -> object:
             step = functools.partial(binary, ast.Add() if name == "sum" else ast.Mult())
             start: object = 0 if name == "sum" else 1
             return functools.reduce(step, items, start)
+        case "divmod", [dividend, divisor]:
+            return binary(ast.FloorDiv(), dividend, divisor), binary(ast.Mod(), dividend, divisor)
+        case "gcd", [Term() as n, int(most)] | [int(most), Term() as n] if 0 < most <= _LARGEST_GCD:
+            divisors = [each for each in range(most, 1, -1) if most % each == 0]
+            return terms.first_of([(_equal(binary(ast.Mod(), n, each), 0), each) for each in divisors], 1)
         case "len", [[*items]]:
             return len(items)
     raise Untranslatable(f"it calls {name}() on a run-time value")

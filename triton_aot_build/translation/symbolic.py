@@ -16,16 +16,20 @@ import triton
 
 from ..capsule import sources
 from ..capsule.libraries import is_users_file
+from ..spec import expressions
 from ..support.errors import shorten
 from ..triton_api.internals import ConstexprFunction
 from . import operations, terms, unknown
 from .operations import run
-from .terms import Arguments, Real, Term, Untranslatable, conditional, is_known, syntax
+from .terms import FAILURE, Arguments, Real, Term, Untranslatable, conditional, is_known, syntax
 
 Scope = ChainMap[str, Any]
 
 _MOST_STEPS = 5000
 _MOST_NODES = 2000
+_MOST_TURNS = 56
+_BEYOND_ANY_SIZE = 1 << 48
+_OVERFLOW = Term(expressions.parse("1 << 64"))  # fails a call; unlike fail(), it leaves the values for CHOICES to list
 _IGNORE_VALUES = ("get", "keys", "values", "items")
 _EXPRESSION_FUNCTIONS = {triton.cdiv.fn: "cdiv", triton.next_power_of_2.fn: "next_power_of_2"}
 
@@ -36,6 +40,22 @@ class _Bind:
 
     target: ast.expr
     value: object
+
+
+@dataclass
+class _Again:
+    """A `while` loop's test, which run-time values have decided `turns` times so far."""
+
+    loop: ast.While
+    turns: int
+
+
+class _LoopEnd:
+    pass
+
+
+_Step = ast.stmt | _Bind | _Again | _LoopEnd
+_Candidate = tuple[Term | bool, Any]  # a comprehension's item, after the test that keeps it
 
 
 class Translator:
@@ -58,6 +78,8 @@ class Translator:
         if isinstance(function, MethodType) and isinstance(function.__self__, Arguments):
             return run(function, *positional)
         owner = function.__self__ if isinstance(function, BuiltinMethodType) else None
+        if isinstance(owner, dict) and function.__name__ == "get" and not is_known(positional[:1]):
+            return operations.look_up(owner, *(*positional, None)[:2])
         if not is_known(owner) and not (isinstance(owner, dict) and function.__name__ in _IGNORE_VALUES):
             raise Untranslatable(f"it calls {function.__name__}() on a run-time value")
         if is_known(function) and is_known(positional) and is_known(named):
@@ -99,12 +121,16 @@ class Translator:
         self._steps += 1
         _check_steps(self._steps)
 
-    def execute(self, statements: Sequence[ast.stmt | _Bind], scope: Scope) -> object:
+    def execute(self, statements: Sequence[_Step], scope: Scope) -> object:
         """What the function returns from here. Each side of a branch goes on to the function's end."""
         for position, statement in enumerate(statements):
             rest = statements[position + 1 :]
             if isinstance(statement, _Bind):
                 self._assign(statement.target, statement.value, scope)
+                continue
+            if isinstance(statement, _Again):
+                return self._turn(statement, rest, scope)
+            if isinstance(statement, _LoopEnd):
                 continue
             self._step(statement)
             match statement:
@@ -120,21 +146,40 @@ class Translator:
                     result = operations.binary(op, self.evaluate(target, scope), self.evaluate(value, scope))
                     self._assign(target, result, scope)
                 case ast.If(test, body, orelse):
-                    if not isinstance(condition := self._test(test, scope), Term):
-                        return self.execute([*(body if condition else orelse), *rest], scope)
-                    sides = [self.execute([*side, *rest], scope.copy()) for side in (body, orelse)]
-                    return _bounded(conditional(condition, *sides))
+                    return self._branch(self._test(test, scope), [*body, *rest], [*orelse, *rest], scope)
                 case ast.For(target, items, body, []):
-                    turns: list[list[ast.stmt | _Bind]]
+                    turns: list[list[_Step]]
                     turns = [[_Bind(target, item), *body] for item in self._items(items, scope)]
-                    return self.execute([*(step for turn in turns for step in turn), *rest], scope)
-                case ast.Assert(test) if self._test(test, scope) is True:
-                    pass
+                    return self.execute([*(step for turn in turns for step in turn), _LoopEnd(), *rest], scope)
+                case ast.While(_, _, []):
+                    return self._turn(_Again(statement, 0), [_LoopEnd(), *rest], scope)
+                case ast.Break():
+                    return self.execute([*itertools.dropwhile(lambda step: type(step) is not _LoopEnd, rest)], scope)
+                case ast.Continue():
+                    return self.execute([*itertools.dropwhile(lambda step: isinstance(step, ast.stmt), rest)], scope)
+                case ast.Assert(test):
+                    return self._branch(self._test(test, scope), rest, [ast.copy_location(ast.Raise(), test)], scope)
+                case ast.Raise():
+                    return FAILURE
                 case ast.Pass() | ast.Expr(ast.Constant()):
                     pass
                 case _:
                     raise Untranslatable(f"it has the statement '{shorten(ast.unparse(statement), 50)}'")
         return None
+
+    def _branch(self, test: Term | bool, if_true: Sequence[_Step], if_false: Sequence[_Step], scope: Scope) -> object:
+        if not isinstance(test, Term):
+            return self.execute(if_true if test else if_false, scope)
+        return _bounded(conditional(test, self.execute(if_true, scope.copy()), self.execute(if_false, scope.copy())))
+
+    def _turn(self, again: _Again, rest: Sequence[_Step], scope: Scope) -> object:
+        test = self._test(again.loop.test, scope)
+        if again.turns > _MOST_TURNS:
+            raise Untranslatable("it has a 'while' loop whose end the build cannot see")
+        if again.turns and isinstance(test, Term) and _has_outgrown_sizes(again.loop, scope):
+            return conditional(test, _OVERFLOW, self.execute(rest, scope))
+        following = _Again(again.loop, again.turns + isinstance(test, Term))
+        return self._branch(test, [*again.loop.body, following, *rest], rest, scope)
 
     def _assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
         if isinstance(target, ast.Name):
@@ -202,8 +247,15 @@ class Translator:
                 if isinstance(condition := self._test(test, scope), Term):
                     return conditional(condition, self.evaluate(body, scope), self.evaluate(orelse, scope))
                 return self.evaluate(body if condition else orelse, scope)
-            case ast.ListComp(element, [loop]) | ast.GeneratorExp(element, [loop]) if not loop.ifs:
-                return [*self._comprehension(element, loop, scope.new_child())]
+            case ast.ListComp(element, [loop]) | ast.GeneratorExp(element, [loop]):
+                candidates = [*self._comprehension(element, loop, scope.new_child())]
+                if all(test is True for test, _ in candidates):
+                    return [value for _, value in candidates]
+            case ast.Call(function, [ast.ListComp(element, [loop]) | ast.GeneratorExp(element, [loop]), *_]) if (
+                loop.ifs
+            ):
+                candidates = [*self._comprehension(element, loop, scope.new_child())]
+                return self._pick(self.evaluate(function, scope), candidates, node, scope)
             case ast.Call(ast.Attribute(owner, "element_size"), [], []):
                 return self._attribute(self._attribute(self.evaluate(owner, scope), "dtype"), "itemsize")
             case ast.Call(ast.Attribute(owner, "data_ptr" | "bit_length" as method), [], []):
@@ -211,10 +263,7 @@ class Translator:
                     return Term(ast.Call(ast.Attribute(value.node, method), [], []))
                 return self.call(self._attribute(value, method), [], {})
             case ast.Call(function, positional, keywords):
-                named: dict[str, Any] = {}
-                for keyword in keywords:
-                    value = self.evaluate(keyword.value, scope)
-                    named |= {keyword.arg: value} if keyword.arg else run(dict, value)
+                named = self._named(keywords, scope)
                 return self.call(self.evaluate(function, scope), self._values(positional, scope), named)
             case ast.JoinedStr(parts):
                 return run("".join, self._values(parts, scope))
@@ -222,10 +271,32 @@ class Translator:
                 return format(known)
         raise Untranslatable(f"it uses '{shorten(ast.unparse(node), 50)}'")
 
-    def _comprehension(self, element: ast.expr, loop: ast.comprehension, scope: Scope) -> Iterator[object]:
+    def _named(self, keywords: list[ast.keyword], scope: Scope) -> dict[str, Any]:
+        named: dict[str, Any] = {}
+        for keyword in keywords:
+            value = self.evaluate(keyword.value, scope)
+            named |= {keyword.arg: value} if keyword.arg else run(dict, value)
+        return named
+
+    def _comprehension(self, element: ast.expr, loop: ast.comprehension, scope: Scope) -> Iterator[_Candidate]:
         for item in self._items(loop.iter, scope):
             self._assign(loop.target, item, scope)
-            yield self.evaluate(element, scope)
+            tests = itertools.chain([True], (self._test(test, scope) for test in loop.ifs))
+            if kept := operations.truth(operations.joined(ast.And(), tests)):
+                yield kept, self.evaluate(element, scope)
+
+    def _pick(self, function: Any, candidates: list[_Candidate], call: ast.Call, scope: Scope) -> object:
+        """Calls `function` on a comprehension that has an `if`."""
+        others, named = self._values(call.args[1:], scope), self._named(call.keywords, scope)
+        values = [value for _, value in candidates]
+        if function is next and not named:
+            return terms.first_of(candidates, *others[:1])
+        if all(test is True for test, _ in candidates):
+            return self.call(function, [values, *others], named)
+        if function in (min, max) and is_known(values) and not others and named.keys() <= {"default"}:
+            ranked = run(sorted, candidates, key=operator.itemgetter(1), reverse=function is max)
+            return terms.first_of(ranked, *named.values())
+        raise Untranslatable(f"it uses '{shorten(ast.unparse(call), 50)}'")
 
     def _attribute(self, owner: Any, name: str) -> object:
         if isinstance(owner, Arguments) and name == "get":
@@ -246,7 +317,7 @@ class Translator:
         if isinstance(owner, Arguments):
             return owner.item(index)
         if not is_known(index):
-            raise Untranslatable("it looks a run-time value up in a table")
+            return operations.look_up(owner, index)
         if isinstance(owner, Term | Real):
             return Term(ast.Subscript(syntax(owner), syntax(index)))
         unknown.require_known(owner, "it")
@@ -256,6 +327,13 @@ class Translator:
 def _check_steps(count: int) -> None:
     if count > _MOST_STEPS:
         raise Untranslatable("it has too many branches or steps")
+
+
+def _has_outgrown_sizes(loop: ast.While, scope: Scope) -> bool:
+    """Whether a loop such as `while block < n: block *= 2` has been followed far enough."""
+    tested = {node.id for node in ast.walk(loop.test) if isinstance(node, ast.Name)}
+    stored = {node.id for node in ast.walk(loop) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    return any(type(value := scope.get(name)) is int and value >= _BEYOND_ANY_SIZE for name in tested & stored)
 
 
 def _hashable(items: list[Any]) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import ast
 import inspect
-from collections.abc import Callable, ItemsView, ValuesView
+from collections.abc import Callable, ItemsView, Sequence, ValuesView
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
@@ -126,12 +126,32 @@ def called(function: str, *arguments: object) -> Term:
     return Term(ast.Call(ast.Name(function), [syntax(argument) for argument in arguments], []))
 
 
-def conditional(test: Term, if_true: Any, if_false: Any) -> object:
-    if if_true is if_false:
-        return if_true
+FAILURE = called("fail")  # the result where Python raises
+
+
+def conditional(test: Term | bool, if_true: Any, if_false: Any) -> object:
+    if if_true is if_false or not isinstance(test, Term):
+        return if_true if test else if_false
+    if_true, if_false = _shaped_like(if_false, if_true), _shaped_like(if_true, if_false)
+    if type(if_true) is dict and type(if_false) is dict and [*if_true] == [*if_false]:
+        return {key: conditional(test, if_true[key], if_false[key]) for key in if_true}
     if type(if_true) is tuple and type(if_false) is tuple and len(if_true) == len(if_false):
         return tuple(conditional(test, *pair) for pair in zip(if_true, if_false, strict=True))
     return Term(ast.IfExp(test.node, syntax(if_true), syntax(if_false)))
+
+
+def _shaped_like(other: Any, value: object) -> object:
+    """Spreads a failure over the items of the other branch's collection."""
+    if value is FAILURE and type(other) in (tuple, dict):
+        return dict.fromkeys(other, value) if type(other) is dict else (value,) * len(other)
+    return value
+
+
+def first_of(candidates: Sequence[tuple[Term | bool, object]], otherwise: object = FAILURE) -> object:
+    """The first value whose test holds."""
+    for test, value in reversed(candidates):
+        otherwise = conditional(test, value, otherwise)
+    return otherwise
 
 
 def element_size(dtype: Term) -> object:

@@ -41,6 +41,42 @@ def first_that_fits(arguments):
     return 128
 
 
+def doubling(arguments):
+    block = 16
+    while block < arguments["n"]:
+        block *= 2
+    return block
+
+
+def halving(arguments):
+    block = 128
+    while True:
+        if block == 8 or arguments["n"] % block == 0:
+            break
+        block //= 2
+    return block
+
+
+def searching(arguments):
+    found = 0
+    for rows in (1, 2, 4):
+        if rows == arguments["m"]:
+            continue
+        for cols in (16, 64):
+            if rows * cols > arguments["n"]:
+                break
+            found = 100 * rows + cols
+    return found
+
+
+def checking(arguments):
+    assert arguments["m"] > 0
+    if arguments["n"] > LIMIT:
+        raise ValueError("too long")
+    whole, part = divmod(arguments["n"], 8)
+    return whole + part
+
+
 def at_least(low):
     return lambda arguments: max(arguments["n"], low)
 
@@ -83,6 +119,19 @@ RULES = {
     "descriptor": lambda a: a["desc"].shape[0] * a["desc"].strides[0],
     "helpers": from_settings,
     "loop": first_that_fits,
+    "doubling": doubling,
+    "halving": halving,
+    "searching": searching,
+    "checking": checking,
+    "look_up": lambda a: {1: 8, 2: 4, 16: 2}[a["m"]],
+    "look_up_or": lambda a: {("sum", 1): 5, ("mean", 16): a["n"]}.get((a["MODE"], a["m"]), 7),
+    "nested_tables": lambda a: {"sum": {"tile": (1, 2)}, "mean": {"tile": (3, 4)}}[a["MODE"]]["tile"][1],
+    "index": lambda a: (10, 20, 30)[a["m"]] + [4, 8][a["n"] > 16],
+    "next": lambda a: next((size for size in (16, 64, 256) if size >= a["n"]), 512),
+    "largest": lambda a: max(size for size in (2, 8, 4) if a["n"] % size == 0 if size != a["m"]),
+    "smallest": lambda a: min([size for size in (64, 16) if size > a["m"]], default=0),
+    "known_filter": lambda a: sum(a[name] for name in ("n", "m", "bias") if name != "bias"),
+    "gcd": lambda a: math.gcd(a["n"], 48),
     "partial": functools.partial(divisible, "m", by=16),
     "closure": at_least(8),
     "instance": Above(16),
