@@ -81,6 +81,7 @@ def test_a_mocks_value_never_reaches_a_kernel(project, use):
         "N = {'fast': 64}.get(absent.MODE, 32)",
         "N = 64 if absent.MODE in {'fast', 'faster'} else 32",
         "N = 64 if True is absent.FLAG else 32",
+        "match absent.MODE:\n    case None: N = 64\n    case _: N = 32",
     ],
 )
 def test_a_guess_about_a_mock_builds_with_a_warning(project, use):

@@ -51,6 +51,14 @@ def _aot_right_of_is(value: object) -> object:
     return value
 
 
+def _aot_matched(subject: object) -> object:
+    """Notes the guess that an unknown value is not None, and of no class that a `case` names."""
+    for value in subject if type(subject) is tuple else (subject,):
+        if isinstance(value, UnknownValue) and not torch_type(value):
+            _note_guess(value)
+    return subject
+
+
 def _note_guess(value: UnknownValue) -> None:
     user = sys._getframe(2)
     guesses[user.f_code.co_filename, user.f_lineno, value._unknown_reason] = None
@@ -90,7 +98,7 @@ def reason_behind(error: BaseException) -> Reason | None:
 
 
 def install() -> None:
-    for guard in (_aot_inspected, _aot_compared, _aot_key, _aot_right_of_is, _aot_caught, _aot_configs):
+    for guard in (_aot_inspected, _aot_compared, _aot_key, _aot_right_of_is, _aot_matched, _aot_caught, _aot_configs):
         setattr(builtins, guard.__name__, guard)
 
 
@@ -120,6 +128,11 @@ class Guards(ast.NodeTransformer):
                     node.args[0] = _call(_aot_inspected, first, first)
             case ast.Call(ast.Attribute(_, "get"), [first, *_]) if not isinstance(first, ast.Starred):
                 node.args[0] = _call(_aot_key, first, first)
+        return node
+
+    def visit_Match(self, node: ast.Match) -> ast.AST:
+        self.generic_visit(node)
+        node.subject = _call(_aot_matched, node.subject, node.subject)
         return node
 
     def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
