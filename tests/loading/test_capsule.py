@@ -18,7 +18,9 @@ from triton_aot_build.capsule import restore
 from triton_aot_build.loading import load_kernels
 from triton_aot_build.loading.child import run_in_child
 from triton_aot_build.model.facts import LoadRequest
+from triton_aot_build.model.jobs import Job
 from triton_aot_build.spec.archs import Arch
+from triton_aot_build.spec.signature import parse_entry
 from triton_aot_build.support import records
 from triton_aot_build.support.errors import BuildError
 from triton_aot_build.triton_api import standin
@@ -209,6 +211,32 @@ def test_an_import_at_compile_time_is_refused(project):
     message = project.error(function + STORE.format("size()"))
     assert "imports 'sizes' (kernels.py:4)" in message
     assert "Move that import to the top" in message
+
+
+def test_code_that_runs_at_compile_time_sees_the_imports_environment(project, monkeypatch):
+    function = "import os\n@triton.constexpr_function\ndef gain():\n    return {}\n" + STORE.format("gain()")
+    with monkeypatch.context() as importing:
+        importing.setenv("DEMO_GAIN", "5")
+        named = project.load(function.format("int(os.environ['DEMO_GAIN']) + ('DEMO_MORE' in os.environ)")).capsule
+        computed = project.load(function.format("'demo_gain'.upper() in os.environ")).capsule
+    monkeypatch.setenv("DEMO_MORE", "1")
+    assert "constant 5.0" in compiled(lambda: restore(named).kernel, "ttir")
+    with pytest.raises(RuntimeError, match=r"DEMO_GAIN.* a computed name"):
+        restore(computed).kernel.fn.__globals__["gain"]()
+    assert "globals() is called in gain (kernels.py:4)" in project.error(function.format("globals().get('N', 1)"))
+
+
+def test_what_triton_refuses_once_a_worker_refuses_every_time(project):
+    functions = "def size():\n    return 4\n@triton.constexpr_function\ndef gain():\n    return size()\n"
+    capsule = project.load(functions + STORE.format("gain()")).capsule
+    job = Job("binary", capsule, Arch("90"), {"out": parse_entry("*fp32"), "BLOCK": parse_entry("4")}, {}, "kernel")
+
+    def twice():
+        from triton_aot_build.compiler.backend import run_job
+
+        return [str(run_job(job).outcome.failure) for _ in range(2)]
+
+    assert ["Unsupported function" in each for each in run_in_child(twice, "the test's jobs")] == [True, True]
 
 
 def test_objects_behave_as_their_originals():

@@ -3,6 +3,7 @@
 import copyreg
 import functools
 import json
+import os
 import sys
 import types
 from collections import deque
@@ -21,6 +22,7 @@ from .schema import (
     ClassEntry,
     Code,
     Entry,
+    EnvironmentEntry,
     FunctionEntry,
     InstanceEntry,
     Kind,
@@ -100,6 +102,9 @@ class Capture:
         while self._queue:
             self.where, step = self._queue.popleft()
             step()
+        if ("environment", id(os.environ)) in self._indices:
+            names = sorted(word for word in self._words if word.isidentifier() and word[0].isupper())
+            self.entry("environment", os.environ)[1]["variables"] = {name: os.environ.get(name) for name in names}
 
     @contextmanager
     def reading(self, where: str) -> Iterator[None]:
@@ -111,6 +116,8 @@ class Capture:
     def entry(self, kind: Literal["scope"], owner: object) -> tuple[int, ScopeEntry, bool]: ...
     @overload
     def entry(self, kind: Literal["module"], owner: object) -> tuple[int, ModuleEntry, bool]: ...
+    @overload
+    def entry(self, kind: Literal["environment"], owner: object) -> tuple[int, EnvironmentEntry, bool]: ...
     @overload
     def entry(self, kind: Literal["function", "jit"], owner: object) -> tuple[int, FunctionEntry, bool]: ...
     @overload
@@ -149,6 +156,10 @@ class Capture:
             return ["dict", *(self.value(item) for item in value.items())]
         if isinstance(value, types.ModuleType):
             return self._whole_module(value)
+        if value is os.environ:
+            return ["object", self.entry("environment", value)[0]]
+        if value is os.getenv:
+            return self.call(getattr, os.environ, "get")
         return self._by_name(value) or self._wrapper(value) or self._by_content(value)
 
     def _by_name(self, value: Any) -> list[Any] | None:
@@ -231,7 +242,7 @@ class Capture:
         if not isinstance(value, types.ModuleType) or not rest:
             if names.get(name, ["blank"]) == ["blank"] or isinstance(value, types.ModuleType):
                 names[name] = self.value(value)
-        elif libraries.is_library(value) and not self._meets_patch(value, rest):
+        elif libraries.is_library(value) and not self._differs_in_a_worker(value, rest):
             if names.get(name, ["blank"]) == ["blank"]:
                 names[name] = self._whole_module(value)
         else:
@@ -240,11 +251,14 @@ class Capture:
             if (attribute := getattr(value, rest[0], _ABSENT)) is not _ABSENT:
                 self.bind(entry["names"], rest, attribute)
 
-    def _meets_patch(self, module: object, chain: Chain) -> bool:
+    def _differs_in_a_worker(self, module: object, chain: Chain) -> bool:
         if not chain or not isinstance(module, types.ModuleType):
             return False
         inner = vars(module).get(chain[0])
-        return self.importer.is_patched(module, chain[0]) or self._meets_patch(inner, chain[1:])
+        is_environment = inner is os.environ or inner is os.getenv
+        return (
+            is_environment or self.importer.is_patched(module, chain[0]) or self._differs_in_a_worker(inner, chain[1:])
+        )
 
     def _module(self, module: types.ModuleType) -> tuple[int, ModuleEntry]:
         index, entry, new = self.entry("module", module)

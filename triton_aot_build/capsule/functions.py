@@ -137,6 +137,8 @@ def _bind_for_python(
             walk.bind(cells, chain, closure[chain[0]])
         elif scope is not None and chain[0] in function.__globals__ and chain[0] not in code.co_varnames:
             walk.bind(scope, chain, function.__globals__[chain[0]])
+        elif scope is not None and chain == ("globals",):  # a worker's would hold only the names that the code uses
+            raise BuildError(f"globals() is called {where}, as the kernel compiles.", "Name the globals that it reads.")
 
 
 def _check_import(statement: ast.Import | ast.ImportFrom, file: str) -> None:

@@ -11,7 +11,7 @@ import re
 import sys
 import textwrap
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NoReturn, cast
 
@@ -25,6 +25,7 @@ from .schema import (
     ClassEntry,
     Code,
     Entry,
+    EnvironmentEntry,
     FunctionEntry,
     InstanceEntry,
     ModuleEntry,
@@ -82,6 +83,24 @@ def restore(capsule: Capsule, *, interpret: bool = False) -> Restored:
 
 class _StillBeingMade(Exception):
     pass
+
+
+class _Environment(Mapping[str, str]):
+    def __init__(self, variables: dict[str, str | None]) -> None:
+        self._variables = variables
+
+    def __getitem__(self, name: str) -> str:
+        if name not in self._variables:
+            _left_out(f"os.environ[{name}]")
+        if (value := self._variables[name]) is None:
+            raise KeyError(name)
+        return value
+
+    def __iter__(self) -> Iterator[str]:
+        _left_out("os.environ[...]")
+
+    def __len__(self) -> int:
+        _left_out("os.environ[...]")
 
 
 class Rebuilder:
@@ -175,6 +194,9 @@ class Rebuilder:
         vars(module)["__getattr__"] = missing
         self._fill_later(vars(module).__setitem__, entry["names"])
         return module
+
+    def _make_environment(self, index: int, entry: EnvironmentEntry) -> Mapping[str, str]:
+        return _Environment(entry["variables"])
 
     def _make_function(self, index: int, entry: FunctionEntry) -> types.FunctionType:
         file, line, _ = self._locations[str(index)]

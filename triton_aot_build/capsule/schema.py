@@ -16,7 +16,7 @@ from typing import Any, Literal, TypedDict
 Value = Any
 Names = dict[str, Value]
 
-Kind = Literal["scope", "module", "function", "jit", "instance", "class"]
+Kind = Literal["scope", "module", "function", "jit", "instance", "class", "environment"]
 Place = tuple[str, int, int]  # a definition's file, line and indent
 
 
@@ -34,6 +34,13 @@ class ModuleEntry(TypedDict, total=False):
     library: bool  # a worker imports what `names` lacks
     names: Names
     others: list[str]  # all its names, if it is used as a value
+
+
+class EnvironmentEntry(TypedDict, total=False):
+    """`os.environ` as the import left it, since a worker's own is neither that nor part of a job's key."""
+
+    kind: Literal["environment"]
+    variables: dict[str, str | None]  # each that the captured code may name
 
 
 class FunctionEntry(TypedDict, total=False):
@@ -90,7 +97,7 @@ class ClassEntry(TypedDict, total=False):
     dataclass: DataclassParts
 
 
-Entry = ScopeEntry | ModuleEntry | FunctionEntry | InstanceEntry | ClassEntry
+Entry = ScopeEntry | ModuleEntry | EnvironmentEntry | FunctionEntry | InstanceEntry | ClassEntry
 
 
 class Code(TypedDict):

@@ -74,7 +74,10 @@ def run_job(job: Job) -> Result:
 
 @lru_cache(maxsize=16)
 def _restore(packed: Capsule, arch: Arch) -> capsule.Restored:
-    return capsule.restore(packed)  # once an architecture, since its code may ask for the target
+    restored = capsule.restore(packed)  # once an architecture, since its code may ask for the target
+    # Triton checks a kernel's globals as it first hashes it. One that fails must not be kept, or it would pass later.
+    hash(restored.kernel)
+    return restored
 
 
 def _usage(job: Job, front_end: FrontEnd) -> Usage:
