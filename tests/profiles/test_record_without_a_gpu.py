@@ -38,6 +38,10 @@ def test_a_training_step_is_recorded_up_to_the_line_that_needs_a_result(tmp_path
         backward, under_autocast = (call.signature for call in halve.calls)
         assert (backward, under_autocast) == (f"*bf16, *bf16:16, i32, {sms}", "*fp16:16, *fp16:16, i32:1, 0")
         assert [call.signature for call in total_length.calls] == ["*i32:16, *i32:16, 156"]
+        assert [call.signature[-1] for call in kernels["mark"].archs[index].calls] == ["1", "2", "3"]
+    assert (
+        "training::registered failed on fake tensors" in result.stdout and result.stdout.count("on fake tensors") == 1
+    )
     assert not list(tmp_path.rglob("*.autotune.json"))
 
 

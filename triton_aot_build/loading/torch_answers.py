@@ -1,6 +1,8 @@
 """What torch says about the GPU while kernels load: the architecture being built, whatever card is there."""
 
+import importlib
 import sys
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from ..translation import unknown
@@ -108,6 +110,8 @@ def for_module(name: str) -> dict[str, object]:
         return {**answers, "_lazy_init": refuse_gpu_work, "synchronize": refuse_gpu_work}
     if name == "torch.accelerator":
         return {f.__name__: f for f in (is_available, device_count, current_accelerator)}
+    if name == "torch.utils._triton":
+        return {"has_triton": is_available}
     if name == "torch.version":
         vendor = standin.active().arch.vendor
         return {known: number if known == vendor else None for known, number in _RUNTIME_VERSIONS.items()}
@@ -115,6 +119,9 @@ def for_module(name: str) -> dict[str, object]:
 
 
 def patch_real_torch() -> None:
-    for name in ("torch.cuda", "torch.accelerator", "torch.version", *_OTHER_DEVICES):
+    if "torch.utils" in sys.modules:
+        with suppress(ImportError):
+            importlib.import_module("torch.utils._triton")
+    for name in ("torch.cuda", "torch.accelerator", "torch.utils._triton", "torch.version", *_OTHER_DEVICES):
         if name in sys.modules:
             vars(sys.modules[name]).update(for_module(name))

@@ -3,6 +3,7 @@
 import copy
 import functools
 import math
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -47,6 +48,10 @@ class _Kernel:
 
     def __init__(self, identity: str, compile_it: Callable[[], Any]) -> None:
         self.hash, self.compiled = identity, functools.cache(compile_it)
+        self.launch: Callable[..., None] = lambda *args, stream=None: None
+
+    def __getitem__(self, grid: object) -> Callable[..., None]:
+        return self.launch
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.compiled(), name)
@@ -99,6 +104,9 @@ class FakeJit:
                 self._thread.times = self._estimate(function, kernel, bound, axes)
             elif self.values:
                 self._forget_what_it_writes(function, kernel, bound)
+                kernel.launch = lambda *again, stream=None: self._forget_what_it_writes(
+                    function, kernel, bound._replace(values=dict(zip(bound.values, again, strict=True)))
+                )
             return kernel
 
         return run
@@ -186,11 +194,15 @@ def _shortlist(trials: list[tuple[Any, _Times]]) -> list[Any]:
 
 
 def _tensors_in(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    is_tensor = sys.modules["torch"].is_tensor
     if isinstance(value, tuple):
         for index, item in enumerate(value):
             yield from _tensors_in(f"{name}[{index}]", item)
-    elif hasattr(tensor := getattr(value, "base", value), "untyped_storage"):  # a descriptor has a base
-        yield name, tensor
+    elif is_tensor(value):
+        yield name, value
+    else:  # a descriptor, or a wrapper that gives a tensor another type or offset
+        held = getattr(value, "__dict__", {}).values() if hasattr(value, "data_ptr") else [getattr(value, "base", None)]
+        yield from ((name, each) for each in held if is_tensor(each))
 
 
 def _run_once(function: Callable[[], object], *arguments: object, quantiles: Any = None, **keywords: object) -> Any:

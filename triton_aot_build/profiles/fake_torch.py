@@ -12,6 +12,7 @@ from torch._subclasses.fake_tensor import FakeTensor
 from ..capsule.libraries import is_installed, is_library_file
 from ..loading import torch_answers
 from ..tracing.fake_gpu import CudaMeansCpu, fake_gpu
+from .custom_operators import CustomOperators
 from .tensor_values import MOST_ELEMENTS, TensorValues
 
 _STATISTICS = ("memory_allocated", "max_memory_allocated", "memory_reserved", "max_memory_reserved")
@@ -54,6 +55,7 @@ def install(report: Callable[[str], None]) -> TensorValues:
     torch_answers.patch_real_torch()
     _for_good.enter_context(fake_gpu())
     values: TensorValues = _for_good.enter_context(TensorValues(refuse))
+    _for_good.enter_context(CustomOperators(report))
     vars(torch.cuda).update(
         _lazy_init=lambda: stop(
             "needs a real GPU, or makes a tensor on another thread than the one that imported torch."

@@ -54,7 +54,7 @@ class TensorValues(TorchDispatchMode):  # type: ignore[misc]
         if name in _OVERWRITES and _is_small(args[0]) and _fills_its_storage(args[0]):
             self._allocate(args[0])
         read = _tensors_in((args[1:] if name in _FILLS else args, kwargs))
-        is_known = "empty" not in name and all(map(self.is_known, read))
+        is_known = name.startswith(("aten::", "prims::")) and "empty" not in name and all(map(self.is_known, read))
         try:
             if name == "aten::_local_scalar_dense":  # a fake tensor's own idea of its value misses what kernels write
                 raise fake_tensor.DataDependentOutputException(operator)

@@ -5,6 +5,7 @@ import sys
 import torch
 import triton
 import triton.language as tl
+from torch.utils._triton import has_triton
 
 CONFIGS = [triton.Config({"BLOCK": block}, num_warps=1) for block in (32, 64, 128, 256, 1024)]
 
@@ -24,6 +25,41 @@ def halve(x, out, n, SMS: tl.constexpr):
 @triton.jit
 def total_length(starts, total, LONGEST: tl.constexpr):
     tl.store(total, tl.load(starts + 1))
+
+
+@triton.jit
+def mark(out, VALUE: tl.constexpr):
+    tl.store(out, VALUE)
+
+
+class Pointer:
+    def __init__(self, tensor):
+        self._tensor, self.dtype = tensor, tensor.dtype
+        self.data_ptr, self.untyped_storage = tensor.data_ptr, tensor.untyped_storage
+
+
+@torch.library.custom_op("training::marked", mutates_args=())
+def marked(x: torch.Tensor) -> torch.Tensor:
+    assert x.is_cuda
+    mark[(1,)](Pointer(out := torch.empty(x.shape, device="cuda")), int(torch.tensor([1]).cuda().item()))
+    return out
+
+
+@torch.library.triton_op("training::wrapped", mutates_args=["out"])
+def wrapped(out: torch.Tensor) -> None:
+    torch.library.wrap_triton(mark)[(1,)](out, 2)
+
+
+def mark_twice(out):
+    mark[(1,)](out, 3)[(1, 1, 1)](out, 3)
+    raise RuntimeError("it needs a GPU")
+
+
+library = torch.library.Library("training", "FRAGMENT")
+library.define("registered(Tensor(a!) out) -> ()")
+library.impl("registered", mark_twice, "CUDA")
+marked.register_fake(torch.empty_like)
+marked.register_autograd(lambda context, gradient: gradient)
 
 
 class Double(torch.autograd.Function):
@@ -52,6 +88,11 @@ assert model[0].weight.grad.shape == (4096, 64)
 
 with torch.autocast("cuda"):
     halve[(1,)](*[torch.ones(8, 8).cuda() @ torch.ones(8, 8).cuda()] * 2, 1, 0)
+
+assert has_triton()
+marked(leaf := torch.ones(4, device="cuda", requires_grad=True)).sum().backward()
+wrapped(leaf.grad)
+torch.ops.training.registered(leaf.grad)
 
 starts = torch.tensor([0, 100, 256], dtype=torch.int32, device="cuda")
 total = torch.zeros(1, dtype=torch.int32, device="cuda")
