@@ -53,9 +53,10 @@ SOURCE = """
         def get(self):
             return self.held + 21
 
+    TIMES = 24
     def make(step):
         @triton.jit
-        def helper(value, by=22):
+        def helper(value, by=22, *, times=TIMES):
             return value + step + by
         return helper
 
@@ -66,7 +67,7 @@ SOURCE = """
         value = curve(helper(tl.load(x))).to(TYPE) + folded(WIDTH) + SETTINGS.doubled() + other.LIMIT + ZERO
         tl.store(x, Box(value).get() + Mode.FAST.value + PAIR.first)
 """
-EDITS = [(str(number), "99") for number in (11, 12, 13, 14, 15, 16, 18, 20, 21, 22, 23)]
+EDITS = [(str(number), "99") for number in (11, 12, 13, 14, 15, 16, 18, 20, 21, 22, 23, 24)]
 EDITS += [("14", "14.0"), ("(0.0)", "(-0.0)"), ("tl.float16", "tl.bfloat16"), ("import exp ", "import exp2 ")]
 EDITS += [("triton.language import exp", "triton.language.extra.cuda.libdevice import exp")]
 EDITS += [("tl.int32", "tl.int64"), ("specialize=[]", "specialize=['n']"), ("math.floor", "math.ceil")]
@@ -92,7 +93,14 @@ def test_its_place_and_what_it_does_not_read_do_not_show(tmp_path):
     assert parts(tmp_path / "a.py", SOURCE) == parts(tmp_path / "b.py", moved)
 
 
-@pytest.mark.parametrize("edit", [("math.floor(size)", "os.getenv('A')"), ("constexpr(14)", "constexpr(object())")])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("math.floor(size)", "os.getenv('A')"),
+        ("math.floor(size)", "getenv('A')"),
+        ("constexpr(14)", "constexpr(object())"),
+    ],
+)
 def test_what_cannot_be_compared_is_refused(tmp_path, edit):
     with pytest.raises(Indescribable):
-        parts(tmp_path / "a.py", SOURCE.replace("math, types", "math, os, types").replace(*edit))
+        parts(tmp_path / "a.py", SOURCE.replace("math, types", "math, os, types; from os import getenv").replace(*edit))

@@ -139,18 +139,18 @@ static PyObject *serve_tune_by_triton(PyObject *tuner, PyObject *args, PyObject 
 static PyObject *serve_tune(PyObject *tuner, PyObject *args, PyObject *named) {
     PyObject *config = serve_triton.on && named ? serve_known_config(tuner, args, named) : NULL;
     PyObject *settings = config ? serve_settings_of(config) : NULL, *result;
+    const serve_tuned_call tuned = {tuner, args, named}, *outer = serve_enclosing;
+    serve_enclosing = named ? &tuned : NULL;
     if (settings && PyDict_Check(settings) &&
         PyTuple_Size(args) + PyDict_Size(named) + PyDict_Size(settings) <= SERVE_MOST_SLOTS) {
         bool noted = PyObject_SetAttr(tuner, serve_names.best_config, config) == 0;
         PyObject *inner = noted ? PyObject_GetAttr(tuner, serve_names.fn) : NULL;
-        const serve_tuned_call tuned = {tuner, args, named}, *outer = serve_enclosing;
-        serve_enclosing = &tuned;
         result = inner ? serve_run_with(inner, args, named, settings) : NULL;
-        serve_enclosing = outer;
         Py_XDECREF(inner);
     } else {
         result = serve_tune_by_triton(tuner, args, named);
     }
+    serve_enclosing = outer;
     Py_XDECREF(settings);
     Py_XDECREF(config);
     return result;

@@ -1,6 +1,6 @@
 /* What stands in for JITFunction.run and JITFunction.__getitem__ while a module serves. */
 
-/* The autotuner's call that this thread is inside of, if its config came from its cache. */
+/* The autotuner's call that this thread is inside of. */
 typedef struct {
     PyObject *tuner, *args, *named;
 } serve_tuned_call;

@@ -59,8 +59,7 @@ static inline bool serve_bind(serve_call *call) {
         call->num_options += slot >= state->num_parameters && slot < state->num_slots;
     }
     for (Py_ssize_t i = count; i < state->num_parameters; i++) {
-        if (!call->slots[i] && i < state->num_required) return false;
-        if (!call->slots[i]) call->slots[i] = PyTuple_GetItem(state->defaults, i - state->num_required);
+        if (!call->slots[i] && (call->slots[i] = PyTuple_GetItem(state->defaults, i)) == serve_known.absent) return false;
     }
     return call->slots[total - 2] && call->slots[total - 1];
 }
@@ -205,6 +204,7 @@ static inline bool serve_put_argument(serve_call *call, PyObject *object, serve_
     py_dlpack_tensor view;
     leaf->object = object, leaf->may_be_on_host = false;
     if (serve_view_gpu_tensor(object, &view)) return serve_put_view(call, leaf, &view);
+    leaf->value.u = 0; /* None is a null address where a parameter is annotated as a pointer */
     if (object == Py_None) return serve_put(call, 'N', NULL, 0);
     if (PyLong_Check(object))
         return serve_put_integer(call, leaf, kind) && (kind != SERVE_FIXED || serve_put_constant(call, object, depth));

@@ -12,7 +12,7 @@ typedef struct {
     PyObject *tuple, *function, *kernel, *watched, *refusal, *slots, *parameters, *defaults, *answers;
     PyObject *sure_misses, *hooks[3], *current_device, *current_stream;
     const char *kinds;
-    Py_ssize_t num_parameters, num_required, num_slots, num_watches;
+    Py_ssize_t num_parameters, num_slots, num_watches;
     PyObject **names; /* of the slots, then of the grid and `warmup` */
     serve_watch *watches;
     PyObject *last_key, *last_answer;
@@ -83,7 +83,6 @@ static PyObject *serve_unpack_state(PyObject *unused, PyObject *tuple) {
     state->kinds = PyBytes_AsString(kinds);
     state->num_slots = PyBytes_Size(kinds);
     state->num_parameters = PyDict_Size(read.parameters);
-    state->num_required = state->num_parameters - PyTuple_Size(read.defaults);
     state->names = (PyObject **)(state + 1);
     for (Py_ssize_t position = 0, i = 0; PyDict_Next(read.slots, &position, &name, NULL); i++) state->names[i] = name;
     if (!(state->capsule = PyCapsule_New(state, NULL, serve_free_state))) return free(state), (PyObject *)NULL;

@@ -101,15 +101,21 @@ class Picking:
             finally:
                 tuner.nargs, self._under_way.only_pruning = None, False
             config = _pick(self._kernel_of(function), tuner, configs, args, kwargs)
-            if not isinstance(config, str):
+            if isinstance(config, str):
+                _run_pre_hook(tuner, tuner.cache[key], args, kwargs)  # the other configs' have run since
+            else:
                 miss.other_configs[key] = config
         if not ours or key not in miss.other_configs:
             miss.settled = not miss.other_configs
             return NotImplemented
         config = tuner.best_config = miss.other_configs[key]
-        if config.pre_hook is not None:
-            config.pre_hook({**dict(zip(tuner.arg_names, args, strict=False)), **kwargs, **config.all_kwargs()})
+        _run_pre_hook(tuner, config, args, kwargs)
         return tuner.fn.run(*args, **kwargs, **config.all_kwargs())
+
+
+def _run_pre_hook(tuner: Any, config: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    if config.pre_hook is not None:
+        config.pre_hook({**dict(zip(tuner.arg_names, args, strict=False)), **kwargs, **config.all_kwargs()})
 
 
 def _layers_below(tuner: Any) -> list[Any]:

@@ -110,4 +110,6 @@ def unusual_setting() -> str:
 
 
 def _spell_option(value: object) -> str:
+    if type(value).__module__ == "numpy":
+        return spell(value)
     return repr(tuple(value) if isinstance(value, list) else value)

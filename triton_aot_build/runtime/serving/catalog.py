@@ -144,7 +144,7 @@ def _fits(value: Any, kind: str) -> bool:
     if kind.startswith("tensordesc"):
         return True
     if kind.startswith("*"):
-        return hasattr(value, "data_ptr") or (isinstance(value, int) and value >= 0)
+        return value is None or hasattr(value, "data_ptr") or (isinstance(value, int) and value >= 0)
     if kind[0] not in "iu":
         return isinstance(value, int | float)
     bits = int(kind[1:])

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import inspect
 from typing import Any
 
 from triton.backends.nvidia.driver import CudaUtils
@@ -17,7 +18,7 @@ _PROPERTIES = {
     "mem_bus_width": 37,
 }
 _CAPABILITY = (75, 76)
-_compile_utils = CudaUtils.__init__
+_compile_utils = inspect.unwrap(CudaUtils.__init__)  # a module of another release may have deferred it too
 
 
 def defer_compiling(utils: Any) -> None:

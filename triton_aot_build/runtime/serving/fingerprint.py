@@ -9,6 +9,7 @@ import enum
 import functools
 import hashlib
 import inspect
+import os
 import re
 import sys
 import types
@@ -58,6 +59,9 @@ class Fingerprint:
         self._watched[id(owner), name] = (owner, name, value)
         return value
 
+    def _watch_contents(self, container: Any) -> None:
+        self._watched[id(container), None] = (container, None, container.copy())
+
     def _describe(self, value: Any) -> str:
         kind = type(value)
         if kind in _LITERALS or kind is bytes:
@@ -87,7 +91,7 @@ class Fingerprint:
     def _container(self, value: Any) -> str:
         kind = type(value)
         if kind in (list, set, dict):
-            self._watched[id(value), None] = (value, None, value.copy())
+            self._watch_contents(value)
         texts = [self._describe(item) for item in (value.items() if kind is dict else value)]
         return f"{kind.__name__}({', '.join(sorted(texts) if kind in (set, frozenset) else texts)})"
 
@@ -106,6 +110,7 @@ class Fingerprint:
         if isinstance(value, tuple):
             return self._describe(kind) + self._describe(tuple(value))
         if isinstance(value, dict | list):  # such as an OrderedDict, whose repr would only name its functions
+            self._watch_contents(value)
             return kind.__name__ + self._describe(tuple(value.items() if isinstance(value, dict) else value))
         if kind is tl.tuple:
             return self._describe(tuple(value.values))
@@ -165,8 +170,9 @@ class Fingerprint:
             (each.is_constexpr, each.annotation_type, each.do_not_specialize, each.do_not_specialize_on_alignment)
             for each in function.params
         ]
-        self.parts[f"the annotations or decorator of {label}"] = _digest(repr((flags, bool(function.noinline))))
-        self._note(f"the defaults of {label}", function.fn.__defaults__)
+        decorator = bool(function.noinline), function.is_gluon()
+        self.parts[f"the annotations or decorator of {label}"] = _digest(repr((flags, decorator)))
+        self._note(f"the defaults of {label}", (function.fn.__defaults__, function.fn.__kwdefaults__))
         chains, assigned = _names_in(source)
         self._globals(function.fn, label, chains, assigned)
 
@@ -188,6 +194,8 @@ class Fingerprint:
         for name, value in sorted(vars(kind).items()):
             if self._is_written(name, getattr(value, "__func__", value)):
                 self._note(f"{label}.{name}", value)
+                if getattr(kind, name, ABSENT) is value:  # a class method is bound anew each time
+                    self._watch(kind, name)
 
     def _is_written(self, name: str, member: object) -> bool:
         """Whether a class's member is the user's, and not what Python or a decorator added."""
@@ -227,6 +235,8 @@ class Fingerprint:
                 if not isinstance(value, types.ModuleType):
                     return
             path = [*path, name]
+        if value is os.getenv or value is os.environ:
+            raise Indescribable(f"the environment, which {label} reads through {'.'.join(path)}")
         self._note(f"'{'.'.join(path)}' in {label}", "absent" if value is ABSENT else value)
 
     def _note(self, subject: str, value: object) -> None:
@@ -310,7 +320,7 @@ def _names_in(source: str) -> tuple[tuple[Chain, ...], frozenset[str]]:
     Python's compiler says which names the body uses, and the text says what follows them. Walking a syntax tree would
     take most of the time of a first launch.
     """
-    module = compile(source, "<kernel>", "exec", dont_inherit=True)
+    module = compile(source, "<kernel>", "exec", dont_inherit=True, optimize=0)
     codes = [each for each in module.co_consts if isinstance(each, types.CodeType)][-1:]
     parameters = set(codes[0].co_varnames[: codes[0].co_argcount])
     for code in codes:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from triton import knobs
 from triton.compiler import LazyDict
 from triton.runtime import _allocation, driver
-from triton.runtime.jit import JITCallable
+from triton.runtime.jit import JITCallable, mangle_type
 
 from .calls import Call, unusual_setting
 from .catalog import Instance, Match, Module, Statistics
@@ -48,7 +48,7 @@ class State(NamedTuple):
     slots: dict[str, int] = {}  # noqa: RUF012 - the parameters, then the options, the grid and `warmup`
     kinds: bytes = b""  # how much of each slot's value tells calls apart; see `serve_kind`
     parameters: dict[str, None] = {}  # noqa: RUF012 - a copy of this is filled in for a grid's function
-    defaults: tuple[object, ...] = ()  # of the last parameters
+    defaults: tuple[object, ...] = ()  # of each parameter, or ABSENT
     answers: dict[bytes, Any] = {}  # noqa: RUF012
     # The device, a slot, whether it is the value's dtype that counts, the value that no build has, and the miss.
     sure_misses: list[tuple[int, int, bool, object, Miss]] = []  # noqa: RUF012
@@ -97,7 +97,7 @@ class Kernel:
             {sys.intern(name): index for index, name in enumerate(names)},
             kinds.encode(),
             dict.fromkeys(function.arg_names),
-            function.fn.__defaults__ or (),
+            tuple(ABSENT if each.default is inspect.Parameter.empty else each.default for each in function.params),
             {},
             [],
             (function.pre_run_hooks, _hooks(knobs.runtime.launch_enter_hook), _hooks(knobs.runtime.launch_exit_hook)),
@@ -165,7 +165,7 @@ class Kernel:
                 self._note_if_sure(answer, args, kwargs)
         else:
             call, match = outcome
-            served = ServedKernel(self, match, call, kwargs)
+            served = ServedKernel(self, match, call, args, kwargs)
             answer = match.plan, served, match.module.statistics.setdefault(self.label, Statistics()).served
         if len(self.state.answers) >= _MOST_REMEMBERED:
             self.state.answers.clear()
@@ -215,13 +215,18 @@ class Kernel:
 class ServedKernel:
     """What a served launch returns. It has the usual figures; asking for more, such as `asm`, is a miss."""
 
-    def __init__(self, kernel: Kernel, match: Match, call: Call, kwargs: dict[str, Any]) -> None:
+    def __init__(self, kernel: Kernel, match: Match, call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         built = dict(match.variant.metadata)
         self.name, self.n_regs, self.n_spills = built["name"], built.pop("n_regs"), built.pop("n_spills")
         self.metadata = _Metadata(self, call.parsed_options | built)
         self._kernel, self._compiled = kernel, None
-        self._kwargs = {name: value for name, value in kwargs.items() if name not in ("grid", "warmup")}
-        self._kwargs |= {name: _without_memory(value) for name, value in call.bound.items()}
+        # Each stays as it was passed, since a parameter named like an option sets that too if it is a keyword.
+        self._args = tuple(map(_without_memory, args))
+        self._kwargs = {name: _without_memory(each) for name, each in kwargs.items() if name not in ("grid", "warmup")}
+        params = kernel.function.params
+        self._run_time = [(each.num, each.name) for each in params if not each.is_constexpr]
+        self._untyped = [(number, name) for number, name in self._run_time if not params[number].annotation_type]
+        self._types = mangle_type(tuple([call.bound[name] for _, name in self._untyped]))
 
     def _init_handles(self) -> None:
         """Callers use this to have `n_regs` filled in."""
@@ -229,7 +234,8 @@ class ServedKernel:
     def compiled(self, wanted: str) -> Any:
         if self._compiled is None:
             self._kernel.miss(f"the caller asked for the compiled kernel's {wanted}, which only the JIT has")()
-            self._compiled = self._kernel.jit(self._kernel.function, grid=None, warmup=True, **self._kwargs)
+            function = self._kernel.function
+            self._compiled = self._kernel.jit(function, *self._args, grid=None, warmup=True, **self._kwargs)
         return self._compiled
 
     def __getattr__(self, name: str) -> Any:
@@ -239,15 +245,27 @@ class ServedKernel:
 
     def __getitem__(self, grid: Any) -> Callable[..., None]:
         def launch(*args: Any, stream: int | None = None) -> None:
-            function = self._kernel.function
-            if stream is None and len(args) == len(function.params):
-                # The kernel is compiled already, so the constants that come with the call mean nothing.
-                given = {each.name: args[each.num] for each in function.params if not each.is_constexpr}
-                function.run(grid=grid, warmup=False, **self._kwargs | given)
-            else:
+            if stream is not None or not self._has_the_types_of(args):
                 self.compiled("launcher")[grid](*args, stream=stream)
+                return
+            # The kernel is compiled already, so the constants that come with the call mean nothing.
+            positional, named = [*self._args], {**self._kwargs}
+            for number, name in self._run_time:
+                if number < len(positional):
+                    positional[number] = args[number]
+                else:
+                    named[name] = args[number]
+            self._kernel.function.run(*positional, grid=grid, warmup=False, **named)
 
         return launch
+
+    def _has_the_types_of(self, args: tuple[Any, ...]) -> bool:
+        """A compiled kernel also takes an address for a tensor, or 1 for 1.0, which to the JIT are other kernels."""
+        try:
+            given = mangle_type(tuple([args[number] for number, _ in self._untyped]))
+        except (IndexError, TypeError):
+            return False
+        return len(args) == len(self._kernel.function.params) and bool(given == self._types)
 
 
 class _Metadata:
