@@ -59,6 +59,19 @@ def test_tuples_functions_enums_types_and_strings(project, gpu):
         assert out.get().tolist() == [-5, -12, -19, -26]
 
 
+def test_constants_that_the_kernels_file_does_not_name_and_a_parameter_named_like_an_option(project, gpu):
+    import triton.language as tl
+
+    host = sample()
+    with host.serving(project) as (fast, shop):
+        launch = shop.BY_NAME["unusual"][(1,)]
+        launch(out := host.output(gpu, 1), (tl.abs, shop.Sign.PLUS))
+        assert out.get()[0] == 3 + 5 + 20 and "num_warps" not in gpu.launch()["options"]
+        shop.Limits.MOST = 6
+        with pytest.raises(fast.Error, match="MOST is 6, and was 5"):
+            launch(out, (tl.abs, shop.Sign.PLUS))
+
+
 def test_scalars_arrive_in_the_types_of_their_annotations(project, gpu):
     host = sample()
     with host.serving(project) as (fast, shop):
@@ -92,6 +105,18 @@ def test_mistakes_raise_what_the_jit_raises(project, gpu):
                 launch()
         shop.scale[(4, 0)](x, x, 64)
         assert not gpu.launches()
+
+
+def test_keyword_only_parameters_get_their_own_defaults(project, gpu):
+    import triton
+
+    @triton.jit
+    def scale(x, first=1, *, second=2, third=3):
+        pass
+
+    host = sample()
+    with host.serving(project) as (fast, _), pytest.raises(fast.Error, match="source of scale has changed"):
+        scale[(1,)](host.floats(gpu))
 
 
 def test_a_grids_function_may_replace_an_argument(project, gpu):
@@ -251,6 +276,8 @@ def test_warming_up_compiles_nothing_and_the_result_can_be_launched(project, gpu
         assert kernel.n_regs > 0
         kernel[4, 1, 1](x, out, 64, 3.0, None, 1, 16)
         assert (out.get() == scaled(64, 3)).all()
+        with pytest.raises(fast.Error, match="asked for the compiled kernel's launcher"):
+            kernel[4, 1, 1](x.data_ptr(), out, 64, 3.0, None, 1, 16)
         with pytest.raises(fast.Error, match="asked for the compiled kernel's asm"):
             kernel.asm  # noqa: B018
 
@@ -271,13 +298,17 @@ def test_no_argument_is_kept_alive(project, gpu):
         assert sys.getrefcount(x) == before
 
 
-def test_calls_with_one_key_may_need_two_of_the_built_configs(project, gpu):
-    host = sample()
+@pytest.mark.parametrize("hooked", [False, True])
+def test_calls_with_one_key_may_need_two_of_the_built_configs(project, gpu, hooked):
+    host, seen = sample(), []
     with host.serving(project) as (fast, shop):
+        for config in shop.fill.configs if hooked else ():
+            config.pre_hook = lambda named: seen.append(named["BLOCK"])
         for mode, block in ((1, 16), (2, 64), (1, 16), (2, 64)):
             out = host.output(gpu, 128, np.int32)
             shop.fill[lambda meta: (128 // meta["BLOCK"],)](out, 128, 10, MODE=mode)
             assert (out.get() == 10 + mode).all() and shop.fill.best_config.kwargs == {"BLOCK": block}
+            assert seen[-1:] == [block] * hooked
         for _ in range(2):
             with pytest.raises(fast.Error, match="'MODE' is 3"):
                 shop.fill[(8,)](out, 128, 10, MODE=3)

@@ -89,6 +89,30 @@ def test_nothing_is_compiled_or_cached_though_the_package_asks_about_the_device(
     assert not (tmp_path / "cache").exists()
 
 
+TWO_RELEASES = """
+import host
+from support.device import Device
+from triton.backends.nvidia.driver import CudaUtils
+CudaUtils.__init__ = lambda utils: setattr(utils, "load_binary", "compiled")
+import declared, fast, shop, triton
+fast.aot_serve(), declared.aot_serve()
+gpu = Device()
+gpu.use(0)
+shop.scale[(4,)](x := host.floats(gpu), x, 64)
+shop.stamp[(1,)](x, 0.5)
+print(x.get()[:2], host.compiled, triton.runtime.driver.active.utils.load_binary)
+"""
+
+
+def test_modules_of_two_releases_serve_at_once_and_leave_the_jit_working(tmp_path):
+    project = built(SERVED)
+    module = (project.build_dir / "declared.abi3.so").read_bytes()
+    (tmp_path / "declared.abi3.so").write_bytes(module.replace(b"_triton_aot_serving_", b"_triton_aot_earlier_"))
+    script = f"sys.path.insert(0, {str(tmp_path)!r})\n{TWO_RELEASES}"
+    output = project.emulate(*python(project, script), env={"PYTHONWARNINGS": "ignore"}).stdout
+    assert output == "[0.5 6. ] [] compiled\n"
+
+
 RECORDED = """
 import fast, no_gpu, shop
 from no_gpu import Tensor
@@ -96,6 +120,7 @@ assert fast.aot_serve()
 Tensor.zero_ = lambda self: None
 shop.scale[(0,)](Tensor("float32", 64), Tensor("float32", 64), 64)
 shop.scale[(4,)](Tensor("float32", 64), Tensor("float32", 64), 64, STEP=8)
+shop.BY_NAME["unusual"][(1,)](Tensor("float32", 1), (shop.tl.floor, shop.Span(shop.Sign.PLUS, 2)))
 shop.total.cache_results = False
 shop.sum_into(Tensor("float16", 16), Tensor("float32", 1))
 shop.sum_into(Tensor("float16", 16), Tensor("float32", 1))
@@ -114,5 +139,6 @@ def test_recording_a_served_process_adds_the_misses(tmp_path):
     project.emulate(*python(project, RECORDED, *TRITON_AOT, "record", "-o", profile, "--"))
     assert calls() == before | {
         ("scale", "*fp32:16, *fp32:16, i32:16, fp32, None, 8, 16"),
+        ("unusual", "*fp32:16, (@triton.language.math.floor, (start=@Sign.PLUS, step=2)), *fp32, 2"),
         ("_total", "*fp16:16, *fp32:16, i32:16, 16, True"),
     }

@@ -2,7 +2,9 @@
 
 import inspect
 import itertools
+import pkgutil
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from types import ModuleType
 from typing import Any, cast
@@ -255,11 +257,15 @@ class _Reading:
         named = {}
         for name in self._request.named:
             value, owner = self._look_up(name, f"'@{name}'")
+            if value is _ABSENT and "." in name:
+                with suppress(ImportError, AttributeError, ValueError):
+                    value = pkgutil.resolve_name(name)
+                    unknown.require_known(value, f"'@{name}'")
             if value is _ABSENT:
                 near = did_you_mean(name.rpartition(".")[2], vars(owner))
                 raise BuildError(
                     f"'@{name}' is not defined in {self._file}.",
-                    f"{near}After @ comes a global of that file.",
+                    f"{near}After @ comes a global of that file, or a full name such as package.module.function.",
                 )
             named[name] = value.value if isinstance(value, triton.language.constexpr) else value
         return named

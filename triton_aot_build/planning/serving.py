@@ -9,6 +9,7 @@ from ..model.jobs import Option
 from ..model.manifest import KernelManifest
 from ..model.serving import Servable
 from ..spec.archs import Arch
+from ..spec.profile import read_settings
 from ..spec.recorded_declaration import RecordedDeclaration
 from .checking import CheckedKernel, check_kernel
 from .options import options_for
@@ -26,9 +27,16 @@ def check_recorded(
     own = replace(declaration, name=f"{declaration.name}/{arch.label}", profile="")
     checked = check_kernel(own, [arch], {arch.name: facts}, backend_options)
     (part,) = checked.archs
-    options = options_for({parameter.name for parameter in facts.parameters}, backend_options)
-    matching = Matching(Records(declaration.record, None), arch, facts, checked.interface, part.specs, options)
-    return replace(checked, archs=(replace(part, profile=matching),))
+    parameters = {parameter.name for parameter in facts.parameters}
+    # A parameter such as num_warps is an option too, but only where the call passed it as a keyword.
+    unset = parameters - read_settings(declaration.record.archs[0].calls[0].options).keys()
+    specs = tuple(
+        replace(spec, options={name: text for name, text in spec.options.items() if name not in unset})
+        for spec in part.specs
+    )
+    options = options_for(parameters, backend_options)
+    matching = Matching(Records(declaration.record, None), arch, facts, checked.interface, specs, options)
+    return replace(checked, archs=(replace(part, specs=specs, profile=matching),))
 
 
 def servables(

@@ -15,10 +15,10 @@ from ..spec.c_names import KERNEL_SUFFIXES, LIBRARY_FUNCTIONS
 from ..spec.constants import parse_constant
 from ..spec.dtypes import DType
 from ..spec.hints import NO_HINT
-from ..spec.profile import Call, KernelRecord, read_settings
+from ..spec.profile import UNNAMED, Call, KernelRecord, read_settings
 from ..spec.signature import Fixed, map_runtime, runtime_arguments
 from .columns import Columns, Row, distinct, group_rows
-from .launch_record import UNNAMED, LaunchRecord
+from .launch_record import LaunchRecord
 
 _MOST_BRANCHES = 32  # in an option's expression
 _WIDTH = 100

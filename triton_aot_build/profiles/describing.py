@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from enum import Enum
 from functools import partial
 from pathlib import Path
 from types import FrameType, FunctionType, ModuleType
@@ -20,7 +21,7 @@ from ..loading.wrappers import layers_of
 from ..model.facts import Heuristic
 from ..spec.constants import parse_constant, spell
 from ..spec.hints import promise
-from ..spec.profile import ArchRecord, Call, KernelRecord, settings_text
+from ..spec.profile import UNNAMED, ArchRecord, Call, KernelRecord, settings_text
 from ..spec.signature import Entry, Runtime, Tuple, parse_entry
 from ..support import records
 from ..support.errors import BuildError
@@ -28,7 +29,7 @@ from ..translation.heuristics import translate
 from ..translation.literals import NoLiteral, literal
 from ..triton_api import launches
 from .grids import grid_of
-from .launch_record import ARCH_VARIABLE, UNNAMED, LaunchRecord, Origin
+from .launch_record import ARCH_VARIABLE, LaunchRecord, Origin
 
 _origins: dict[tuple[object, ...], Origin] = {}
 
@@ -137,7 +138,7 @@ def _entry(function: Any, kind: Any, hint: Any, value: Any, constexpr: bool = Fa
         return Tuple(tuple(map(partial(_entry, function), kind, hint, value)), getattr(value, "_fields", ()))
     if kind == "constexpr":
         # The JIT makes a constant of an integer that is 1, which a library takes at run time.
-        return parse_entry("i32:1" if type(value) is int and not constexpr else _spell(function, value))
+        return parse_entry("i32:1") if isinstance(value, int) and not constexpr else _constant(function, value)
     entry = parse_entry(kind.partition("]")[0] + "]>" if kind.startswith("tensordesc") else kind)
     assert isinstance(entry, Runtime)
     flags = hint if isinstance(hint, str) and (entry.is_integer or entry.kind == "pointer") else ""
@@ -147,6 +148,14 @@ def _entry(function: Any, kind: Any, hint: Any, value: Any, constexpr: bool = Fa
     )
 
 
+def _constant(function: Any, value: Any) -> Entry:
+    text = _spell(function, value)
+    value = value.value if type(value) is tl.constexpr else value
+    if text == UNNAMED and isinstance(value, tuple):
+        return Tuple(tuple(_constant(function, item) for item in value), getattr(value, "_fields", ()))
+    return parse_entry(text)
+
+
 def _spell(function: Any, value: Any) -> str:
     with suppress(NoLiteral):
         return spell(literal(value, "it"))
@@ -154,10 +163,19 @@ def _spell(function: Any, value: Any) -> str:
     if type(value).__name__.endswith("Layout"):
         with suppress(BuildError):
             return spell(parse_constant(repr(value)))
-    for name, each in list(function.fn.__globals__.items()):
+    return next((f"@{name}" for name in _names_of(value, function.fn.__globals__)), UNNAMED)
+
+
+def _names_of(value: Any, names: dict[str, Any]) -> Iterator[str]:
+    """How the kernel's file could write it: by its own globals, or else in full, as in `package.module.name`."""
+    for name, each in list(names.items()):
         if (each.value if type(each) is tl.constexpr else each) is value and name.isidentifier():
-            return f"@{name}"
-    return UNNAMED
+            yield name
+    if isinstance(value, Enum) and str(value.name).isidentifier():
+        yield from (f"{kind}.{value.name}" for kind in _names_of(type(value), names))
+    home = getattr(value, "__module__", None)
+    if home in sys.modules and home not in ("__main__", names.get("__name__")):
+        yield from (f"{home}.{name}" for name in _names_of(value, vars(sys.modules[home]) | {"__name__": home}))
 
 
 def _decorators_running(function: Any, frame: FrameType | None) -> Iterator[Any]:

@@ -7,7 +7,6 @@ from ..spec.profile import KernelRecord
 
 FOLDER_VARIABLE = "TRITON_AOT_RECORD_FOLDER"
 ARCH_VARIABLE = "TRITON_AOT_RECORD_ARCH"  # set when there is no GPU, and one is pretended
-UNNAMED = "@unnamed"  # a constant that has no literal and is no global of its kernel's file
 
 
 @dataclass(frozen=True)

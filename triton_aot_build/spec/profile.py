@@ -17,6 +17,7 @@ from .text import split_assignment, split_list
 
 FORMAT_VERSION = 2  # which added `libraries`, `estimated` and `importable_as`
 MAX_BYTES = 16 << 20
+UNNAMED = "@unnamed"  # a constant that has no literal, and that no module holds
 
 _REQUIRED = ("name", "module", "parameters", "arguments", "arch", "signature")
 _ON_ONE_LINE = ("parameters", "heuristics", "arguments")

@@ -156,8 +156,9 @@ def _by_specialisation(
         own = [record for record in kernel.archs if record.arch == arch.name and record.calls]
         for call in (call for record in own or kernel.archs for call in record.calls):
             entries = map_runtime(kernel.entries(call), lambda _, leaf: replace(leaf, hint=NO_HINT, under_2gb=False))
-            options = {name: text for name, text in read_settings(call.options).items() if name not in entries}
-            identity = repr((entries, sorted(options.items())))
+            given = read_settings(call.options)
+            options = {name: text for name, text in given.items() if name not in entries}
+            identity = repr((entries, sorted(given.items())))
             groups.setdefault(identity, (entries, options, {}))[2].setdefault(arch.name, []).append(call)
     for entries, options, calls in groups.values():
         records = tuple(ArchRecord(arch, calls=tuple(each)) for arch, each in calls.items())

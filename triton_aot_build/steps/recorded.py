@@ -14,6 +14,7 @@ from ..planning.plan import Plan
 from ..planning.serving import check_recorded
 from ..spec.archs import Arch
 from ..spec.library import Library
+from ..spec.profile import UNNAMED
 from ..spec.recorded_declaration import RecordedDeclaration, about_recorded, without_subject
 from ..support.errors import BuildError
 
@@ -147,6 +148,11 @@ def _key(declaration: RecordedDeclaration) -> str:
 
 def _facts(declaration: RecordedDeclaration, loaded: dict[str, LoadedKernel], arch: Arch) -> Facts:
     kernel = loaded.get(_key(declaration), LoadedKernel())
+    if arch.name not in kernel.facts and UNNAMED[1:] in declaration.named:
+        raise BuildError(
+            "a constant of the call was an object that no module holds, so the build cannot get it.",
+            "Assign it to a global of the kernel's file, pass that, and record again.",
+        )
     if arch.name not in kernel.facts:
         raise BuildError(kernel.failures.get(arch.name, "the profile has changed during the build. Build again."))
     facts = kernel.facts[arch.name]

@@ -124,6 +124,24 @@ def fill(out, n, value, MODE: tl.constexpr, BLOCK: tl.constexpr):
     tl.store(out + at, value + MODE, mask=at < n)
 
 
+class Limits:
+    MOST = 5
+
+
+@triton.constexpr_function
+def most():
+    return Limits.MOST
+
+
+@triton.jit
+def unusual(out, STEPS: tl.constexpr, spare: tl.pointer_type(tl.float32) = None, num_warps: tl.constexpr = 2):
+    tl.store(out, STEPS[0](tl.full([], -3.0, tl.float32)) + most() + 10 * num_warps)
+
+
+BY_NAME = {"unusual": unusual}
+del unusual
+
+
 @triton.jit
 def stamp(out, value):
     tl.store(out, value)

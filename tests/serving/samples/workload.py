@@ -20,4 +20,5 @@ for size, mode in ((64, 1), (256, 2)):
     shop.fill[lambda meta: (meta["n"] // meta["BLOCK"],)](Tensor("int32", size), size, 0, MODE=mode)
 shop.copy_tiles(Tensor("float32", 16, 16), floats)
 shop.own_descriptor[(1,)](floats, floats)
+shop.BY_NAME["unusual"][(1,)](floats, (tl.abs, shop.Sign.PLUS))
 assert no_gpu.launched
