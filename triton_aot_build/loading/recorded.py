@@ -18,7 +18,7 @@ def load_all(requests: Sequence[LoadRequest]) -> list[tuple[int, str, Facts | Bu
 
 def find_function(module: ModuleType, name: str) -> Any:
     """The jit function that is defined under `name`, whichever global, class or table holds it now."""
-    values = [vars(module).get(name), *vars(module).values()]
+    values: list[Any] = [vars(module).get(name), *vars(module).values()]
     classes = [each for each in values if type(each) is type and each.__module__ == module.__name__]
     values += [getattr(each, attribute, None) for each in classes for attribute in vars(each)]
     for table in [each for each in values if type(each) in (dict, list, tuple)]:
