@@ -58,6 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
             return status
         raise BuildError(
             f"no Triton kernel was seen to run, so '{arguments.output}' is left as it was.",
+            "A launch that aot_serve() has served is not recorded, since it is built already.\n"
             "Recording the JIT needs no TRITON_INTERPRET, and a Python that reads PYTHONPATH (no -I, -E or -S).\n"
             "Recording a library needs a GPU or triton-aot emulate, and a build by this release or a later one.",
         )
