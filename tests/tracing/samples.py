@@ -78,6 +78,28 @@ def needs_config(x):
     return out + 1 if tuned_kernel.best_config.kwargs["BLOCK"] == 32 else out
 
 
+def keeps_the_grid(x):
+    out, seen = torch.empty_like(x), {}
+
+    def grid(meta):
+        seen["block"] = meta["BLOCK"]
+        return (1,)
+
+    tuned_kernel[grid](x, out, len(x))
+    return out + seen["block"]
+
+
+def keeps_a_heuristic(x):
+    out, blocks = torch.empty_like(x), []
+
+    def block(arguments):
+        blocks.append(64 if arguments["n"] % 3 else 32)
+        return blocks[-1]
+
+    triton.heuristics({"BLOCK": block})(copy_kernel)[(1,)](x, out, len(x))
+    return out + blocks[-1]
+
+
 def prints(x):
     print(f"{len(x)} rows")
     return copied(x)

@@ -43,6 +43,8 @@ REFUSED = {
     "uses_a_global_tensor": ("no argument, and that it did not make", r"x \* TABLE"),
     "keeps_state": ("kept between calls", "WRITES"),
     "rebinds_state": ("does not do the same each time", "as an argument"),
+    "keeps_the_grid": ("does not do the same each time", "best_config"),
+    "keeps_a_heuristic": ("does not do the same each time", "best_config"),
     "makes_a_key": ("turns 'n' into text", "CHOICES"),
     "passes_an_address": ("address as a number", "Pass the tensor itself"),
     "always_raises": (r"every call raises AssertionError: x must be a matrix \(.*samples.py:\d+\)", "SIGNATURE"),
@@ -52,7 +54,7 @@ REFUSED = {
     "chian": ("has no function 'chian'", "Did you mean 'chain'"),
 }
 SIGNATURES = {name: "fp32[4], fp32[4]" for name in REFUSED if name.startswith("stores_")}
-SIGNATURES |= {"float_constant": "fp32[4], fp32"}
+SIGNATURES |= {"float_constant": "fp32[4], fp32", "keeps_a_heuristic": "fp32[n]"}
 SIGNATURES |= dict.fromkeys(("one_block", "one_block_above_one", "loops_over_a_size", "makes_a_key"), "fp32[n]")
 
 

@@ -146,7 +146,7 @@ class Decider:
         finally:
             self._for_the_path = before
 
-    def explore(self, work: Callable[[], T]) -> Node[T]:
+    def explore(self, work: Callable[[], T], *, ends_with_the_first: bool) -> Node[T]:
         """Runs `work` for every way that it can go. If it raises on some, this level branches there instead."""
         depth = len(self._levels) - 1
         before, self._for_the_path = self._for_the_path, False
@@ -166,7 +166,10 @@ class Decider:
         try:
             while True:
                 try:
-                    return explore(run, self._levels[depth].known, self._levels[depth].sample)
+                    tree = explore(run, self._levels[depth].known, self._levels[depth].sample)
+                    if ends_with_the_first and tree.decision:
+                        run(tree.sample)
+                    return tree
                 except _Redo as redo:
                     if redo.depth != depth:
                         raise

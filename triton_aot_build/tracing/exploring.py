@@ -104,7 +104,8 @@ def explore(run: Callable[[Sample], tuple[Sequence[Decision], T]], known: Knowle
 def unsteady(place: str) -> BuildError:
     return BuildError(
         "it does not do the same each time that it is called with the same arguments.",
-        f"{quoted(place)}Pass what changes between calls, such as a counter or a seed, as an argument.",
+        f"{quoted(place)}Pass what changes between calls, such as a counter or a seed, as an argument.\n"
+        "Do not keep what a grid function, heuristic or hook works out: read best_config after the launch.",
     )
 
 

@@ -4,6 +4,7 @@ import json
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import sympy
@@ -63,6 +64,9 @@ class Launches:
         self.kernels: dict[str, tuple[Any, Speller]] = {}
         self.notices: dict[str, None] = {}
         self.config_counts: dict[Expr, int] = {}
+        # A launch's Python runs for every config and branch, so what it leaves behind is the last one's. The function's
+        # second call ends each launch on another, so that a use of such a leftover makes the two calls differ.
+        self.ends_elsewhere = False
         self._launch: _Launch | None = None
 
     def install(self) -> None:
@@ -96,7 +100,7 @@ class Launches:
             finally:
                 launch.found.pop()
 
-        tree = self._decider.explore(collect)
+        tree = self._decider.explore(collect, ends_with_the_first=self.ends_elsewhere)
         every = dict.fromkeys(way for leaf in tree.leaves() for way in leaf.outcome)
         return {way: tree.condition(lambda leaf: leaf.outcome.get(way, NEVER)) for way in every}  # noqa: B023
 
@@ -190,23 +194,27 @@ class Launches:
         if tuner not in launch.autotuners:
             launch.autotuners[tuner] = {_describe(config): config for config in tuner.configs}
         descriptors = [(each, list(each.block_shape)) for each in given.values() if _is_descriptor(each)]
-        for name, config in {_describe(each): each for each in self._pruned(tuner, key, given, kwargs)}.items():
+        configs = {_describe(each): each for each in self._pruned(tuner, key, given, kwargs)}
+
+        def try_config(name: str) -> None:
+            config = configs[name]
+            for descriptor, block in descriptors:
+                descriptor.block_shape = list(block)
+            hooks = self._hook_steps(config.pre_hook, given | config.all_kwargs()) if config.pre_hook else ()
+            for descriptor, _ in descriptors:
+                launch.blocks.setdefault(id(descriptor), (descriptor, {}))[1][name] = descriptor.block_shape
+            tuner.best_config = config
+            tuner.fn.run(*args, **kwargs, **config.all_kwargs())
+            launch.found[-1][:] = [
+                (replace(way, configs=(name, *way.configs), hooks=(*hooks, *way.hooks)), when)
+                for way, when in launch.found[-1]
+            ]
+
+        for name, config in configs.items():
             launch.autotuners[tuner].setdefault(name, config)
-
-            def try_config(config: Any = config, name: str = name) -> None:
-                for descriptor, block in descriptors:
-                    descriptor.block_shape = list(block)
-                hooks = self._hook_steps(config.pre_hook, given | config.all_kwargs()) if config.pre_hook else ()
-                for descriptor, _ in descriptors:
-                    launch.blocks.setdefault(id(descriptor), (descriptor, {}))[1][name] = descriptor.block_shape
-                tuner.best_config = config
-                tuner.fn.run(*args, **kwargs, **config.all_kwargs())
-                launch.found[-1][:] = [
-                    (replace(way, configs=(name, *way.configs), hooks=(*hooks, *way.hooks)), when)
-                    for way, when in launch.found[-1]
-                ]
-
-            launch.found[-1] += self._ways(try_config).items()
+            launch.found[-1] += self._ways(partial(try_config, name)).items()
+        if self.ends_elsewhere and len(configs) > 1:
+            self._ways(partial(try_config, _least_like_the_last([*configs])))
 
     def _pruned(self, tuner: Any, key: list[Any], given: dict[str, Any], kwargs: dict[str, Any]) -> Any:
         if len(tuner.configs) == 1:
@@ -373,6 +381,11 @@ def _describe(config: Any) -> str:
     unknown.require_known(config, "a config of @triton.autotune")
     named = {name: getattr(value, "__name__", value) for name, value in config.all_kwargs().items()}
     return ", ".join(f"{name}={value}" for name, value in named.items() if (name, value) != ("num_ctas", 1))
+
+
+def _least_like_the_last(descriptions: list[str]) -> str:
+    last = set(descriptions[-1].split(", "))
+    return max(descriptions, key=lambda each: len(set(each.split(", ")) - last))
 
 
 def is_run_time(value: Value | None) -> bool:

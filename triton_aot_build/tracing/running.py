@@ -97,6 +97,7 @@ class _Run:
         with fake_gpu(self._numbers), torch.no_grad(), operators, self.python.installed():
             first = self._attempt()
             self.decisions = self.decider.start_again()
+            self._launches.ends_elsewhere = True
             second = first if first.error else self._attempt()
         kernels = {key: self._facts(key) for key in {step.kernel for step in first.steps}}
         first = first if first.error else repeating.checked(first, second)
