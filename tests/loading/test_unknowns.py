@@ -191,6 +191,7 @@ def test_questions_to_torch_are_answered_for_the_architecture(project, torch_fie
         ANSWERS = (
             torch.cuda.is_available(), get_device_capability(), card.shared_memory_per_block_optin,
             card.warp_size, torch.version.hip is None, torch.xpu.is_available(),
+            torch.backends.cuda.is_built(), *torch.cuda.get_arch_list(),
         )
         @triton.jit
         def kernel(A: tl.constexpr = ANSWERS):
@@ -198,11 +199,17 @@ def test_questions_to_torch_are_answered_for_the_architecture(project, torch_fie
         """
     found = project.load_archs(text, ("80", "90", "gfx942"), **torch_fields)
     assert [facts.parameters[0].default for facts in found.values()] == [
-        "(True, (8, 0), 166912, 32, True, False)",
-        "(True, (9, 0), 232448, 32, True, False)",
-        "(True, (9, 4), 65536, 64, False, False)",
+        "(True, (8, 0), 166912, 32, True, False, True, 'sm_80')",
+        "(True, (9, 0), 232448, 32, True, False, True, 'sm_90')",
+        "(True, (9, 4), 65536, 64, False, False, True, 'gfx942')",
     ]
     assert "the SM count" in project.error(text.replace("warp_size", "multi_processor_count"), **torch_fields)
+
+
+def test_torchs_device_module_is_the_gpus(project):
+    pytest.importorskip("torch")
+    text = "import torch\n@triton.jit\ndef kernel(A: tl.constexpr = torch.get_device_module().__name__):\n    pass\n"
+    assert project.load(text).parameters[0].default == "'torch.cuda'"
 
 
 SCRIPT = """

@@ -27,6 +27,10 @@ _CARDS = {
 }
 _THREADS_PER_SM = {"75": 1024, **dict.fromkeys(("86", "87", "89", "110", "120", "121"), 1536)}
 _RUNTIME_VERSIONS = {"cuda": "12.8", "hip": "6.4.0"}
+_ASKED_ABOUT_THE_GPU = (
+    *("torch.cuda", "torch.backends.cuda", "torch.accelerator"),
+    *("torch.utils._triton", "torch.version"),
+)
 _OTHER_DEVICES = ("torch.xpu", "torch.mps", "torch.backends.mps", "torch.mtia", "torch.npu", "torch.mlu")
 
 
@@ -82,6 +86,10 @@ def get_device_name(device: object = None) -> str:
     return _CARDS.get(arch.name, f"AMD Radeon ({arch.name})")
 
 
+def get_arch_list() -> list[str]:
+    return [] if _torch_is_asking() else [standin.active().ask().label]
+
+
 def get_device_properties(device: object = None) -> DeviceProperties:
     return DeviceProperties()
 
@@ -105,11 +113,14 @@ def refuse_gpu_work(*arguments: object, **keywords: object) -> NoReturn:
 def for_module(name: str) -> dict[str, object]:
     """The attributes that we answer for in a module, real or mocked."""
     if name == "torch.cuda":
-        questions = (get_device_capability, get_device_name, get_device_properties, is_bf16_supported)
+        questions = (get_device_capability, get_device_name, get_device_properties, get_arch_list, is_bf16_supported)
         answers = {f.__name__: f for f in (is_available, device_count, current_device, set_device, *questions)}
         return {**answers, "_lazy_init": refuse_gpu_work, "synchronize": refuse_gpu_work}
     if name == "torch.accelerator":
-        return {f.__name__: f for f in (is_available, device_count, current_accelerator)}
+        answers = {f.__name__: f for f in (is_available, device_count, current_accelerator)}
+        return {**answers, "current_device_index": current_device}
+    if name == "torch.backends.cuda":
+        return {"is_built": is_available}
     if name == "torch.utils._triton":
         return {"has_triton": is_available}
     if name == "torch.version":
@@ -122,6 +133,13 @@ def patch_real_torch() -> None:
     if "torch.utils" in sys.modules:
         with suppress(ImportError):
             importlib.import_module("torch.utils._triton")
-    for name in ("torch.cuda", "torch.accelerator", "torch.utils._triton", "torch.version", *_OTHER_DEVICES):
+    for name in (*_ASKED_ABOUT_THE_GPU, *_OTHER_DEVICES):
         if name in sys.modules:
             vars(sys.modules[name]).update(for_module(name))
+    names = vars(sys.modules["torch"]) if "torch" in sys.modules else {}
+    if getattr(original := names.get("get_device_module"), "__module__", None) == "torch":
+        names["get_device_module"] = _preferring_cuda(original)
+
+
+def _preferring_cuda(get_device_module: Any) -> Any:
+    return lambda device=None: get_device_module("cuda" if device is None and not _torch_is_asking() else device)
