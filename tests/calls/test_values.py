@@ -17,7 +17,7 @@ def test_a_default_float_is_fp32(ops, gpu):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        *((name, [30, 300, 600, 765]) for name in ("amplify", "amplify_typed", "unannotated_block")),
+        *((name, [30, 300, 600, 765]) for name in ("amplify", "amplify_typed", "amplify_by_name", "unannotated_block")),
         *((name, [30, 44, 88, 253]) for name in ("amplify_constant", "amplify_bytes")),
     ],
 )

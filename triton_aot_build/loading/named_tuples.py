@@ -1,7 +1,8 @@
-"""Finds the field names of a parameter that is annotated with a NamedTuple, which the kernel reads it by."""
+"""Finds the field names of a parameter that is a NamedTuple, which the kernel reads it by."""
 
 import inspect
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -9,9 +10,18 @@ from ..spec.signature import Fixed, Tuple
 from ..spec.text import MAX_DEPTH
 
 
-def named_tuple_form(function: Any, parameter: str) -> Tuple | None:
-    """An entry with None for each item that is not itself a NamedTuple."""
-    return _form(function.__annotations__.get(parameter), function.__globals__, depth=0)
+def named_tuple_form(function: Any, parameter: str, values: Iterable[object]) -> Tuple | None:
+    """An entry with None for each item that is not itself a NamedTuple. The annotation decides, or else `values`."""
+    annotated = _form(function.__annotations__.get(parameter), function.__globals__, depth=0)
+    return annotated or next(filter(None, map(_form_of_value, values)), None)
+
+
+def _form_of_value(value: object) -> Tuple | None:
+    if not isinstance(value, tuple) or not value:
+        return None
+    items = tuple(map(_form_of_value, value))
+    fields = getattr(value, "_fields", ())
+    return Tuple(tuple(item or Fixed("None") for item in items), fields) if fields or any(items) else None
 
 
 def _form(annotation: Any, names: dict[str, Any], depth: int) -> Tuple | None:

@@ -15,10 +15,11 @@ from triton.runtime import Autotuner, Heuristics
 from ..capsule.capture import capture
 from ..capsule.sources import describe
 from ..model.facts import Facts, Heuristic, Hook, LoadRequest, Parameter
+from ..spec.constants import spell
 from ..support.errors import BuildError, choose_from, did_you_mean, our_fault
 from ..translation import unknown
 from ..translation.heuristics import translate
-from ..translation.literals import Speller
+from ..translation.literals import NoLiteral, Speller, literal
 from ..triton_api import standin, versions
 from . import failures, guards, hooks, recorded, wrappers
 from .child import Retry, run_in_child
@@ -96,7 +97,16 @@ def _known_configs(autotuner: Any) -> list[Any]:
 
 
 def _holds_constexpr(value: object) -> bool:
-    return any(map(_holds_constexpr, value)) if type(value) is tuple else type(value) is triton.language.constexpr
+    return any(map(_holds_constexpr, value)) if isinstance(value, tuple) else type(value) is triton.language.constexpr
+
+
+def _plain(value: object) -> object:
+    """What a parameter that is no tl.constexpr receives: an IntEnum is just an integer, and so gets a type."""
+    if isinstance(value, tuple):
+        return tuple(map(_plain, value))
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return int(value) if isinstance(value, int) else float(value)
+    return value
 
 
 class _Reading:
@@ -185,17 +195,25 @@ class _Reading:
             )
         has_default = default is not inspect.Parameter.empty
         where = f"the default of '{name}' ({self._place})"
+        given = [default, *(config.kwargs.get(name) for config in configs)]
         return Parameter(
             name=name,
             constexpr=parameter.is_constexpr,
             annotation=parameter.annotation_type,
             const=parameter.is_const,
-            default=self._speller.spell(name, default, where) if has_default else None,
+            default=self._spell(name, default, where) if has_default else None,
             specialize=not parameter.do_not_specialize,
             specialize_alignment=not (parameter.do_not_specialize or parameter.do_not_specialize_on_alignment),
-            given_constexpr=any(map(_holds_constexpr, [default, *(config.kwargs.get(name) for config in configs)])),
-            named_tuple=str(named_tuple_form(self._function.fn, name) or ""),
+            given_constexpr=any(map(_holds_constexpr, given)),
+            named_tuple=str(named_tuple_form(self._function.fn, name, () if parameter.is_constexpr else given) or ""),
         )
+
+    def _spell(self, name: str, value: object, where: str) -> str:
+        unknown.require_known(value, where)
+        if any(each.name == name and not each.is_constexpr for each in self._function.params):
+            with suppress(NoLiteral):
+                return spell(literal(_plain(value), where))
+        return self._speller.spell(name, value, where)
 
     def _options(self, importer: Importer) -> dict[str, str]:
         options = {"debug": "True"} if self._function.debug else {}
@@ -220,7 +238,7 @@ class _Reading:
         unknown.require_known(config.kwargs, where)
         is_parameter = set(self._function.arg_names)
         return {
-            name: self._speller.spell(name, value, f"'{name}' in {where}")
+            name: self._spell(name, value, f"'{name}' in {where}")
             for name, value in config.all_kwargs().items()
             if value is not None or name in is_parameter
         }

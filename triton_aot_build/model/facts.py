@@ -33,7 +33,7 @@ class Parameter:
     specialize: bool  # not in do_not_specialize
     specialize_alignment: bool  # in neither do_not_specialize list
     given_constexpr: bool = False  # its default or a config wraps its value in tl.constexpr
-    named_tuple: str = ""  # the form of the NamedTuple that it is annotated with, such as `(row=None, col=None)`
+    named_tuple: str = ""  # the form of its NamedTuple, such as `(row=None, col=None)`
 
 
 @dataclass(frozen=True)

@@ -146,7 +146,7 @@ def written_entries(
 
 
 def _with_fields(entry: Entry, form: Entry) -> Entry:
-    """Names a tuple's items after the NamedTuple that its parameter is annotated with."""
+    """Names a tuple's items after its parameter's NamedTuple."""
     if (
         not isinstance(entry, Tuple)
         or not isinstance(form, Tuple)
@@ -233,15 +233,15 @@ def _complete(
     entries: dict[str, Entry] = {}
     missing = []
     for parameter in facts.parameters:
-        name = parameter.name
+        name, form = parameter.name, parse_entry(parameter.named_tuple or "None")
         if name in written:
             entries[name] = written[name]
         elif name in config:
-            entries[name] = parse_entry(config[name])
+            entries[name] = _with_fields(parse_entry(config[name]), form)
         elif name in set_later:
             continue
         elif text := parameter.annotation or parameter.default:
-            entries[name] = parse_entry(text)
+            entries[name] = _with_fields(parse_entry(text), form)
         else:
             missing.append(parameter)
             continue

@@ -8,6 +8,7 @@ triton_add_kernel(amplify ${common} SIGNATURE "*u8, *i32")
 triton_add_kernel(amplify_typed ${common} KERNEL amplify SIGNATURE "*u8, *i32, i32(3)")
 triton_add_kernel(amplify_constant ${common} KERNEL amplify SIGNATURE "*u8, *i32, 3")
 triton_add_kernel(amplify_bytes ${common} SIGNATURE "*u8, *i32")
+triton_add_kernel(amplify_by_name ${common} SIGNATURE "*u8, *i32")
 triton_add_kernel(unannotated_block ${common} SIGNATURE "*u8, *i32")
 triton_add_kernel(tidied ${common} SIGNATURE "*i32:16, SIZE=5" CHOICES "FLAG=0|2")
 triton_add_kernel(gather ${common} SIGNATURE "*i32, *i32, (first=i32, step=i32), steps[1]=i32:any")
@@ -23,6 +24,7 @@ triton_link_kernels(
     amplify_typed
     amplify_constant
     amplify_bytes
+    amplify_by_name
     unannotated_block
     tidied
     gather

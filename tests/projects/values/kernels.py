@@ -1,5 +1,7 @@
 """Kernels whose results depend on how a value reaches a parameter."""
 
+import collections
+import enum
 from typing import NamedTuple
 
 import triton
@@ -23,6 +25,21 @@ def amplify(x, out, gain=3):
 def amplify_bytes(x, out, gain=tl.constexpr(3)):  # noqa: B008
     i = tl.arange(0, 4)
     tl.store(out + i, tl.load(x + i) * gain)
+
+
+class Gain(enum.IntEnum):
+    LOW = 2
+    HIGH = 3
+
+
+Gains = collections.namedtuple("Gains", "low high")
+
+
+@triton.autotune([triton.Config({"gains": Gains(Gain.LOW, Gain.HIGH)})], key=[])
+@triton.jit
+def amplify_by_name(x, out, gains, low=Gain.LOW):
+    values = tl.load(x + tl.arange(0, 4))
+    tl.store(out + tl.arange(0, 4), values * gains.high + values * low - 2 * values.to(tl.int32))
 
 
 @triton.jit
