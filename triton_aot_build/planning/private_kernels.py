@@ -74,7 +74,7 @@ class PrivateKernels:
             builds = tuple(self._with_profile(build, interface) for build in kernel.builds.values())
             for build in builds:
                 if self._declaration.profile and len(build.algos) > 1 and not build.profile:
-                    unrecorded.append(f"{python_name} on {build.arch.label}")
+                    unrecorded.append(f"{name.rpartition('/')[2]} on {build.arch.label}")
             declaration = replace(self._declaration, name=name)
             kernels.append(CheckedKernel(declaration, interface, kernel.facts, builds, (), ()))
         notice = (
