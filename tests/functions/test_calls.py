@@ -166,6 +166,10 @@ def test_tuning_leaves_the_results_of_one_call(ops, gpu):
     total, x, between = gpu.array(values(200)), gpu.array(values(200)), gpu.output(200)
     ops.increase_tune(total, x, between, 200)
     assert np.array_equal(between.get(), 3 * values(200)) and np.array_equal(total.get(), 5 * values(200))
+    with gpu.capture(stream := gpu.stream()) as replay:  # it has its winners, so it is an ordinary call
+        ops.increase_tune(total, x, between, 200, stream=stream)
+    replay()
+    assert np.array_equal(total.get(), 9 * values(200))
 
 
 @on_device

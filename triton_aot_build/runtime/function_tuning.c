@@ -76,6 +76,7 @@ TAOT_COLD static int tune_steps(function_call *self) {
     for (uint32_t i = 0; i < self->num_steps; i++) {
         const taot_step *step = &self->steps[i];
         if (!step->call.kernel || !step->call.found_work || !needs_timing(&step->call, TAOT_TUNE)) continue;
+        TAOT_TRY(refuse_tuning_in_capture(self->call.stream)); /* at the first such step, nothing is launched yet */
         uint32_t first = step->first_of_hook < i ? step->first_of_hook : i;
         if (first < launched) first = launched;
         TAOT_TRY(launch_steps(self, launched, first));
@@ -88,7 +89,6 @@ TAOT_COLD static int tune_steps(function_call *self) {
 
 TAOT_COLD static int plan_and_tune(function_call *self) {
     TAOT_TRY(enter_for_memory(self));
-    TAOT_TRY(refuse_tuning_in_capture(self->call.stream));
     TAOT_TRY(plan(self));
     return tune_steps(self);
 }
