@@ -16,7 +16,7 @@ from triton_aot_build.spec.signature import parse_entry
 from triton_aot_build.triton_api.front_end import FrontEnd
 
 HOPPER = Arch("90")
-POINTERS = "pqs"
+POINTERS = "pqrst"
 
 
 @triton.jit
@@ -56,6 +56,61 @@ def column_norms(p, s, u, v, p0):
         values = tl.load(p + rows * p0 + cols[None, :], (rows < u) & (cols[None, :] < v), 0.0).to(tl.float32)
         total += values * values
     tl.store(s + cols, tl.sum(total, 0), cols < v)
+
+
+@triton.jit
+def attend(p, q, r, s, t, u, v, p0, q0, r0, s0):
+    """Has a bias r, and leaves a sum for each of the u queries in t."""
+    rows, depth = tl.program_id(0) * 64 + tl.arange(0, 64), tl.arange(0, 64)[None, :]
+    queries = tl.load(p + rows[:, None] * p0 + depth, rows[:, None] < u, 0.0)
+    total, sums = tl.zeros((64, 64), tl.float32), tl.zeros((64,), tl.float32)
+    for start in range(0, v, 64):
+        cols = start + tl.arange(0, 64)
+        keys = tl.load(q + cols[:, None] * q0 + depth, cols[:, None] < v, 0.0)
+        bias = tl.load(r + rows[:, None] * r0 + cols[None, :], (rows[:, None] < u) & (cols[None, :] < v), 0.0)
+        weights = tl.exp2(tl.dot(queries, keys.T) + bias)
+        total, sums = tl.dot(weights.to(tl.float16), keys, total), sums + tl.sum(weights, 1)
+    tl.store(t + rows, sums, rows < u)
+    tl.store(s + rows[:, None] * s0 + depth, total, rows[:, None] < u)
+
+
+@triton.jit
+def two_weights(p, q, r, t, s, w, p0, q0, q1, r0, r1, t0, t1, s0):
+    """p @ q + (p @ r) @ t, as a low-rank adapter is."""
+    rows, cols = tl.program_id(0) * 64 + tl.arange(0, 64)[:, None], tl.arange(0, 64)[None, :]
+    total, low = tl.zeros((64, 64), tl.float32), tl.zeros((64, 64), tl.float32)
+    for start in range(0, w, 32):
+        depth = start + tl.arange(0, 32)
+        left = tl.load(p + rows * p0 + depth[None, :])
+        total = tl.dot(left, tl.load(q + depth[:, None] * q0 + cols * q1), total)
+        low = tl.dot(left, tl.load(r + depth[:, None] * r0 + cols * r1), low)
+    total = tl.dot(low.to(tl.float16), tl.load(t + tl.arange(0, 64)[:, None] * t0 + cols * t1), total)
+    tl.store(s + rows * s0 + cols, total)
+
+
+@triton.jit
+def two_products(p, q, r, t, s, v, w, p0, p1, q0, q1, r0, r1, t0, t1, s0):
+    rows, cols, depth = tl.arange(0, 64)[:, None], tl.arange(0, 64)[None, :], tl.arange(0, 32)
+    total = tl.zeros((64, 64), tl.float32)
+    for start in range(0, v, 32):
+        left = tl.load(p + rows * p0 + (start + depth[None, :]) * p1)
+        total = tl.dot(left, tl.load(q + (start + depth[:, None]) * q0 + cols * q1), total)
+    for start in range(0, w, 32):
+        left = tl.load(r + rows * r0 + (start + depth[None, :]) * r1)
+        total = tl.dot(left, tl.load(t + (start + depth[:, None]) * t0 + cols * t1), total)
+    tl.store(s + rows * s0 + cols, total)
+
+
+@triton.jit
+def packed_product(p, q, s, w, p0, p1, q0, q1, s0):
+    """Two steps of the depth share each element of q."""
+    rows, cols = tl.program_id(0) * 64 + tl.arange(0, 64)[:, None], tl.arange(0, 64)[None, :]
+    total = tl.zeros((64, 64), tl.float32)
+    for start in range(0, w, 32):
+        depth = start + tl.arange(0, 32)
+        left = tl.load(p + rows * p0 + depth[None, :] * p1)
+        total = tl.dot(left, tl.load(q + depth[:, None] // 2 * q0 + cols * q1), total)
+    tl.store(s + rows * s0 + cols, total)
 
 
 def entries_of(kernel):
@@ -138,3 +193,35 @@ def test_an_accumulating_loop_has_16_byte_loads_only_where_the_jit_does(configs,
 
 def test_an_accumulating_loop_keeps_its_widest_loads_where_there_is_no_ptxas():
     assert picked(column_norms, 1, 999, 1000, 1000, arch=Arch("gfx942")).assumes["p"] == 16
+
+
+@pytest.mark.parametrize("configs", [1, 8, 25])
+@pytest.mark.parametrize(("queries", "keys"), [(1001, 1024), (1024, 1001), (1001, 1001)])
+def test_odd_lengths_cost_attention_only_its_bias_and_sums(configs, queries, keys):
+    assumes = picked(attend, configs, queries, keys, 64, 64, keys, 64).assumes
+    assert implies(assumes, {"p": 16, "p0": 8, "q": 16, "q0": 8, "s": 16, "s0": 8})
+    assert ("r" in assumes) == (keys == 1024)
+
+
+@pytest.mark.parametrize("configs", [1, 25])
+def test_all_of_a_layers_weights_may_be_transposed(configs):
+    code = compiled(two_weights, picked(two_weights, configs, 512, 512, 1, 512, 1, 512, 1, 64, 64).assumes)
+    assert elements_a_thread(code, "async_copy_global_to_local") == {8}
+    assert elements_a_thread(code, "tt.load") == elements_a_thread(code, "tt.store") == {8}
+
+
+@pytest.mark.parametrize("transposed", range(4))
+def test_any_operand_of_two_products_may_be_transposed(transposed):
+    strides = [stride for at in range(4) for stride in ((1, 64) if at == transposed else (64, 1))]
+    code = compiled(two_products, picked(two_products, 8, 64, 64, *strides, 64).assumes)
+    assert elements_a_thread(code, "async_copy_global_to_local") == elements_a_thread(code, "tt.store") == {8}
+
+
+def test_packed_weights_may_be_contiguous_along_the_packed_axis():
+    assumes = picked(packed_product, 8, 512, 512, 1, 1, 256, 64).assumes
+    assert implies(assumes, {"q0": ONE, "p1": ONE, "p": 16, "p0": 8, "s": 16})
+
+
+def test_a_broadcast_input_leaves_the_output_wide():
+    code = compiled(negate, picked(negate, 8, 63, 64, 0, 0, 64, 1).assumes)
+    assert elements_a_thread(code, "tt.store") == {8}

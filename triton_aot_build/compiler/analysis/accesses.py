@@ -132,12 +132,39 @@ class Traffic:
         self.tiles = list(self.shares)
         # Where the time goes: in the loop if there is a large access in one, and never in a small access.
         large = [tile for tile, size in sizes.items() if size >= _NEGLIGIBLE * max(sizes.values())]
-        self.main_tiles = [tile for tile in large if tile.in_a_loop] or large
+        in_loops = [tile for tile in large if tile.in_a_loop]
+        self.main_tiles = [tile for tile in in_loops if tile.use != "other"] or in_loops or large
         self.has_products = any(tile.use != "other" for tile in self.tiles)
 
     def cost(self, known: Assumptions, facts: Assumptions) -> float:
         """The time of a variant, where one with only the widest accesses takes 1."""
         return sum(share * tile.cost(known, facts) for tile, share in self.shares.items()) or 1.0
+
+    def for_any_row_count(self, known: Assumptions) -> Assumptions:
+        """Without the sizes that only minor vectors need to be round, such as a scale or a statistic for each row.
+
+        Such a size is often odd, and a thread seldom has more than one element of those vectors.
+        """
+        vectors = [tile for tile in self.tiles if tile.is_flat and tile not in self.main_tiles]
+        narrow_rows = {name for tile in self.main_tiles for name in tile.row_bounds(known)}
+        return _without_multiples(known, self._sizes_only_of(vectors, known) - narrow_rows)
+
+    def for_any_length(self, known: Assumptions) -> Assumptions:
+        """Also without those that only a loop's minor tiles need, as attention's bias needs the number of keys."""
+        minor = [tile for tile in self.tiles if tile.in_a_loop and tile not in self.main_tiles]
+        return self.for_any_row_count(_without_multiples(known, self._sizes_only_of(minor, known)))
+
+    def _sizes_only_of(self, tiles: Collection[Tile], known: Assumptions) -> set[str]:
+        others = [tile for tile in self.tiles if tile not in tiles]
+        return _bounds_of(tiles, known) - _bounds_of(others, known) - needs_of(others, known).keys()
+
+
+def _without_multiples(known: Assumptions, names: Collection[str]) -> Assumptions:
+    return {name: value for name, value in known.items() if name not in names or value == ONE}
+
+
+def _bounds_of(tiles: Iterable[Tile], known: Assumptions) -> set[str]:
+    return {name for tile in tiles if (direction := tile.direction(known)) for name in direction.bounds}
 
 
 def needs_of(tiles: Iterable[Tile], known: Assumptions) -> Assumptions:
@@ -197,6 +224,7 @@ def _tile(access: Access, use: Use, order: Mapping[str, int], pointers: Collecti
                     bounds=frozenset(wrapping.union(each.factors[-1] for each in in_mask)),
                 )
             )
+    directions += _packed_directions(access, {each.axis for each in directions}) if directions else []
     names = {name for term in access.address for name in term.factors}
     return Tile(
         pointers=_in_order(names.intersection(pointers), order),
@@ -210,6 +238,13 @@ def _tile(access: Access, use: Use, order: Mapping[str, int], pointers: Collecti
         has_outer_strides=bool(names.difference(pointers, moduli, (each.stride for each in directions))),
         long_bounds=frozenset(_long_bounds(access)),
     )
+
+
+def _packed_directions(access: Access, taken: Collection[int]) -> list[Direction]:
+    """Memory may be contiguous along a packed axis too, though no access along it is wide."""
+    found = {(min(term.factors), term.axis) for term in access.address if term.packed and len(term.factors) == 1}
+    free = [(stride, axis) for stride, axis in found if axis is not None and axis not in taken]
+    return [Direction(axis, stride, longest=1, offsets=(), bounds=frozenset()) for stride, axis in sorted(free)]
 
 
 def _long_bounds(access: Access) -> Iterator[tuple[int, str]]:

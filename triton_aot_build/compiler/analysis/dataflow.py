@@ -15,6 +15,7 @@ _TYPICAL_TRIPS = 12  # of a loop whose bounds are not constants
 _PRODUCT = 0  # among a value's loads: it comes from a matrix product
 _MAY_OVERFLOW = ("arith.addi", "arith.subi", "arith.muli", "arith.shli")
 _DIVISIONS = ("arith.divsi", "arith.divui", "arith.remsi", "arith.remui")
+_QUOTIENTS = ("arith.divsi", "arith.divui", "arith.shrsi", "arith.shrui")
 _MASK_POSITION = {"tt.load": 1, "tt.store": 2, "tt.atomic_rmw": 2, "tt.atomic_cas": 3}
 _SUMS = re.compile(
     r"arith\.(addi|subi|andi|ori|xori|select|m(in|ax)[su]i|ext[su]i|trunci|[su]itofp|index_cast\w*)"
@@ -30,6 +31,7 @@ class Term(NamedTuple):
     multiple_of: int = 1  # up to 16
     exact: bool = False  # it has no constant and no unknown value
     divisors: frozenset[tuple[str, int]] = frozenset()  # factors that were first divided by a small constant
+    packed: bool = False  # it is exact but for a division of its range, as in `k // 2` for 4-bit weights
 
 
 class Value(NamedTuple):
@@ -50,7 +52,7 @@ class Access:
     @property
     def arguments(self) -> set[str]:
         """None for a single element, whose stride is as likely to be 1 as to be round."""
-        is_tile = any(term.axis is not None for term in self.address)
+        is_tile = any(term.axis is not None and not term.packed for term in self.address)
         return {name for term in self.address | self.mask if is_tile for name in term.factors}
 
 
@@ -128,7 +130,8 @@ class Dataflow:
         for key in {key for value in results for key in value.loads} - {_PRODUCT}:
             if f"tensor<{'x'.join(map(str, self.accesses[key].shape))}xf" in op.text:
                 self.accumulated.add(key)
-        return results
+        # A product that a loop has summed up is a matmul's, whatever multiplies it later.
+        return [value._replace(loads=value.loads - {_PRODUCT}) for value in results]
 
     def _evaluate(self, op: Operation, operands: list[Value]) -> Value:
         loads = frozenset().union(*(operand.loads for operand in operands))
@@ -191,14 +194,16 @@ def _terms(op: Operation, operands: list[frozenset[Term]]) -> Iterable[Term]:
         return [_multiply(left, right) for left, right in product(*operands)]
     if op.name in ("arith.remsi", "arith.remui"):  # wrapping keeps runs whole only if the modulus is aligned
         return operands[0] | _inexact(operands[1])
-    if op.name in ("arith.divsi", "arith.divui") and all(
-        not term.factors and 1 < term.multiple_of < 16 for term in operands[1]
-    ):  # half of an aligned size is still fairly aligned
-        divisor = max(term.multiple_of for term in operands[1])
-        return [_divide(term, divisor) for term in operands[0]]
+    if op.name in _QUOTIENTS and not any(term.factors for term in operands[1]):
+        ranges = [term for term in operands[0] if term.exact and term.axis is not None and not term.factors]
+        packed = [Term(axis=term.axis, packed=True) for term in ranges]
+        if op.name in _DIVISIONS and all(1 < term.multiple_of < 16 for term in operands[1]):
+            divisor = max(term.multiple_of for term in operands[1])  # half of an aligned size is still fairly aligned
+            return [*packed, *(_divide(term, divisor) for term in operands[0])]
+        return [*packed, Term()]
     if op.name == "arith.cmpi":
         both = operands[0] | operands[1]
-        axes = {term.axis for term in both} - {None}
+        axes = {term.axis for term in both if not term.packed} - {None}
         return [term._replace(axis=axis, exact=False) for term in both for axis in axes]
     if op.name == "tt.expand_dims" and (new := re.search(r"axis = (\d+)", op.text)):
         return _move_axes(operands[0], lambda axis: axis + (axis >= int(new[1])))
@@ -224,6 +229,7 @@ def _multiply(left: Term, right: Term) -> Term:
         min(left.multiple_of * right.multiple_of, 16),
         left.exact and right.exact and None in (left.axis, right.axis),
         left.divisors | right.divisors,
+        left.packed or right.packed,
     )
 
 

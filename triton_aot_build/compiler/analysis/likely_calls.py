@@ -17,6 +17,7 @@ _MOST_CALLS = 700
 _TRANSPOSED = {"second operand": 0.9, "first operand": 0.4, "chained operand": 0.05, "other": 0.25}
 _TRANSPOSED_OUTPUT = 0.08
 _BOTH_OPERANDS_TRANSPOSED = 0.3
+_UNLIKE_OTHER_WEIGHTS = 0.45  # a fused layer's weights, and their scales, are mostly stored alike
 _INNERMOST_IN_TILE = 0.3
 _ALSO_TRANSPOSED = 0.8  # as in channels-last, where all tensors change together
 _NO_UNIT_STRIDE, _UNIT_STRIDE_OUTSIDE_THE_TILE = 0.002, 0.1
@@ -49,6 +50,7 @@ def likely_layouts(traffic: Traffic, may_be_one: Collection[str], order: Mapping
         units: frozenset[str]
         decided: frozenset[str]
         transposed: bool
+        weights_transposed: bool | None = None  # once a second operand is decided
 
     written_contiguous = [tile for tile in traffic.tiles if tile.direction({})]
     outer = frozenset(each.stride for tile in written_contiguous for each in tile.directions)
@@ -62,17 +64,32 @@ def likely_layouts(traffic: Traffic, may_be_one: Collection[str], order: Mapping
             if not free or not layout.units.isdisjoint(strides):
                 extended.append(layout._replace(decided=layout.decided | strides))
                 continue
-            for unit, odds in _unit_odds(tile, free, traffic.has_products, layout.transposed):
-                transposed = layout.transposed or unit != {free[-1]}
-                extended.append(Partial(layout.odds * odds, layout.units | unit, layout.decided | strides, transposed))
+            weights = layout.weights_transposed if tile.use == "second operand" else None
+            for unit, odds in _unit_odds(tile, free, traffic.has_products, layout.transposed, weights):
+                transposed = unit != {free[-1]}
+                extended.append(
+                    Partial(
+                        layout.odds * odds,
+                        layout.units | unit,
+                        layout.decided | strides,
+                        layout.transposed or transposed,
+                        transposed if tile.use == "second operand" and not tile.is_flat else layout.weights_transposed,
+                    )
+                )
         layouts = sorted(extended, key=lambda layout: -layout.odds)[:_MOST_LAYOUTS]
     return [Call(layout.odds, dict.fromkeys(sorted(layout.units), ONE)) for layout in layouts]
 
 
 def _unit_odds(
-    tile: Tile, free: list[str], has_products: bool, after_a_transposed: bool
+    tile: Tile, free: list[str], has_products: bool, after_a_transposed: bool, like_transposed: bool | None
 ) -> list[tuple[set[str], float]]:
-    """Callers pass a tensor's strides outermost first, so the last is the likeliest to be 1."""
+    """Callers pass a tensor's strides outermost first, so the last is the likeliest to be 1.
+
+    `like_transposed` is the layout of the tensor that this one most likely follows, if there is one.
+    """
+    if like_transposed is not None and free[1:]:
+        last, earlier = (_UNLIKE_OTHER_WEIGHTS, 1.0) if like_transposed else (1.0, _UNLIKE_OTHER_WEIGHTS)
+        return [({free[-1]}, last), *(({name}, earlier) for name in free[:-1]), (set(), _NO_UNIT_STRIDE)]
     odds = _TRANSPOSED[tile.use]
     if tile.use == "other":
         odds = _TRANSPOSED_OUTPUT if has_products else _ALSO_TRANSPOSED if after_a_transposed else odds

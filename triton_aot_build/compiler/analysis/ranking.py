@@ -34,6 +34,13 @@ class Ranking:
         everything, main, _ = self._candidates(facts)
         return everything, main
 
+    def without_each_input(self, facts: Assumptions) -> list[Assumptions]:
+        """For each main tensor that is read, all that the call allows of the others."""
+        inputs = dict.fromkeys(tile.pointers for tile in self._traffic.main_tiles if tile.is_load)
+        unexplained = {name: facts[name] for name in self._unexplained if name in facts}
+        others = ([tile for tile in self._traffic.tiles if tile.pointers != pointers] for pointers in inputs)
+        return [needs_of(tiles, self._traffic.for_any_row_count(facts)) | unexplained for tiles in others]
+
     def rank(self, calls: Sequence[Call], built: Sequence[Assumptions]) -> list[Guess]:
         """What adds most to the variants that are `built` anyway, the most valuable first."""
         names = sorted({name for call in calls for name in call.facts}.union(*built))
@@ -72,6 +79,7 @@ class Ranking:
     def _candidates(self, facts: Assumptions) -> Iterator[Assumptions]:
         """All that the call allows, then the same with less and less of its minor tensors."""
         unexplained = {name: facts[name] for name in self._unexplained if name in facts}
+        facts = self._traffic.for_any_row_count(facts)
         everything, main = (needs_of(tiles, facts) for tiles in (self._traffic.tiles, self._traffic.main_tiles))
         yield everything | unexplained
         yield {name: value for name, value in everything.items() if value == ONE} | main | unexplained

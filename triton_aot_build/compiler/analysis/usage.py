@@ -10,7 +10,7 @@ from ...spec.signature import Runtime
 from ...triton_api.probes import runs_along_the_last_axis
 from ...triton_api.versions import descriptors_have_rounding_flag
 from ..layout import slots_of
-from .accesses import WIDEST, Traffic
+from .accesses import WIDEST, Traffic, needs_of
 from .dataflow import Dataflow
 from .ir_text import parse_entry_function
 from .likely_calls import Call, likely_calls, likely_layouts
@@ -20,6 +20,8 @@ from .ranking import Ranking
 
 _LIKELY_LAYOUT = 0.1  # odds from which a layout surely gets its widest variant
 _SURE_LAYOUTS = 4
+_COMMON_LAYOUT, _MOST_COMMON_LAYOUTS = 0.4, 7  # several products have more operands that are often transposed
+_MOST_ODD_INPUTS = 4
 
 
 @dataclass(frozen=True)
@@ -58,19 +60,23 @@ def analyse(
     aligned = {name: 16 for name in sorted(sizes.union(pointers, matter)) if name in alignable} | likely
     unexplained = sorted(flow.escaped.union(matter) & aligned.keys())
 
-    rounds = [aligned | layout.facts | fixed for layout in layouts[:_SURE_LAYOUTS] if layout.odds >= _LIKELY_LAYOUT]
+    rounds = [aligned | layout.facts | fixed for layout in _sure(layouts)]
+    two_ways = any(len(may_be_one & {each.stride for each in tile.directions}) > 1 for tile in traffic.tiles)
+    has_layouts = two_ways and not flow.chains_products
+    is_product = has_layouts and traffic.has_products
     ranking = Ranking(traffic, unexplained, fixed, rounds[0])
     (first, *others), main_only = zip(*map(ranking.needed_by, rounds), strict=True)
     # On odd sizes this is the JIT's own variant, so that sums are added in its order.
     odd = layouts[0].facts | {name: value for name, value in aligned.items() if name in pointers}
+    # A sequence has any length, and an argument that matters in a way which we cannot see may be one.
+    any_length = needs_of(traffic.tiles, traffic.for_any_length(rounds[0]))
     # An odd output, bias or scratch buffer must never cost the main accesses their width.
-    built = [first, odd, *others, *main_only[: _SURE_LAYOUTS - 1]]
+    built = [first, odd, any_length, main_only[0], *others, *main_only[1 : _SURE_LAYOUTS - 1]]
+    if has_layouts and not is_product:  # an input may be anything: broadcast, sliced with a step, or misaligned
+        built += ranking.without_each_input(rounds[0])[:_MOST_ODD_INPUTS]
     calls = likely_calls(traffic, layouts, aligned, fixed, unexplained)
     guesses = (*map(ranking.guess, built), *ranking.rank(calls, built))
     candidates = {value: name for value, name in zip(function.operands, names, strict=False) if name in may_be_one}
-    two_ways = any(len(may_be_one & {each.stride for each in tile.directions}) > 1 for tile in traffic.tiles)
-    has_layouts = two_ways and not flow.chains_products
-    is_product = has_layouts and traffic.has_products
     exact_ones = tuple(sorted(tuple(sorted(each)) for each in ones_that_change_results(function, candidates)))
 
     # Variants that the ranking cannot see the worth of, since it counts only the widths of accesses.
@@ -109,6 +115,11 @@ def analyse(
         one_trip=ranking.guess(one_trip) if one_trip else None,
         for_calls={text: ranking.guess(needed_by(call)) for text, call in recorded.items()},
     )
+
+
+def _sure(layouts: Sequence[Call]) -> list[Call]:
+    likely = [each for each in layouts[:_SURE_LAYOUTS] if each.odds >= _LIKELY_LAYOUT]
+    return likely + [each for each in layouts[_SURE_LAYOUTS:_MOST_COMMON_LAYOUTS] if each.odds >= _COMMON_LAYOUT]
 
 
 def _keeping_widths(layout: Call, flow: Dataflow) -> Call:
