@@ -113,6 +113,12 @@ def packed_product(p, q, s, w, p0, p1, q0, q1, s0):
     tl.store(s + rows * s0 + cols, total)
 
 
+@triton.jit
+def add_to_planes(p, q, s, u, v):
+    offsets = tl.program_id(0) * 1024 + tl.arange(0, 1024)
+    tl.store(s + offsets, tl.load(p + offsets, offsets < u) + tl.load(q + offsets // v, offsets < u), offsets < u)
+
+
 def entries_of(kernel):
     return {name: parse_entry("*fp16" if name in POINTERS else "i32") for name in kernel.arg_names}
 
@@ -225,3 +231,9 @@ def test_packed_weights_may_be_contiguous_along_the_packed_axis():
 def test_a_broadcast_input_leaves_the_output_wide():
     code = compiled(negate, picked(negate, 8, 63, 64, 0, 0, 64, 1).assumes)
     assert elements_a_thread(code, "tt.store") == {8}
+
+
+@pytest.mark.parametrize(("plane", "known"), [(56 * 56, 16), (7 * 7, None)])
+def test_neighbours_share_a_division_by_a_round_size(plane, known):
+    assumes = picked(add_to_planes, 25, 64 * plane, plane).assumes
+    assert (assumes.get("v"), assumes["p"], "u" in assumes) == (known, 16, True)

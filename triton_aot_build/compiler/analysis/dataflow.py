@@ -68,6 +68,7 @@ class Dataflow:
         self.divisors: set[str] = set()  # of floats, as in a mean
         self.moduli: set[str] = set()  # as in `program % length`
         self.divides_in_loops: set[str] = set()  # integers that divide a tile there, as in `tokens // page_size`
+        self.divides_ranges: set[str] = set()  # as in `offsets // plane`: if it is round, neighbours share a quotient
         self.chains_products = False  # an operand of some product is computed, as in attention
         self.width_sources: set[frozenset[str]] = set()  # if all in one were the constant 1, a step could overflow
         self._read: set[str] = set()
@@ -151,6 +152,8 @@ class Dataflow:
             )
         if op.name in _DIVISIONS and self._repeats > 1 and "tensor<" in op.text:
             self.divides_in_loops.update(name for term in operands[1].terms for name in term.factors)
+        if op.name in _QUOTIENTS and any(term.exact and term.axis is not None for term in operands[0].terms):
+            self.divides_ranges.update(name for term in operands[1].terms for name in term.factors)
         if op.name in ("tt.call", "ttg.warp_specialize", "cf.br", "cf.cond_br", "tt.make_tensor_ptr"):
             self.escaped.update(name for operand in operands for term in operand.terms for name in term.factors)
         widened_by = frozenset().union(*(operand.widened_by for operand in operands))

@@ -82,6 +82,8 @@ def analyse(
     # Variants that the ranking cannot see the worth of, since it counts only the widths of accesses.
     narrow = may_be_one - wide
     divisors = flow.divides_in_loops & (narrow - first.keys())
+    round_divisors = dict.fromkeys(sorted(flow.divides_ranges & alignable - rounds[0].keys()), 16)
+    cheap_divisions = _with_ones(first, divisors) or (rounds[0] | round_divisors if round_divisors else None)
     one_row = _with_ones(first, _row_counts(flow, narrow - first.keys()))
     # In a product, only the masks along the depth are worked out again on each trip.
     row_sizes = {name for name in aligned if name in flow.loop_bounds or not is_product} - hinted.keys()
@@ -107,7 +109,7 @@ def analyse(
         guesses=guesses,
         as_the_jit=tuple(map(ranking.guess, rounds[:2])),
         everything=dict.fromkeys(sorted(alignable & flow.used), 16) | rounds[0],
-        small_gains=tuple(map(ranking.guess, filter(None, [_with_ones(first, divisors), small_gain]))),
+        small_gains=tuple(map(ranking.guess, filter(None, [cheap_divisions, small_gain]))),
         has_strides=any(each.offsets[1:] or each.stride for tile in traffic.tiles for each in tile.directions),
         has_layouts=has_layouts,
         exact_ones=exact_ones,
