@@ -119,6 +119,18 @@ def add_to_planes(p, q, s, u, v):
     tl.store(s + offsets, tl.load(p + offsets, offsets < u) + tl.load(q + offsets // v, offsets < u), offsets < u)
 
 
+@triton.jit
+def decay(p, q, r, t, s, u, p0, p1, q0, r0, t0, s0, s1):
+    """Scales a tile by a sum over three gates."""
+    total = 0.0
+    for start in range(0, u, 256):
+        steps = start + tl.arange(0, 256)
+        gates = tl.load(q + steps * q0) * tl.load(r + steps * r0) * tl.load(t + steps * t0)
+        total += tl.sum(gates.to(tl.float32))
+    rows, cols = tl.arange(0, 64)[:, None], tl.arange(0, 64)[None, :]
+    tl.store(s + rows * s0 + cols * s1, tl.load(p + rows * p0 + cols * p1) * total)
+
+
 def entries_of(kernel):
     return {name: parse_entry("*fp16" if name in POINTERS else "i32") for name in kernel.arg_names}
 
@@ -237,3 +249,8 @@ def test_a_broadcast_input_leaves_the_output_wide():
 def test_neighbours_share_a_division_by_a_round_size(plane, known):
     assumes = picked(add_to_planes, 25, 64 * plane, plane).assumes
     assert (assumes.get("v"), assumes["p"], "u" in assumes) == (known, 16, True)
+
+
+def test_strided_vectors_leave_the_tiles_wide():
+    assumes = picked(decay, 25, 1024, 64, 1, 12, 12, 12, 64, 1).assumes
+    assert implies(assumes, {"p": 16, "p0": 8, "p1": ONE, "s": 16, "s0": 8, "s1": ONE})

@@ -149,10 +149,16 @@ class Traffic:
         narrow_rows = {name for tile in self.main_tiles for name in tile.row_bounds(known)}
         return _without_multiples(known, self._sizes_only_of(vectors, known) - narrow_rows)
 
-    def for_any_length(self, known: Assumptions) -> Assumptions:
-        """Also without those that only a loop's minor tiles need, as attention's bias needs the number of keys."""
+    def needs_on_any_sequence(self, known: Assumptions) -> Assumptions:
+        """What the tiles need that does not rest on a sequence's length, or on how a vector along it is stored.
+
+        Attention's bias is as long as the keys, and the gates of one head are seldom neighbours in memory.
+        """
         minor = [tile for tile in self.tiles if tile.in_a_loop and tile not in self.main_tiles]
-        return self.for_any_row_count(_without_multiples(known, self._sizes_only_of(minor, known)))
+        known = self.for_any_row_count(_without_multiples(known, self._sizes_only_of(minor, known)))
+        has_matrices = not all(tile.is_flat for tile in self.tiles)
+        strided_vectors = [tile for tile in self.tiles if has_matrices and tile.is_flat and not tile.direction({})]
+        return needs_of((tile for tile in self.tiles if tile not in strided_vectors), known)
 
     def _sizes_only_of(self, tiles: Collection[Tile], known: Assumptions) -> set[str]:
         others = [tile for tile in self.tiles if tile not in tiles]

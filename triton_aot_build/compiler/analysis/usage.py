@@ -10,7 +10,7 @@ from ...spec.signature import Runtime
 from ...triton_api.probes import runs_along_the_last_axis
 from ...triton_api.versions import descriptors_have_rounding_flag
 from ..layout import slots_of
-from .accesses import WIDEST, Traffic, needs_of
+from .accesses import WIDEST, Traffic
 from .dataflow import Dataflow
 from .ir_text import parse_entry_function
 from .likely_calls import Call, likely_calls, likely_layouts
@@ -68,10 +68,9 @@ def analyse(
     (first, *others), main_only = zip(*map(ranking.needed_by, rounds), strict=True)
     # On odd sizes this is the JIT's own variant, so that sums are added in its order.
     odd = layouts[0].facts | {name: value for name, value in aligned.items() if name in pointers}
-    # A sequence has any length, and an argument that matters in a way which we cannot see may be one.
-    any_length = needs_of(traffic.tiles, traffic.for_any_length(rounds[0]))
+    any_sequence = traffic.needs_on_any_sequence(rounds[0])  # an unexplained argument may be its length, too
     # An odd output, bias or scratch buffer must never cost the main accesses their width.
-    built = [first, odd, any_length, main_only[0], *others, *main_only[1 : _SURE_LAYOUTS - 1]]
+    built = [first, odd, any_sequence, main_only[0], *others, *main_only[1 : _SURE_LAYOUTS - 1]]
     if has_layouts and not is_product:  # an input may be anything: broadcast, sliced with a step, or misaligned
         built += ranking.without_each_input(rounds[0])[:_MOST_ODD_INPUTS]
     calls = likely_calls(traffic, layouts, aligned, fixed, unexplained)
