@@ -9,6 +9,7 @@ from support.projects import TRITON_VERSION
 
 from triton_aot_build.spec.settings import Settings
 from triton_aot_build.steps.architectures import choose_archs
+from triton_aot_build.support.errors import BuildError
 
 
 @pytest.fixture
@@ -35,6 +36,18 @@ def test_each_place_outranks_those_before_it(plain):
     assert chosen(plain, "-DOWN=ARCHS;90a") == "90"
 
 
+def test_the_list_of_rocm_and_that_of_an_existing_target(plain):
+    assert chosen(plain, "-DGPU_TARGETS=gfx90a;gfx942") == "gfx90a gfx942"
+    existing = "add_library(ops SHARED)\nset_target_properties(ops PROPERTIES CUDA_ARCHITECTURES 89-real)\n"
+    plain.edit("CMakeLists.txt", "triton_link_kernels(", f"{existing}triton_link_kernels(")
+    assert chosen(plain, "-DCMAKE_CUDA_ARCHITECTURES=80") == "89"
+
+
+def test_a_mistyped_card_is_not_skipped():
+    with pytest.raises(BuildError, match="unknown architecture '90-rael'"):
+        choose_archs([], Settings(), print, {"CMAKE_CUDA_ARCHITECTURES": "80;90-rael"})
+
+
 def test_only_those_that_some_kernel_has_are_reported(plain):
     plain.edit("CMakeLists.txt", "GRID 1", "GRID 1 ARCHS 90")
     assert chosen(plain) == "90"
@@ -51,11 +64,17 @@ def test_the_default_of_nvcc_is_not_a_choice(plain, env, expected):
 @pytest.mark.parametrize(
     ("variables", "expected", "warning"),
     [
-        ({"CMAKE_CUDA_ARCHITECTURES": "52;70-real;86-real"}, "86", "CMAKE_CUDA_ARCHITECTURES has 52, 70-real,"),
+        ({"CMAKE_CUDA_ARCHITECTURES": "70-real;86-real"}, "86", "CMAKE_CUDA_ARCHITECTURES has 70-real,"),
+        ({"CMAKE_CUDA_ARCHITECTURES": "70;90"}, "80+PTX 90", "has 70,"),
+        ({"CMAKE_CUDA_ARCHITECTURES": "75;86;89"}, "75+PTX 86 89+PTX", None),
+        ({"TORCH_CUDA_ARCH_LIST": "6.0 7.0+PTX"}, "80+PTX", "has 6.0, 7.0+PTX,"),
+        ({"TORCH_CUDA_ARCH_LIST": '"8.0\\;9.0"'}, "80 90", None),
+        ({"TORCH_CUDA_ARCH_LIST": "Ada+PTX"}, "89+PTX", None),
+        ({"GPU_TARGETS": "gfx9-4-generic:sramecc+"}, "gfx942 gfx950", None),
         ({"CMAKE_CUDA_ARCHITECTURES": "80;90"}, "80+PTX 90", None),
         ({"CMAKE_CUDA_ARCHITECTURES": "90"}, "90", "newer cards will have no kernels"),
         ({"CMAKE_CUDA_ARCHITECTURES": "90a;120f-real"}, "90 120 121", None),
-        ({"TORCH_CUDA_ARCH_LIST": "Volta;Ampere;9.5"}, "80 86+PTX", "has Volta, 9.5,"),
+        ({"TORCH_CUDA_ARCH_LIST": "Volta+Tegra;Ampere;9.5"}, "80 86+PTX", "has Volta+Tegra, 9.5,"),
         ({"PYTORCH_ROCM_ARCH": "gfx803;gfx942:sramecc+:xnack-"}, "gfx942", "has gfx803,"),
         ({"CMAKE_HIP_ARCHITECTURES": "gfx908;gfx1030"}, "gfx908 gfx1030", None),
         ({"PYTORCH_ROCM_ARCH": "gfx942", "TORCH_CUDA_ARCH_LIST": "9.0"}, "90", None),

@@ -40,6 +40,10 @@ _GROUPS = {
     **dict.fromkeys(("all", "common"), "80+PTX 86 89 90 100 120"),
     "all-major": "80+PTX 90 100 120",
     # PyTorch's names
+    "kepler": "35+PTX",
+    "maxwell": "50 52+PTX",
+    "pascal": "60 61+PTX",
+    "volta": "70+PTX",
     "turing": "75+PTX",
     "ampere": "80 86+PTX",
     "ampere+tegra": "87",
@@ -55,6 +59,8 @@ _GROUPS = {
     "gfx12-generic": "gfx1200 gfx1201",
 }
 _FAMILIES = {"100": "100 103", "101": "101", "103": "103", "107": "107", "110": "110", "120": "120 121", "121": "121"}
+_WORD = re.compile(r"""[^\s,;\\"']+""")  # quotes and escapes outlive the shell in env files and CMake's arguments
+_GROUP_SUFFIX = re.compile(r"(?:\+ptx|:(?:sramecc|xnack)[-+])+$")
 _FAMILY = re.compile(r"(?:sm_?|compute_)?(1[0-9])\.?([0-9])f(?:-real|-virtual|\+ptx)?")
 _CUDA = re.compile(r"(sm_?|compute_|cuda:)?([0-9]{1,2})\.?([0-9])a?(?::32)?(-real|-virtual|\+ptx)?")
 _HIP = re.compile(r"(?:hip:|amdgcn-amd-amdhsa--)?(gfx\w+)(?::(?:sramecc|xnack)[-+])*(?::(32|64))?(?:-real|-virtual)?")
@@ -153,11 +159,12 @@ def parse_archs(
 
 def words_of(text: str, installed_cards: Callable[[], Iterable[str]]) -> Iterable[str]:
     """A word for each architecture in a list, with the names of groups and families written out."""
-    for word in re.findall(r"[^\s,;]+", text):
+    for word in _WORD.findall(text):
+        group = _GROUP_SUFFIX.sub("", word.lower())
         if family := _FAMILY.fullmatch(word.lower()):
             yield from _FAMILIES.get(family[1] + family[2], word).split()
-        elif word.lower() not in ("native", "auto"):
-            yield from _GROUPS.get(word.lower(), word).split()
+        elif group not in ("native", "auto"):
+            yield from _GROUPS.get(group, word).split()
         elif cards := list(installed_cards()):
             yield from cards
         else:

@@ -14,9 +14,21 @@ from ..support.errors import BuildError, about
 from ..support.files import digest
 
 # In order of rank. The AMD lists come last, since a project that sets both kinds has always got an NVIDIA library.
-CMAKE_LISTS = ("CMAKE_CUDA_ARCHITECTURES", "CMAKE_HIP_ARCHITECTURES")
-OTHER_LISTS = (CMAKE_LISTS[0], "TORCH_CUDA_ARCH_LIST", CMAKE_LISTS[1], "PYTORCH_ROCM_ARCH")
+_CMAKE_CUDA = "CMAKE_CUDA_ARCHITECTURES"
+_TORCH_LISTS = ("TORCH_CUDA_ARCH_LIST", "PYTORCH_ROCM_ARCH")
+OTHER_LISTS = (
+    _CMAKE_CUDA,
+    _TORCH_LISTS[0],
+    "CMAKE_HIP_ARCHITECTURES",
+    _TORCH_LISTS[1],
+    "GPU_TARGETS",
+    "AMDGPU_TARGETS",
+)
 _EVERY_TRITON_BUILDS = {"75", "80", "86", "87", "89", "90", "gfx90a", "gfx942", "gfx950", "gfx1100"}
+_OTHER_CARD = re.compile(
+    r"(?i)(sm_|compute_)?[0-9.]+[af]?(-real|-virtual|\+ptx)?|(gfx|amdgcn).*|(kepler|maxwell|volta)\+te(sl|gr)a"
+)
+_OLD_PTX = re.compile(r"(?i)[2-7]\.?[0-9](-virtual|\+ptx)|compute_[2-7][0-9]")
 
 Warn = Callable[[str], None]
 
@@ -30,7 +42,7 @@ def choose_archs(
             with about(origin):
                 return parse_archs(text, warn, installed_cards)
     for origin in OTHER_LISTS:
-        from_environment = "" if origin in CMAKE_LISTS else os.environ.get(origin, "")
+        from_environment = os.environ.get(origin, "") if origin in _TORCH_LISTS else ""
         if text := ((variables or {}).get(origin) or from_environment).strip():
             try:
                 return _borrowed(origin, text, settings, warn)
@@ -47,23 +59,24 @@ def _borrowed(origin: str, text: str, settings: Settings, warn: Warn) -> tuple[A
     with Worker(settings) as worker:
         for word in words_of(text, installed_cards):
             (kept if _can_build(word, settings, worker) else skipped).append(word)
+    # To CMake a bare number means PTX too.
+    bare = [word for word in re.split(r"[\s,;]+", text) if word.isdigit()] if origin == _CMAKE_CUDA else []
+    # The other compiler's PTX for an old card serves every newer one, so ours must too.
+    if any(_OLD_PTX.fullmatch(f"{word}+PTX" if word in bare else word) for word in skipped):
+        kept.append("80+PTX")
     if not kept:
         raise BuildError(f"this Triton can build none of {', '.join(skipped) or 'its architectures'}.")
     if skipped:
         warn(f"{origin} has {', '.join(skipped)}, which this Triton cannot build: no kernels are built for them.")
-    # To CMake a bare number means PTX too. The newest that other cards can use does for all of them.
-    bare = (
-        [int(word) for word in re.split(r"[\s,;]+", text) if word.isdigit() and word in kept]
-        if origin == CMAKE_LISTS[0]
-        else []
-    )
-    if portable := [number for number in bare if number < FIRST_EXACT]:
-        kept.append(f"{max(portable)}+PTX")
+    numbers = [int(word) for word in bare if word in kept]
+    if portable := [number for number in numbers if number < FIRST_EXACT]:
+        # The oldest serves the cards between those that are named, and the newest suits later cards best.
+        kept += [f"{min(portable)}+PTX", f"{max(portable)}+PTX"]
     archs = parse_archs(" ".join(kept), warn)
-    if bare and not any(arch.ptx for arch in archs):
+    if numbers and not any(arch.ptx for arch in archs):
         warn(
-            f"{origin} asks for PTX, but Triton's for {max(bare)} runs on that card alone, so newer cards will have no "
-            f"kernels. Add 80 to serve them, or write {max(bare)}-real."
+            f"{origin} asks for PTX, but Triton's for {max(numbers)} runs on that card alone, so newer cards will have "
+            f"no kernels. Add 80 to serve them, or write {max(numbers)}-real."
         )
     return archs
 
@@ -72,7 +85,7 @@ def _can_build(word: str, settings: Settings, worker: Worker) -> bool:
     try:
         arch = parse_arch(word).target
     except BuildError:
-        if re.match(r"(?i)(sm_|compute_)?\d|gfx|amdgcn|kepler|maxwell|pascal|volta", word):
+        if _OTHER_CARD.fullmatch(word):
             return False
         raise
     if arch.name in _EVERY_TRITON_BUILDS:
