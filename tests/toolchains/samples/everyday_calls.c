@@ -216,9 +216,43 @@ static void memory_that_a_graph_leaves(void) {
     OK(cudaGraphDestroy(graph));
 }
 
+static void count_call(cudaStream_t from, cudaError_t status, void *calls) { *(int *)calls += from == stream && !status; }
+
+static void start_up(void) {
+    unsigned flags;
+    OK(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
+    OK(cudaGetDeviceFlags(&flags));
+    EXPECT(flags & cudaDeviceScheduleMask, cudaDeviceScheduleBlockingSync);
+    size_t stack;
+    OK(cudaDeviceSetLimit(cudaLimitStackSize, 4096));
+    OK(cudaDeviceGetLimit(&stack, cudaLimitStackSize));
+    EXPECT(stack, 4096);
+    char bus[32];
+    OK(cudaDeviceGetPCIBusId(bus, sizeof bus, 0));
+    EXPECT(strtol(strchr(bus, ':') + 1, NULL, 16), attribute(cudaDevAttrPciBusId));
+
+    int (*count_devices)(int *) = NULL, devices = 0, calls = 0;
+    OK(cudaGetDriverEntryPointByVersion("cuDeviceGetCount", (void **)&count_devices, 12000, cudaEnableDefault, NULL));
+    EXPECT(count_devices && !count_devices(&devices) && devices > 0, 1);
+    OK(cudaStreamAddCallback(stream, count_call, &calls, 0));
+    OK(cudaStreamSynchronize(stream));
+    EXPECT(calls, 1);
+
+    void *managed;
+#if CUDART_VERSION >= 13000
+    struct cudaMemLocation card = {.type = cudaMemLocationTypeDevice};
+#else
+    int card = 0;
+#endif
+    OK(cudaMallocManaged(&managed, 64, cudaMemAttachGlobal));
+    OK(cudaMemAdvise(managed, 64, cudaMemAdviseSetPreferredLocation, card));
+    OK(cudaFree(managed));
+}
+
 int main(void) {
     OK(cudaStreamCreate(&stream));
     OK(cudaStreamCreate(&side));
+    start_up();
     device();
     rows();
     registered_memory();

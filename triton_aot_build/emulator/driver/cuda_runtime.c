@@ -42,6 +42,11 @@ RUNTIME_CALL(cudaGraphInstantiate, (CUgraphExec *executable, CUgraph graph, unsi
              cuGraphInstantiateWithFlags(executable, graph, flags))
 RUNTIME_CALL(cudaGraphExecUpdate, (CUgraphExec executable, CUgraph graph, CUgraphExecUpdateResultInfo *info),
              cuGraphExecUpdate_v2(executable, graph, info))
+RUNTIME_CALL(cudaGetDriverEntryPoint, (const char *name, void **address, cuuint64_t flags, unsigned *outcome),
+             cuGetProcAddress_v2(name, address, driver_version(), flags, outcome))
+RUNTIME_CALL(cudaGetDriverEntryPointByVersion,
+             (const char *name, void **address, int version, cuuint64_t flags, unsigned *outcome),
+             cuGetProcAddress_v2(name, address, version, flags, outcome))
 /* CUDA 13's. CUDA 12 calls the one with _v2. */
 RUNTIME_CALL(cudaStreamGetCaptureInfo, (CUstream stream, CUstreamCaptureStatus *state, cuuint64_t *id, CUgraph *graph,
                                         const CUgraphNode **nodes, const void **edges, size_t *count),

@@ -132,6 +132,8 @@ CUresult cuEventRecord(CUevent handle, CUstream stream_handle);
 CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags);
 CUresult cuEventSynchronize(CUevent handle);
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction handle);
+CUresult cuGetProcAddress_v2(const char *name, void **address, int version, cuuint64_t flags,
+                             CUdriverProcAddressQueryResult *outcome);
 CUresult cuGraphClone(CUgraph *result, CUgraph handle);
 CUresult cuGraphDestroy(CUgraph handle);
 CUresult cuGraphExecDestroy(CUgraphExec handle);

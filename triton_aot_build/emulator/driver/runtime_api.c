@@ -86,6 +86,24 @@ static CUresult enable_peer_access(int peer) {
     return CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
 }
 
+static CUresult name_bus(char *text, int size, int device) {
+    VALID(text && size > 0);
+    int bus;
+    TRY(cuDeviceGetAttribute(&bus, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, device));
+    snprintf(text, (size_t)size, "0000:%02X:00.0", bus);
+    return CUDA_SUCCESS;
+}
+
+typedef void (*StreamCallback)(CUstream stream, int status, void *argument);
+
+/* All earlier work has ended. As a wait does, this breaks a capture. */
+static CUresult call_back(CUstream stream, StreamCallback function, void *argument) {
+    VALID(function);
+    TRY(cuStreamSynchronize(stream));
+    function(stream, CUDA_SUCCESS, argument);
+    return CUDA_SUCCESS;
+}
+
 QUERY_TWINS(DriverGetVersion, CUDA_SUCCESS, (int *version), cuDriverGetVersion(version))
 QUERY_TWINS(RuntimeGetVersion, CUDA_SUCCESS, (int *version), cuDriverGetVersion(version))
 QUERY_TWINS(GetDeviceCount, cuInit(0), (int *count), cuDeviceGetCount(count))
@@ -93,6 +111,7 @@ TWINS(GetDevice, (int *device), cuCtxGetDevice(device))
 TWINS(SetDevice, (int device), use_primary_context(device))
 TWINS(DeviceSynchronize, (void), cuCtxSynchronize())
 TWINS(DeviceReset, (void), reset_device())
+TWINS(DeviceGetPCIBusId, (char *text, int size, int device), name_bus(text, size, device))
 TWINS(DeviceCanAccessPeer, (int *can, int device, int peer), cuDeviceCanAccessPeer(can, device, peer))
 TWINS(DeviceEnablePeerAccess, (int peer), enable_peer_access(peer))
 TWINS(DeviceGetStreamPriorityRange, (int *lowest, int *highest), cuCtxGetStreamPriorityRange(lowest, highest))
@@ -132,6 +151,7 @@ TWINS(MemcpyPeerAsync, (CUdeviceptr to, int to_device, CUdeviceptr from, int fro
       copy_to_peer(to, to_device, from, from_device, size, stream))
 
 TWINS(DeviceGetDefaultMemPool, (CUmemoryPool *pool, int device), cuDeviceGetDefaultMemPool(pool, device))
+TWINS(DeviceGetMemPool, (CUmemoryPool *pool, int device), cuDeviceGetDefaultMemPool(pool, device))
 TWINS(MemPoolCreate, (CUmemoryPool *pool, const CUmemPoolProps *properties), cuMemPoolCreate(pool, properties))
 TWINS(MemPoolDestroy, (CUmemoryPool pool), cuMemPoolDestroy(pool))
 TWINS(MemPoolSetAttribute, (CUmemoryPool pool, int attribute, void *value),
@@ -155,6 +175,8 @@ TWINS(StreamGetDevice, (CUstream stream, int *device), cuStreamGetDevice(stream,
 TWINS(StreamGetFlags, (CUstream stream, unsigned *flags), cuStreamGetFlags(stream, flags))
 TWINS(StreamGetPriority, (CUstream stream, int *priority), cuStreamGetPriority(stream, priority))
 TWINS(StreamWaitEvent, (CUstream stream, CUevent event, unsigned flags), cuStreamWaitEvent(stream, event, flags))
+TWINS(StreamAddCallback, (CUstream stream, StreamCallback function, void *argument),
+      call_back(stream, function, argument))
 TWINS(LaunchHostFunc, (CUstream stream, CUhostFn function, void *argument),
       cuLaunchHostFunc(stream, function, argument))
 
