@@ -7,12 +7,14 @@ from pathlib import Path
 import pytest
 
 from triton_aot_build import Function, Kernel
+from triton_aot_build.codegen.sources import headers
 from triton_aot_build.integrations.cmake_bridge.keywords import declared_from
 from triton_aot_build.model.program import Case, Program, Result, Temporary
 from triton_aot_build.model.program import Path as HostPath
 from triton_aot_build.model.workspace import regions
 from triton_aot_build.planning.function_binding import bind_function
 from triton_aot_build.planning.function_interface import function_interface
+from triton_aot_build.spec import dtypes
 from triton_aot_build.spec.declaration import declare
 from triton_aot_build.spec.function_declaration import declare_function
 from triton_aot_build.spec.signature import Tensor, parse_entry
@@ -161,3 +163,15 @@ def test_the_header_says_which_calls_get_which_layout():
         ("fp32[n], contiguous if (n > 9)", "fp32[9], contiguous otherwise"),
         ("i32[], contiguous if y is given", "None (the pointer is not used) if y is None"),
     ]
+
+
+def test_a_typed_result_follows_only_the_variable_that_it_always_equals():
+    def case(element, wide):
+        results = (Result("same", element, (), ()), Result("other", wide, (), ()))
+        return Case({"T": repr(dtypes.find(element))}, (HostPath("True", results=results),))
+
+    cases = (case("fp16", "fp32"), case("bf16", "bf16"))
+    program = Program("f", "m.py", 1, "", {"x": "T[n]"}, ("same", "other"), cases, (), (), (), (), ())
+    declaration = declare_function(Function("f", module="m", signature="T[n]", choices=["T=fp16|bf16"]), Path())
+    header = headers("ops", [], [function_interface(declaration, [program])])["ops.triton.hpp"]
+    assert "triton_aot_pointer0 x, triton_aot_pointer1 same, triton_aot::varying_result<0xc00u> other" in header

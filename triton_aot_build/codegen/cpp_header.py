@@ -1,6 +1,6 @@
 """The functions of the C++ header, which checks pointers' element types and deduces type variables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..model.manifest import FunctionInterface, Interface
@@ -32,11 +32,12 @@ def identifier(name: str) -> str:
 
 def wrappers_of(prefix: str, kernels: Sequence[Interface], functions: Sequence[FunctionInterface]) -> list[Wrapper]:
     wrappers: list[Wrapper] = []
+    result_types: dict[str, tuple[str, ...]] = {}  # of the function at hand
 
     def add(
         name: str, before: Sequence[str], arguments: Sequence[CArgument] = (), after: Sequence[str] = (), doc: str = ""
     ) -> None:
-        wrappers.extend(_overloads(name, f"{prefix}_{name}", before, arguments, after, doc))
+        wrappers.extend(_overloads(name, f"{prefix}_{name}", before, arguments, after, doc, result_types))
 
     for kernel in kernels:
         name, (arguments, _) = kernel.name, c_arguments(kernel)
@@ -51,6 +52,7 @@ def wrappers_of(prefix: str, kernels: Sequence[Interface], functions: Sequence[F
         add(f"aot_constant_{name}", ["int algo_id", "const char *name", "int64_t *value"])
     for function in functions:
         name, prototypes = function.call.name, Prototypes.of(function)
+        result_types = {result.argument: result.types for result in function.results}
         doc = function_documentation.of_call(function, prototypes, f"aot_shapes_{name}")
         add(name, ["void *stream"], prototypes.arguments, doc=doc)
         add(f"{name}_tune", ["void *stream"], prototypes.arguments)
@@ -65,7 +67,13 @@ def wrappers_of(prefix: str, kernels: Sequence[Interface], functions: Sequence[F
 
 
 def _overloads(
-    name: str, symbol: str, before: Sequence[str], arguments: Sequence[CArgument], after: Sequence[str], doc: str
+    name: str,
+    symbol: str,
+    before: Sequence[str],
+    arguments: Sequence[CArgument],
+    after: Sequence[str],
+    doc: str,
+    result_types: Mapping[str, Sequence[str]],
 ) -> Iterator[Wrapper]:
     """One with the C function's arguments, and one without the type variables that pointers can show."""
     pointers = [each for each in arguments if each.entry and each.entry.kind == "pointer"]
@@ -76,12 +84,15 @@ def _overloads(
         for argument in arguments:
             shown_by = [each for each in deduced if argument.declared.name in each.declared.type_variables]
             if shown_by:
-                built = sum(1 << dtypes.ALL.index(parse_constant(text)) for text in argument.declared.values)
-                passed.append(f"triton_aot::deduce<{built:#x}u, {', '.join(map(_type_parameter, shown_by))}>()")
+                built = _bits(map(parse_constant, argument.declared.values))
+                passed.append(f"triton_aot::deduce<{built}, {', '.join(map(_type_parameter, shown_by))}>()")
+            elif argument in deduced:
+                parameters.append(f"{_type_parameter(argument)} {argument.name}")
+                passed.append(argument.name)
             elif argument in pointers:
-                is_deduced = argument in deduced
-                parameters.append(f"{_type_parameter(argument) if is_deduced else _checked(argument)} {argument.name}")
-                passed.append(argument.name if is_deduced else f"{argument.name}.address")
+                types = () if argument in variable_pointers else result_types.get(argument.declared.name, ())
+                parameters.append(f"{_checked(argument, types)} {argument.name}")
+                passed.append(f"{argument.name}.address")
             else:
                 parameters.append(argument.c_type + argument.name)
                 passed.append(argument.name)
@@ -90,7 +101,13 @@ def _overloads(
         yield Wrapper(identifier(name), symbol, [*parameters, *after], [*passed, *map(_name_of, after)], text, template)
 
 
-def _checked(pointer: CArgument) -> str:
+def _bits(types: Iterable[object]) -> str:
+    return f"{sum(1 << dtypes.ALL.index(each) for each in types):#x}u"
+
+
+def _checked(pointer: CArgument, result_types: Sequence[str]) -> str:
+    if len(result_types) > 1:
+        return f"triton_aot::varying_result<{_bits(map(dtypes.find, result_types))}>"
     dtype = pointer.entry.dtype if pointer.entry else None
     expected = f"TRITON_AOT_{dtype.name.upper()}" if dtype else "triton_aot::unknown_dtype"
     return f"triton_aot::pointer<{pointer.c_type.removesuffix(' *')}, {expected}>"

@@ -51,3 +51,4 @@ class ResultInterface:
     name: str  # as the paths know it
     argument: str  # the C argument: the same name, unless a parameter or a size has that
     layouts: tuple[str, ...]  # in words, for the header: one, or each with the calls that get it
+    types: tuple[str, ...] = ()  # those that some call gives it

@@ -17,7 +17,7 @@ from .interface import argument_of
 
 _Occurrence: TypeAlias = tuple[Case, Path, Result | None]  # a result on one path
 
-_VARYING_TYPE = "T"  # of a result whose type follows the choices
+_VARYING_TYPE = "varying_type"  # of a result whose type differs among calls, and is no type variable's
 
 
 def function_interface(declaration: FunctionDeclaration, programs: Sequence[Program]) -> FunctionInterface:
@@ -37,9 +37,10 @@ def function_interface(declaration: FunctionDeclaration, programs: Sequence[Prog
     cases = [case for program in programs for case in program.cases]
     results = []
     for name in first.results:
-        arguments.append(_result_argument(name, cases, taken))
+        types = _types(name, cases)
+        arguments.append(_result_argument(name, cases, types, variables, taken))
         taken.add(arguments[-1].name)
-        results.append(ResultInterface(name, arguments[-1].name, _layouts(name, cases, variables)))
+        results.append(ResultInterface(name, arguments[-1].name, _layouts(name, cases, variables), types))
     arguments += [Argument(name, "i64", "extra") for name in sizes]
     for name, choice in declaration.choices.items():
         arguments.append(Argument(name, choice.type, "choice", values=tuple(map(spell, choice.values))))
@@ -58,9 +59,15 @@ def _argument(name: str, entry: Runtime, is_written: bool) -> Argument:
     return argument_of(name, pointer if isinstance(entry, Tensor) else entry, entry.promise)
 
 
-def _result_argument(name: str, cases: Sequence[Case], taken: set[str]) -> Argument:
-    found = [result for _, _, result in _occurrences(name, cases) if result]
-    for result in found:
+def _types(name: str, cases: Sequence[Case]) -> tuple[str, ...]:
+    return tuple(sorted({result.dtype for _, _, result in _occurrences(name, cases) if result}))
+
+
+def _result_argument(
+    name: str, cases: Sequence[Case], types: Sequence[str], variables: Sequence[str], taken: set[str]
+) -> Argument:
+    found = [(case, result) for case, _, result in _occurrences(name, cases) if result]
+    for _, result in found:
         if len(result.shape) not in RESULT_RANKS:
             raise BuildError(
                 f"the result '{name}' has rank {len(result.shape)}; the limit is {RESULT_RANKS[-1]}.",
@@ -68,10 +75,16 @@ def _result_argument(name: str, cases: Sequence[Case], taken: set[str]) -> Argum
             )
     while name in taken:
         name += "_"
-    types = {result.dtype for result in found}
     if len(types) == 1:
-        return Argument(name, f"*{types.pop()}", "kernel")
-    return Argument(name, f"*{_VARYING_TYPE}", "kernel", type_variables=(_VARYING_TYPE,))
+        return Argument(name, f"*{types[0]}", "kernel")
+    followed = (each for each in variables if all(_type_in(case, each) == result.dtype for case, result in found))
+    variable = next(followed, _VARYING_TYPE)
+    return Argument(name, f"*{variable}", "kernel", type_variables=(variable,))
+
+
+def _type_in(case: Case, dtype: str) -> str:
+    """What a type, which may be a variable, is in this case."""
+    return getattr(parse_constant(case.selection[dtype]), "name", dtype) if dtype in case.selection else dtype
 
 
 def _occurrences(name: str, cases: Sequence[Case]) -> Iterator[_Occurrence]:
@@ -106,9 +119,7 @@ def _layouts(name: str, cases: Sequence[Case], type_variables: Sequence[str]) ->
 
 def _describes(layout: Result | None, case: Case, path: Path, result: Result | None) -> bool:
     """The layout's type may be a variable."""
-    if layout and layout.dtype in case.selection:
-        layout = replace(layout, dtype=getattr(parse_constant(case.selection[layout.dtype]), "name", layout.dtype))
-    return describes(layout, path, result)
+    return describes(layout and replace(layout, dtype=_type_in(case, layout.dtype)), path, result)
 
 
 def _layout_text(layout: Result | None) -> str:

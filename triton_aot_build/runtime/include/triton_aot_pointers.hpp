@@ -2,10 +2,6 @@
 #define TRITON_AOT_POINTERS_1_HPP
 // Checks the element types of device pointers at compile time. Shared by every library that triton-aot-build makes.
 
-#include <cstddef>
-#include <string_view>
-#include <type_traits>
-
 namespace triton_aot {
 inline namespace v1 {
 
@@ -21,6 +17,8 @@ template <class Element> constexpr bool is_named(std::string_view name) {
 template <class Element, class... Names> constexpr bool is_any_of(Names... names) { return (is_named<Element>(names) || ...); }
 
 template <class E> constexpr int find_dtype() {
+    static_assert(!std::is_pointer_v<E>, "this is the address of a pointer: pass the pointer itself");
+    static_assert(!is_any_of<E>("CUstream_st", "ihipStream_t"), "this is a stream, which comes first in the call");
     if constexpr (std::is_same_v<E, bool>) return TRITON_AOT_I1;
     else if constexpr (std::is_same_v<E, float>) return TRITON_AOT_FP32;
     else if constexpr (std::is_same_v<E, double>) return TRITON_AOT_FP64;
@@ -63,6 +61,7 @@ template <class Pointer> inline constexpr int pointee_dtype = dtype_of<std::remo
 
 // The value of a type variable. `Built` has a bit for each value that the library has.
 template <unsigned Built, class... Pointers> constexpr triton_aot_dtype deduce() {
+    static_assert(!(std::is_integral_v<Pointers> || ...), "a number, or NULL, is where a pointer goes: for None, write nullptr");
     constexpr int found = [] {
         int first = unknown_dtype;
         ((first = first == unknown_dtype ? pointee_dtype<Pointers> : first), ...);
@@ -77,6 +76,27 @@ template <unsigned Built, class... Pointers> constexpr triton_aot_dtype deduce()
 }
 
 } // namespace v1
+} // namespace triton_aot
+
+#endif
+
+// A guard of its own, since the header of a library from an earlier release may have given the part above.
+#ifndef TRITON_AOT_POINTERS_2_HPP
+#define TRITON_AOT_POINTERS_2_HPP
+
+namespace triton_aot {
+
+// A function's result whose type differs among calls. `Possible` has a bit for each type that it may have.
+template <unsigned Possible> struct varying_result {
+    void *address = nullptr;
+
+    varying_result(std::nullptr_t) {}
+    template <class Element> varying_result(Element *given) : address(given) {
+        static_assert(dtype_of<Element> == unknown_dtype || (Possible >> (dtype_of<Element> & 31) & 1),
+                      "no call gives this result this element type");
+    }
+};
+
 } // namespace triton_aot
 
 #endif
