@@ -14,6 +14,7 @@ from triton_aot_build.model.program import Path as HostPath
 from triton_aot_build.model.workspace import regions
 from triton_aot_build.planning.function_binding import bind_function
 from triton_aot_build.planning.function_interface import function_interface
+from triton_aot_build.planning.functions import CheckedFunction
 from triton_aot_build.spec import dtypes
 from triton_aot_build.spec.declaration import declare
 from triton_aot_build.spec.function_declaration import declare_function
@@ -71,6 +72,8 @@ def test_entries_and_sizes(arguments, entries, sizes):
         ('SIGNATURE "fp16[arch], None"', "'arch' is the architecture"),
         ('SIGNATURE "fp16[a], None" RETURNS None y', "Write _ for a result that is None"),
         ('SIGNATURE "fp16[a], None" DEPENDS a.txt SIZES x=a', "unknown keyword 'SIZES'"),
+        ('SIGNATURE "fp16[2^10], None"', r"is an exclusive or.*\n.*2\*\*10"),
+        ('SIGNATURE "torch.float8_e4m3fn[m], None"', "Did you mean 'fp8e4nv'"),
         ('SIGNATURE "fp16[a / 2], None"', "uses '/', which gives a float"),
         ('SIGNATURE "fp16[a][1][1], None"', r"Write a tensor like fp16\[m, k\]"),
         ('SIGNATURE "fp16[2 * a], None"', "uses 'a', which is no whole extent or stride anywhere"),
@@ -175,3 +178,11 @@ def test_a_typed_result_follows_only_the_variable_that_it_always_equals():
     declaration = declare_function(Function("f", module="m", signature="T[n]", choices=["T=fp16|bf16"]), Path())
     header = headers("ops", [], [function_interface(declaration, [program])])["ops.triton.hpp"]
     assert "triton_aot_pointer0 x, triton_aot_pointer1 same, triton_aot::varying_result<0xc00u> other" in header
+
+
+@pytest.mark.parametrize(("entry", "warnings"), [("fp32[m][k]", 1), ("fp32[m][x_stride]", 0), ("fp32[m, 4][k, 1]", 0)])
+def test_a_shape_written_as_a_c_array_gets_a_warning(entry, warnings):
+    program = Program("f", "m.py", 1, "", {"x": entry}, (), (), (), (), (), (), ())
+    interface = function_interface(declare_function(Function("f", module="m", signature=entry), Path()), [program])
+    found = CheckedFunction(interface, (program,), (), (), ()).warnings
+    assert ["write fp32[m, k]" in each for each in found] == [True] * warnings

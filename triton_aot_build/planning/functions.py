@@ -1,7 +1,7 @@
 """From a function's traces to its interface, its host programs and the kernels that must be built for it."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..model.functions import FunctionBuild, HostCase
@@ -10,6 +10,7 @@ from ..model.manifest import FunctionInterface, FunctionManifest
 from ..model.program import Path, Program
 from ..spec.archs import Arch
 from ..spec.function_declaration import FunctionDeclaration, about_function
+from ..spec.tensors import tensors_in
 from ..support.errors import BuildError
 from .assembly import Assembly
 from .checking import CheckedKernel
@@ -30,7 +31,20 @@ class CheckedFunction:
     @property
     def warnings(self) -> list[str]:
         """Of a result that may be wrong; shown when configuring."""
-        return list(dict.fromkeys(warning for program in self.programs for warning in program.warnings))
+        traced = (warning for program in self.programs for warning in program.warnings)
+        return list(dict.fromkeys([*_written_as_c_arrays(self.interface), *traced]))
+
+
+def _written_as_c_arrays(interface: FunctionInterface) -> Iterator[str]:
+    """Such a function has the prototype that its author expects, and reads one column."""
+    for name, tensor in tensors_in(interface.entries).items():
+        if tensor.strides and len(tensor.shape) == 1:
+            (extent,), (stride,) = tensor.shape, tensor.strides
+            if stride not in ("0", "1") and "stride" not in stride.lower():
+                yield (
+                    f"'{name}' has one dimension, and {stride} is its stride. For two dimensions, write "
+                    f"{tensor.element}[{extent}, {stride}]. A name with 'stride' in it gets no such warning."
+                )
 
 
 def check_function(

@@ -91,6 +91,8 @@ def _narrow(node: ast.expr) -> ast.expr:
                 f"'{shorten(ast.unparse(node))}' uses '/', which gives a float.",
                 "Use // to round down, or cdiv(a, b) to round up.",
             )
+        case ast.BinOp(ast.Constant(2 | 10 as base), ast.BitXor(), ast.Constant(int() as exponent)) if exponent > 1:
+            raise BuildError(f"'{base}^{exponent}' is an exclusive or.", f"For a power, write {base}**{exponent}.")
         case ast.BinOp(left, op, right) if type(op) in _FOLDING:
             return ast.BinOp(_narrow(left), op, _narrow(right))
         case ast.UnaryOp(op, operand):

@@ -221,7 +221,7 @@ def parse_entry(text: str, type_variables: tuple[str, ...] = ()) -> Entry:
         if [each.lower() for each in alternatives] != ["none"] or not isinstance(entry, Runtime):
             raise BuildError(
                 f"cannot read '{shorten(text)}': only a run-time type can be followed by '|None'.",
-                'For several types, write "*T" with CHOICES "T=fp16|bf16".',
+                'Put None last. For several types, write "*T" or "T[n]", with CHOICES "T=fp16|bf16".',
             )
         return replace(entry, optional=True)
     if body.startswith("(") and body.endswith(")"):
@@ -379,7 +379,8 @@ def _add_hint(entry: Runtime, word: str) -> Runtime:
 
 def _unknown_type(name: str, entry: str) -> BuildError:
     c_names = {"float": "fp32", "double": "fp64", "half": "fp16", "int": "i32", "long": "i64", "bool": "i1"}
-    familiar = c_names | {dtype.triton_name: dtype.name for dtype in dtypes.ALL}
+    fp8_names = {"fp8": "fp8e4nv", "float8_e4m3fn": "fp8e4nv", "float8_e5m2": "fp8e5", "float8_e4m3fnuz": "fp8e4b8"}
+    familiar = c_names | fp8_names | {dtype.triton_name: dtype.name for dtype in dtypes.ALL}
     near = did_you_mean(familiar.get(name.lower().rpartition(".")[2], name), dtypes.BY_NAME)
     return BuildError(
         f"unknown type '{shorten(name)}'" + (f" in '{shorten(entry)}'." if entry != name else "."),
