@@ -4,8 +4,13 @@ Torch would assume that a size is at least 2, and would rewrite a symbol once it
 question is a decision like any other, and expressions stay as the Python wrote them.
 """
 
+import ctypes
+import gc
+import math
+import operator
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import sympy
@@ -16,10 +21,12 @@ from torch.utils._sympy.value_ranges import ValueRanges
 
 from . import symbols
 from .deciding import Decider
-from .refusal import is_users, users_place
+from .refusal import is_for_the_user, is_users, users_place
 from .symbols import Expr
 
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
+_ONLY_OF_PLAIN_NUMBERS = ("bit_count", "to_bytes", "real", "imag", "numerator", "denominator")
+_CALLED_BY_NUMPY = {"sqrt": symbols.RealSqrt, "exp": symbols.RealExp, "log": symbols.RealLog, "log2": symbols.RealLog2}
 
 
 def expr_of(number: Any) -> Expr:
@@ -55,6 +62,12 @@ class Numbers(ShapeEnv):  # type: ignore[misc]
         value = self.decider.holds(expr) if symbols.is_boolean(expr) else self.decider.known.value(expr)
         return None if value is None else sympy.sympify(value)
 
+    def simplify(self, expr: Expr, *arguments: object, **keywords: object) -> Expr:
+        """Torch would take `int(a / b)` for `a // b`, which differs below zero."""
+        return expr
+
+    _simplify_floor_div = simplify
+
     def install(self) -> None:
         """For the rest of this process."""
         SymNode.hint = property(lambda node: node.pytype(symbols.evaluate(node.expr, self.decider.sample)))
@@ -68,9 +81,16 @@ class Numbers(ShapeEnv):  # type: ignore[misc]
         torch.SymInt.bit_length = lambda number: self.wrap(symbols.BitLength(expr_of(number)))
         torch.SymInt.__divmod__ = lambda top, bottom: (top // bottom, top % bottom)
         torch.SymInt.__rdivmod__ = lambda bottom, top: (top // bottom, top % bottom)
+        _set_on_a_c_type(torch.Size, "numel", lambda shape: math.prod(shape))
+        torch.SymInt.__invert__ = lambda number: -1 - number
+        torch.SymFloat.__pow__ = torch.SymFloat.__float_pow__  # torch's own two refuse a negative base
+        torch.SymFloat.__rpow__ = torch.SymFloat.__rfloat_pow__
         for kind in (torch.SymInt, torch.SymFloat):
+            for name in ("floordiv", "rfloordiv", "mod", "rmod"):
+                _replace(kind, f"__{name}__", partial(self._dividing_with_a_remainder, name))
             for name in ("eq", "ne", "lt", "le", "gt", "ge"):
                 _replace(kind, f"__{name}__", _comparing)
+            _replace(kind, "__getattribute__", self._attribute)
             _replace(kind, "__hash__", self._hashing)
             _replace(kind, "__repr__", self._formatting)
             _replace(kind, "__format__", self._formatting)
@@ -89,7 +109,20 @@ class Numbers(ShapeEnv):  # type: ignore[misc]
             raise ZeroDivisionError("division by zero")
         return original(top, bottom)
 
+    def _dividing_with_a_remainder(self, name: str, original: Any, *operands: Any) -> Any:
+        """For floats, C has no operator that gives what Python's does: `1 // 0.1` is 9.0."""
+        is_real = any(isinstance(each, float | torch.SymFloat) for each in operands)
+        if not is_real or not all(isinstance(each, (int, float, *SYMBOLIC)) for each in operands):
+            return original(*operands)
+        top, bottom = reversed(operands) if name.startswith("r") else operands
+        if "floordiv" in name and _is_whole(expr_of(bottom)):
+            return original(*operands)
+        values = (self.decider.value(expr_of(each), "a float's // or %") for each in (top, bottom))
+        return getattr(operator, name.removeprefix("r"))(*values)
+
     def _power(self, original: Any, base: Any, exponent: Any) -> Any:
+        if not _is_whole(exponent.expr) and self.decider.holds(sympy.Lt(_as_integer(base.expr), 0)):
+            raise ValueError("a negative number to a fractional power is complex")
         if self.decider.holds(sympy.Lt(exponent.expr, 0)) and self.decider.holds(sympy.Eq(_as_integer(base.expr), 0)):
             raise ZeroDivisionError("0.0 cannot be raised to a negative power")
         return original(base, exponent)
@@ -107,8 +140,18 @@ class Numbers(ShapeEnv):  # type: ignore[misc]
                     return other if self.decider.holds(sympy.Ge(other.expr, 1)) else one
         return original(left, right)
 
+    def _attribute(self, original: Any, number: Any, name: str) -> Any:
+        """`case int()` and `singledispatch` go by `__class__`. Torch must see the real one."""
+        if name == "__class__" and is_for_the_user(sys._getframe(2)):
+            return number.node.pytype
+        if name in _ONLY_OF_PLAIN_NUMBERS and is_for_the_user(sys._getframe(2)):
+            return getattr(self.decider.value(expr_of(number), f"'{name}'"), name)
+        if name in _CALLED_BY_NUMPY and is_for_the_user(sys._getframe(2)):
+            return partial(self.real_function, _CALLED_BY_NUMPY[name], number)
+        return original(number, name)
+
     def _hashing(self, original: Any, number: Any) -> Any:
-        if not is_users(sys._getframe(2)):
+        if not is_for_the_user(sys._getframe(2)):
             return original(number)
         return hash(self.decider.value(expr_of(number), "a dictionary or a set"))
 
@@ -116,7 +159,7 @@ class Numbers(ShapeEnv):  # type: ignore[misc]
         expr = expr_of(number)
         if symbols.is_known(expr):
             return format(symbols.evaluate(expr, {}), *specification)
-        if is_users(sys._getframe(2)):
+        if is_for_the_user(sys._getframe(2)):
             self.formatted.setdefault(users_place(), expr)
         return symbols.text(expr)
 
@@ -136,10 +179,20 @@ def _as_integer(expr: Expr) -> Expr:
     return sympy.Integer(0) if expr.is_Number and expr.is_zero else expr
 
 
+def _is_whole(expr: Expr) -> bool:
+    return symbols.kind(expr) == "ToFloat" or not symbols.is_real(expr) or (expr.is_Number and float(expr) % 1 == 0)
+
+
 def _comparing(original: Any, left: Any, right: Any) -> Any:
     """The user's code gets a real bool, for `flag is True` would not ask a SymBool."""
     result = original(left, right)
     return bool(result) if isinstance(result, torch.SymBool) and is_users(sys._getframe(2)) else result
+
+
+def _set_on_a_c_type(owner: type, name: str, value: object) -> None:
+    """`setattr` refuses to."""
+    gc.get_referents(vars(owner))[0][name] = value
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))
 
 
 def _replace(owner: type, name: str, replacement: Callable[..., Any]) -> None:

@@ -10,6 +10,7 @@ from ..support.errors import BuildError, shorten
 
 ENTRY = "_attempt"  # our function that calls the user's
 _USED_BY_TORCH = ("sympy", "mpmath", "typing_extensions", "torch", "numpy")
+_WORK_FOR_OTHERS = sys.stdlib_module_names | {"numpy"}
 
 
 class Refusal(BaseException):
@@ -19,9 +20,19 @@ class Refusal(BaseException):
 refused: list[BuildError] = []  # kept, since even a bare `except` must not hide one
 
 
+def _package(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
+
+
 def is_users(frame: FrameType) -> bool:
-    package = str(frame.f_globals.get("__name__")).partition(".")[0]
-    return package not in _USED_BY_TORCH and is_users_file(frame.f_code.co_filename)
+    return _package(frame) not in _USED_BY_TORCH and is_users_file(frame.f_code.co_filename)
+
+
+def is_for_the_user(frame: FrameType) -> bool:
+    """Whether it is the user's, or the standard library's or numpy's at the user's request."""
+    while frame.f_back and (frame.f_code.co_filename.startswith("<") or _package(frame) in _WORK_FOR_OTHERS):
+        frame = frame.f_back
+    return is_users(frame)
 
 
 def tells_the_user(frame: FrameType) -> bool:

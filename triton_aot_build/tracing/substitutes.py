@@ -17,18 +17,21 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType, ModuleType
 from typing import Any
+from unittest.mock import patch
 
 import torch
 import triton
+from torch._subclasses.fake_tensor import FakeTensor
 from torch.utils._pytree import tree_leaves
 
 from ..capsule.libraries import is_users_file
 from ..translation import unknown
 from . import symbols
+from .memory import Address
 from .numbers import SYMBOLIC, Numbers, expr_of
 from .refusal import is_users
 
-_PLAIN_TYPES = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}
+_PLAIN_TYPES = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool, FakeTensor: torch.Tensor}
 _BUILTINS = ("int", "float", "min", "max", "len", "isinstance", "type")
 _REAL_FUNCTIONS = {
     math.sqrt: symbols.RealSqrt,
@@ -42,7 +45,7 @@ _CHANGING: list[Any] = [
     *(os.getpid, os.urandom, torch.seed, torch.initial_seed),
     *(torch.cuda.is_current_stream_capturing, torch.cuda.mem_get_info, torch.cuda.memory_allocated),
 ]
-_MESSAGE_WORDS = ("print", "log", "warn", "debug", "info")
+_MESSAGE_WORDS = ("print", "log", "warn", "debug", "info", "assert", "check", "require", "nvtx", "record_function")
 _ABSENT = object()
 
 
@@ -76,6 +79,14 @@ def _original(value: Any) -> Any:
 
 def _isinstance(value: Any, kinds: Any) -> bool:
     return isinstance(_PLAIN_TYPES[type(value)]() if isinstance(value, SYMBOLIC) else value, _original(kinds))
+
+
+def _call_unknown(function: Any, *arguments: Any, **keywords: Any) -> Any:
+    """It might store into a tensor, as a mocked extension or a compiled kernel would."""
+    for each in tree_leaves((arguments, keywords)):
+        if isinstance(each, torch.Tensor | Address) or isinstance(getattr(each, "base", None), torch.Tensor):
+            function._give_up()
+    return function._derive()
 
 
 def _len(value: Any) -> Any:
@@ -155,9 +166,14 @@ class Substitutes:
             for name, value in list(vars(module).items()):
                 if id(value) in map(id, _CHANGING):
                     self._replace(vars(module), name, _for_users(value, self._stand_ins[id(value)]))
+        address_of_a_storage = _for_users(torch.UntypedStorage.data_ptr, Address.refuse)  # a fake one's is 0
         sys.settrace(self._entering)
         try:
-            yield
+            with (
+                patch.object(unknown.UnknownValue, "__call__", _call_unknown),
+                patch.object(torch.UntypedStorage, "data_ptr", address_of_a_storage),
+            ):
+                yield
         finally:
             sys.settrace(None)
             for scope, name, value in reversed(self._replaced):
@@ -230,10 +246,12 @@ def builtins_only_called(file: str) -> frozenset[str]:
 
 
 def is_in_a_message(place: str) -> bool:
-    """Whether that line only prints or logs."""
+    """Whether that line only prints, logs, checks or labels."""
     file, _, line = place.rpartition(":")
     for node in ast.walk(_syntax(file)):
         match node:
-            case ast.Expr(ast.Call(function)) if node.lineno <= int(line) <= (node.end_lineno or 0):
-                return any(word in ast.unparse(function).lower() for word in _MESSAGE_WORDS)
+            case ast.Expr(ast.Call(function) as call) | ast.withitem(ast.Call(function) as call):
+                if call.lineno <= int(line) <= (call.end_lineno or 0):
+                    is_launch = isinstance(function, ast.Subscript)
+                    return not is_launch and any(word in ast.unparse(function).lower() for word in _MESSAGE_WORDS)
     return False

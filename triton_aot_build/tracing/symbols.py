@@ -34,6 +34,16 @@ def real(name: str) -> Expr:
 NUM_SMS = size("num_sms")
 
 
+def _simplify_only_if(function: Any, is_sound: Callable[[Expr, Expr], object]) -> None:
+    simplify = function.eval
+    function.eval = classmethod(lambda _, top, bottom: simplify(top, bottom) if is_sound(top, bottom) else None)
+
+
+# Torch rewrites `a // b // c` as `a // (b * c)`, and `a % b` as `a` where `a < b`. Neither holds for a divisor below 0.
+_simplify_only_if(functions.FloorDiv, lambda top, bottom: bottom.is_nonnegative or top.func is not functions.FloorDiv)
+_simplify_only_if(functions.PythonMod, lambda top, bottom: top.is_Number or not bottom.is_negative)
+
+
 class _Function(sympy.Function):  # type: ignore[misc]
     """Opaque to sympy, until its arguments are numbers."""
 
