@@ -13,6 +13,7 @@ from typing import Any
 from unittest.mock import patch
 
 import torch
+from torch._library.triton import set_wrap_triton_enabled
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 from torch.overrides import TorchFunctionMode
 
@@ -30,6 +31,13 @@ class _Stream:
 
     def synchronize(self) -> None:
         pass
+
+
+class _Guard(nullcontext[None]):
+    """A class, since torch asks whether a value is a `torch.cuda.device`."""
+
+    def __init__(self, *arguments: object, **keywords: object) -> None:
+        super().__init__()
 
 
 def _nothing(*arguments: object, **keywords: object) -> None:
@@ -57,9 +65,9 @@ class CudaMeansCpu(TorchFunctionMode):  # type: ignore[misc]
     """A build of torch without CUDA cannot index or copy a fake CUDA tensor. So ours live on the CPU."""
 
     def __torch_function__(self, function: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
-        if function is torch.Tensor.cuda:
+        if function in (torch.Tensor.cuda, torch.Tensor.pin_memory):
             return args[0]
-        kwargs = {name: _on_the_cpu(value) for name, value in (kwargs or {}).items()}
+        kwargs = {name: _on_the_cpu(value) for name, value in (kwargs or {}).items() if name != "pin_memory"}
         if type(kwargs.get("device")) is int:
             kwargs["device"] = "cpu"
         return function(*(map(_on_the_cpu, args) if function is torch.Tensor.to else args), **kwargs)
@@ -80,7 +88,7 @@ def fake_gpu(shape_env: Any = None) -> Iterator[Any]:
     reported: dict[str, Any] = {name: _reported(name) for name in _REPORTED}
     answers: dict[str, Any] = {
         **torch_answers.for_module("torch.cuda"),
-        **dict.fromkeys(("device", "device_of"), _no_context),
+        **dict.fromkeys(("device", "device_of", "stream"), _Guard),
         **dict.fromkeys(("synchronize", "empty_cache"), _nothing),
         **dict.fromkeys(("current_stream", "default_stream"), lambda device=None: stream),
     }
@@ -90,6 +98,8 @@ def fake_gpu(shape_env: Any = None) -> Iterator[Any]:
         stack.enter_context(patch.multiple(FakeTensor, **reported))
         stack.enter_context(patch.object(FakeTensor, "get_device", lambda tensor: CUDA.index))
         stack.enter_context(patch.object(torch, "compile", _uncompiled))
+        stack.enter_context(patch.object(FakeTensor, "nbytes", property(lambda t: t.numel() * t.element_size())))
+        stack.enter_context(set_wrap_triton_enabled(False))  # so that `wrap_triton(kernel)` is the kernel
         stack.enter_context(mode)
         stack.enter_context(CudaMeansCpu())
         yield mode

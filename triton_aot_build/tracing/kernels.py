@@ -76,6 +76,14 @@ def _unary(x, OP: tl.constexpr):
         x = _divide(one, one + libdevice.exp(-x))
     elif OP == "silu":
         x = _divide(x, one + libdevice.exp(-x))
+    elif OP == "floor":
+        x = tl.floor(x)
+    elif OP == "ceil":
+        x = tl.ceil(x)
+    elif OP == "trunc":
+        x = libdevice.trunc(x)
+    elif OP == "round":
+        x = libdevice.rint(x)
     elif OP == "logical_not":
         x = (x == 0).to(x.dtype)
     elif OP == "bitwise_not":
@@ -113,6 +121,11 @@ def _binary(a, b, OP: tl.constexpr):
         result = a | b
     elif OP == "bitwise_xor":
         result = a ^ b
+    elif OP == "shift_left":
+        result = tl.where((b >= 0) & (b < a.dtype.primitive_bitwidth), a << b, a - a)
+    elif OP == "shift_right":
+        past_the_end = (a >> (a.dtype.primitive_bitwidth - 1)) >> 1
+        result = tl.where((b >= 0) & (b < a.dtype.primitive_bitwidth), a >> b, past_the_end)
     elif OP == "eq":
         result = a == b
     elif OP == "ne":

@@ -1,7 +1,9 @@
 """The torch operators that a function may use. Torch works out each result's layout, and we note the launches."""
 
+import math
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NoReturn
 
 import sympy
@@ -14,7 +16,7 @@ from torch.utils._pytree import tree_leaves
 from ..translation import unknown
 from .lowering import Lowering, Strided, working_type
 from .memory import Address, Memory, shape_of
-from .numbers import Numbers, expr_of
+from .numbers import SYMBOLIC, Numbers, expr_of
 from .refusal import refuse
 
 _LARGEST_LITERAL = 16  # elements of a `torch.tensor([...])`, each of which takes a launch
@@ -31,6 +33,22 @@ _UNARY = (
     *("neg", "abs", "relu", "reciprocal", "sqrt", "rsqrt", "logical_not", "bitwise_not"),
     *("exp", "exp2", "log", "log2", "log1p", "sin", "cos", "tanh", "sigmoid", "silu"),
 )
+_ROUNDINGS = ("floor", "ceil", "trunc", "round")
+_SHIFTS = {
+    **dict.fromkeys(("__lshift__", "__ilshift__", "bitwise_left_shift"), "shift_left"),
+    **dict.fromkeys(("__rshift__", "__irshift__", "bitwise_right_shift"), "shift_right"),
+}
+# In terms of the others. Each takes its arguments by their names in torch's schema.
+_COMPOSED: dict[str, Callable[..., Any]] = {
+    "logical_and": lambda self, other, **_: (self != 0) & (other != 0),
+    "logical_or": lambda self, other, **_: (self != 0) | (other != 0),
+    "isnan": lambda self, **_: self != self,
+    "isinf": lambda self, **_: self.abs() == math.inf,
+    "sign": lambda self, **_: (self > 0).int() - (self < 0).int(),
+    "any": lambda self, dim=None, keepdim=False, **_: _count(self != 0, dim, keepdim) > 0,
+    "all": lambda self, dim=None, keepdim=False, **_: _count(self == 0, dim, keepdim) == 0,
+}
+_LAZY_VIEWS = ("_neg_view", "_conj")  # they change the values, but not the memory
 _ARITHMETIC = ["add", "sub", "rsub", "mul", "div"]  # a number keeps its precision in these
 _BINARY = ["maximum", "minimum", "bitwise_and", "bitwise_or", "bitwise_xor"]
 _COMPARISONS = ["eq", "ne", "lt", "le", "gt", "ge"]
@@ -79,8 +97,10 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
             **dict.fromkeys((*_FILLS, "full", "full_like", "new_full", "fill", "scalar_tensor"), self._fill),
             **dict.fromkeys(("clone", "_to_copy", "copy"), self._copy),
             **dict.fromkeys(_UNARY, self._unary),
+            **dict.fromkeys(_ROUNDINGS, self._rounding),
+            **dict.fromkeys(_COMPOSED, self._composed),
             **dict.fromkeys(_ARITHMETIC, self._arithmetic),
-            **dict.fromkeys((*_BINARY, *_COMPARISONS, "floor_divide", "remainder"), self._binary),
+            **dict.fromkeys((*_BINARY, *_COMPARISONS, *_SHIFTS, "floor_divide", "remainder"), self._binary),
             **dict.fromkeys(("clamp", "clamp_min", "clamp_max"), self._clamp),
             **dict.fromkeys(("where", "masked_fill"), self._where),
             **dict.fromkeys(("sum", "mean", "amax", "amin", "max", "min"), self._reduction),
@@ -96,7 +116,7 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
     def __torch_dispatch__(self, operator: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         whole_name = operator.overloadpacket.__name__
-        name = whole_name.removesuffix("_")
+        name = whole_name if whole_name in _SHIFTS else whole_name.removesuffix("_")
         if operator.namespace == "profiler":
             return operator(*args, **kwargs)
         handler = self._handlers.get(name) if operator.namespace == "aten" else None
@@ -104,15 +124,14 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
             # Under inference_mode, `contiguous` and `to` arrive whole, and call themselves views even where they copy.
             with self:
                 return operator.decompose(*args, **kwargs)
-        if not (handler or operator.is_view or whole_name in _WITHOUT_DATA):
+        if name in _LAZY_VIEWS or not (handler or operator.is_view or whole_name in _WITHOUT_DATA):
             _refuse_operator(whole_name if operator.namespace == "aten" else operator.name())
         with self._numbers.decider.for_the_path():
             if name != "lift_fresh":
                 for tensor in _tensors_in((args, kwargs)):
                     self._memory.buffer(tensor)
             shape = shape_of(kwargs["out"]) if "out" in kwargs else ()
-            with enable_python_dispatcher():  # many of torch's C++ rules for shapes take only plain sizes
-                result = operator(*args, **kwargs)
+            result = _on_fake_tensors(operator, args, kwargs)
             if shape and not self._numbers.decider.holds(sympy.And(*map(sympy.Eq, shape, shape_of(result)))):
                 refuse(f"torch's '{name}' would resize its 'out' tensor.", "Make that tensor with the result's shape.")
             for tensor in _tensors_in(result):
@@ -129,7 +148,8 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
         self._lowering.copy(out, value)
 
     def _literal(self, name: str, out: Any, given: Arguments) -> None:
-        with torch._subclasses.fake_tensor.unset_fake_temporarily():
+        out.constant = None  # else torch would compute with it, and need the value of any size that it meets
+        with torch._subclasses.fake_tensor.unset_fake_temporarily(), torch._C.DisableTorchFunction():
             values = given["self"].flatten().tolist()
         if all(repr(value) == repr(values[0]) for value in values):
             return self._lowering.copy(out, values[0]) if values else None
@@ -146,6 +166,15 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
         source = given["self"]
         op = "logical_not" if name == "bitwise_not" and source.dtype == torch.bool else name
         self._lowering.pointwise(op, out, [source], working_type(source.dtype if op == "logical_not" else out.dtype))
+
+    def _rounding(self, name: str, out: Any, given: Arguments) -> None:
+        if given.get("decimals"):
+            _refuse_operator(name, ", to decimals,")
+        self._unary(name if given["self"].is_floating_point() else "copy", out, given)
+
+    def _composed(self, name: str, out: Any, given: Arguments) -> None:
+        with self:
+            out.copy_(_COMPOSED[name](**given))
 
     def _arithmetic(self, name: str, out: Any, given: Arguments) -> None:
         left, right, alpha = given["self"], given["other"], given.get("alpha", 1)
@@ -171,7 +200,7 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
         common = _common_type(*operands)
         if name in ("floor_divide", "remainder") and common.is_floating_point:
             _refuse_operator(name, " on floats")
-        self._lowering.pointwise(name, out, operands, working_type(common), [common, common])
+        self._lowering.pointwise(_SHIFTS.get(name, name), out, operands, working_type(common), [common, common])
 
     def _pow(self, name: str, out: Any, given: Arguments) -> None:
         base, exponent = given["self"], given["exponent"]
@@ -245,15 +274,39 @@ class Operators(TorchDispatchMode):  # type: ignore[misc]
         self._lowering.copy(Strided(whole.view, tuple(shape), tuple(strides)), spaced)
 
 
+def _on_fake_tensors(operator: Any, args: Any, kwargs: Any) -> Any:
+    try:
+        with enable_python_dispatcher():  # many of torch's C++ rules for shapes take only plain sizes
+            return operator(*args, **kwargs)
+    except ValueError as error:
+        if operator is not torch.ops.aten.view.default:
+            raise
+        raise RuntimeError(error) from None  # as for real tensors: code catches that, and copies instead
+
+
+def _count(flags: Any, dim: Any, keepdim: bool) -> Any:
+    return flags.long() if dim == [] else flags.sum(dim, keepdim=keepdim)
+
+
+def _stand_in(value: Any) -> Any:
+    """A plain number of the same type."""
+    return value.node.pytype(1) if isinstance(value, SYMBOLIC) else value
+
+
+def _listed(values: Any) -> list[Any]:
+    return [each for item in values for each in _listed(item)] if isinstance(values, tuple | list) else [values]
+
+
+def _has_symbols(values: Any) -> bool:
+    return any(isinstance(each, SYMBOLIC) for each in _listed(values))
+
+
 def _tensors_in(values: object) -> list[Any]:
     return [each for each in tree_leaves(values) if isinstance(each, torch.Tensor)]
 
 
 def _common_type(left: Any, right: Any) -> Any:
-    plain = [
-        {torch.SymInt: 1, torch.SymFloat: 1.0, torch.SymBool: True}.get(type(each), each) for each in (left, right)
-    ]
-    return torch.result_type(*plain)
+    return torch.result_type(_stand_in(left), _stand_in(right))
 
 
 class Methods(TorchFunctionMode):  # type: ignore[misc]
@@ -279,7 +332,21 @@ class Methods(TorchFunctionMode):  # type: ignore[misc]
             with self:
                 return python(*args, **kwargs)
         with self._decider.for_the_path():
-            return self._memory.address(args[0]) if name == "data_ptr" else function(*args, **kwargs)
+            if name in ("tensor", "as_tensor", "new_tensor") and _has_symbols(args[-1:]):
+                return _tensor_of_sizes(partial(function, *args[:-1], **kwargs), args[-1])
+            return self._memory.address(args[0]) if name.endswith("data_ptr") else function(*args, **kwargs)
+
+
+def _tensor_of_sizes(make: Callable[[Any], Any], values: Any) -> Any:
+    """Torch would need the value of each symbolic number."""
+
+    def plain(each: Any) -> Any:
+        return list(map(plain, each)) if isinstance(each, tuple | list) else _stand_in(each)
+
+    out = torch.empty_like(make(plain(values)))
+    for index, value in enumerate(_listed(values)):
+        out.view(-1)[index : index + 1].fill_(value)
+    return out
 
 
 def _device_type(value: object) -> object:

@@ -20,6 +20,8 @@ def pointwise(x, y, k):
         k // 3 + k % -2,
         torch.sigmoid(x),
         ~(k == 1),
+        x.round().int() << (k & 3) >> 1,
+        torch.logical_or(x.log().isnan(), k).all(1),
     )
 
 
@@ -29,6 +31,7 @@ def reductions(x):
 
 def layouts(x):
     table = torch.tensor([1.0, 2.0, 4.0], device=x.device)
+    table[1:] *= torch.tensor([len(x), len(x) / 4], device=x.device)
     return torch.stack([x, x * table], 1), x.repeat(2, 2), torch.nn.functional.pad(x, (-1, 2, 1, 0)), x.t().half()
 
 
