@@ -1,9 +1,14 @@
 """Launchers that are only traced, by test_tracing.py: what they test shows in the program, or in its refusal."""
 
+import dataclasses
 import functools
 import itertools
+import math
+import numbers
 import time
+import types
 
+import numpy as np
 import torch
 import triton
 import triton.language as tl
@@ -103,6 +108,106 @@ def keeps_a_heuristic(x):
 def prints(x):
     print(f"{len(x)} rows")
     return copied(x)
+
+
+def labels(x):
+    torch._assert(len(x) > 2, f"only {len(x)} rows")
+    with torch.profiler.record_function(f"copy {len(x)}"), torch.cuda.stream(torch.cuda.current_stream()):
+        out = torch.empty_like(x)
+        torch.library.wrap_triton(copy_kernel)[(1,)](x, out, len(x), 128)
+    return out
+
+
+@functools.singledispatch
+def is_whole(value):
+    return False
+
+
+is_whole.register(numbers.Integral, lambda value: True)
+
+
+def can_be_flat(x):
+    try:
+        return x.view(-1) is not None
+    except RuntimeError:
+        return False
+
+
+def idioms(x, k, rate):
+    """Numbers that torch's symbolic ones would get wrong, or could not give."""
+    n = len(x)
+    match n:
+        case int():
+            kinds = 1 + 2 * is_whole(k) + 4 * (type(x) is torch.Tensor) + 8 * can_be_flat(x.t())
+        case _:
+            kinds = 0
+    divided = (n // 2) // -2, (-n - 4) % -3, math.floor(math.trunc(k / 2) / 1), ~k, k // 2.0
+    return [kinds, *divided, rate**2, x.shape[:1].numel(), x.nbytes, np.sqrt(n)]
+
+
+def passes_idioms(x, k, rate):
+    for value in idioms(x, k, rate):
+        copy_kernel[(1,)](x, torch.empty_like(x), value, 16)
+
+
+@dataclasses.dataclass(frozen=True)
+class Key:
+    rows: int
+
+
+def looks_up_a_key(x):
+    try:
+        return copied(x, block={Key(3): 16}.get(Key(len(x)), 64) << len(x).bit_count())
+    except (TypeError, AttributeError):
+        return copied(x, block=1)
+
+
+@torch.library.triton_op("samples::shift", mutates_args=())
+def shift(x: torch.Tensor, by: float) -> torch.Tensor:
+    return x + by + torch.tensor([1.0, 2.0], pin_memory=True).cuda() + torch.from_numpy(np.ones(2, "f"))
+
+
+def returns_an_object(x):
+    return types.SimpleNamespace(out=copied(x))
+
+
+def calls_a_mock(x):
+    import extension
+
+    out = torch.empty_like(x)
+    extension.forward(x, out)
+    return out
+
+
+def takes_a_float_remainder(x, rate):
+    return x * (rate % 0.3)
+
+
+def launches_what_it_compiled(x):
+    out = torch.empty_like(x)
+    copy_kernel.warmup(x, out, 4, 4, grid=(1,))[(1, 1, 1)](x, out, 4, 4)
+    return out
+
+
+def compares_storages(x):
+    return x + (copied(x).untyped_storage().data_ptr() == x.untyped_storage().data_ptr())
+
+
+def conjugates(x):
+    return torch.view_as_complex(x.view(2, 2)).conj().imag + 1
+
+
+def makes_a_stream(x):
+    return torch.cuda.Stream() if len(x) > 4 else x + 1
+
+
+def raises_either_way(x):
+    assert len(x) % 2, "even"
+    raise ValueError("odd")
+
+
+def casts(x, out_dtype):
+    return x.to(out_dtype)
 
 
 def reads_a_value(x):

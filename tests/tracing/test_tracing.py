@@ -1,5 +1,6 @@
 """The programs that tracing gives, and what it refuses. All are traced in one process, and none is built."""
 
+import math
 import re
 from importlib.util import find_spec
 from pathlib import Path
@@ -20,6 +21,11 @@ TRACED = {
     "rare": {"signature": "fp32[n]", "where": "n > 1"},
     "needs_config": {"signature": "fp32[64]"},
     "infers": {"signature": "fp32[4, 8]"},
+    "labels": {"signature": "fp32[n]", "where": "1 < n < 99"},
+    "passes_idioms": {"signature": "fp32[n, 2], i32, fp64", "where": ["1 < n < 99", "-9 < k < -1"]},
+    "looks_up_a_key": {"signature": "fp32[n]", "where": "2 <= n <= 4"},
+    "shift": {"signature": "fp32[2], fp32"},
+    "returns_an_object": {"signature": "fp32[4]"},
     "prints": {"signature": "fp32[n]", "where": "1 < n < 99"},
 }
 REFUSED = {
@@ -50,11 +56,21 @@ REFUSED = {
     "always_raises": (r"every call raises AssertionError: x must be a matrix \(.*samples.py:\d+\)", "SIGNATURE"),
     "has_a_typo": ("raised AttributeError.*nmuel", r"samples.py:\d+: return x.nmuel"),
     "float_constant": ("'block' at build time, and that is a run-time float", "CHOICES"),
+    "takes_a_float_remainder": ("a float's // or % needs the value of 'rate'", "CHOICES"),
+    "launches_what_it_compiled": ("the compiled kernel", r"Launch with kernel\[grid\]"),
+    "compares_storages": ("address as a number", "untyped_storage"),
+    "calls_a_mock": ("extension.forward, which MOCK_IMPORTS leaves unknown", r"forward\(x, out\)"),
+    "conjugates": ("operator '_conj'", r"conj\(\)"),
+    "makes_a_stream": ("tracing it raised .*CUDA", r"torch.cuda.Stream\(\)"),
+    "raises_either_way": ("every call raises AssertionError: even .*, or ValueError: odd", "SIGNATURE"),
+    "casts": ("makes 'out_dtype' a run-time number", "out_dtype=tl.float16"),
     "copy_kernel": ("is a kernel", "triton_add_kernel"),
     "chian": ("has no function 'chian'", "Did you mean 'chain'"),
 }
 SIGNATURES = {name: "fp32[4], fp32[4]" for name in REFUSED if name.startswith("stores_")}
 SIGNATURES |= {"float_constant": "fp32[4], fp32", "keeps_a_heuristic": "fp32[n]"}
+SIGNATURES |= {"takes_a_float_remainder": "fp32[4], fp32", "casts": "fp32[4], fp16"}
+SIGNATURES |= dict.fromkeys(("makes_a_stream", "raises_either_way"), "fp32[n]")
 SIGNATURES |= dict.fromkeys(("one_block", "one_block_above_one", "loops_over_a_size", "makes_a_key"), "fp32[n]")
 
 
@@ -62,7 +78,13 @@ SIGNATURES |= dict.fromkeys(("one_block", "one_block_above_one", "loops_over_a_s
 def outcomes():
     functions = [Function(name, source=SOURCE, **keywords) for name, keywords in TRACED.items()]
     functions += [
-        Function(f"bad_{name}", source=SOURCE, function=name, signature=SIGNATURES.get(name, "fp32[4]"))
+        Function(
+            f"bad_{name}",
+            source=SOURCE,
+            function=name,
+            signature=SIGNATURES.get(name, "fp32[4]"),
+            mock_imports="extension" if name == "calls_a_mock" else (),
+        )
         for name in REFUSED
     ]
     return in_a_process(trace_all, functions)
@@ -118,8 +140,34 @@ def test_a_path_that_depends_on_best_config_keeps_one_config(outcomes):
     assert len(program.cases[0].paths[0].launches) == 2 and "only one of its configs" in program.notices[0]
 
 
-def test_a_size_may_be_printed(outcomes):
-    assert outcomes["prints"].results == ("out",)
+@pytest.mark.parametrize("name", ["prints", "labels"])
+def test_a_size_may_be_in_a_message(outcomes, name):
+    assert len(outcomes[name].cases[0].paths[-1].launches) == 1
+
+
+def test_a_size_in_a_key_has_its_value(outcomes):
+    assert [blocks_at(outcomes["looks_up_a_key"], n) for n in (2, 3, 4)] == [[128], [64], [128]]
+
+
+def test_a_triton_op_has_its_own_parameters(outcomes):
+    assert outcomes["shift"].parameters == {"x": "fp32[2]", "by": "fp32"}
+
+
+def test_a_function_that_gives_nothing_gets_a_notice(outcomes):
+    assert "no results and no WRITES" in outcomes["returns_an_object"].notices[0]
+
+
+def test_numbers_are_pythons(outcomes):
+    program = outcomes["passes_idioms"]
+    (path,) = program.cases[0].paths
+    texts = [
+        launch.scalars.get("n") or program.kernels[launch.kernel].candidates[0].entries["n"].text
+        for launch in path.launches
+    ]
+    for n, k, rate in [(5, -3, -0.5), (2, -7, 0.25), (9, -4, 3.0)]:
+        divided = (n // 2) // -2, (-n - 4) % -3, int(k / 2), ~k, k // 2.0
+        values = [eval(text, dict(vars(math)), {"n": n, "k": k, "rate": rate}) for text in texts]
+        assert values == [7, *divided, rate**2, n, 8 * n, math.sqrt(n)]
 
 
 def test_copies_are_launched_under_inference_mode(outcomes):

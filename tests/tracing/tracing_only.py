@@ -22,11 +22,14 @@ def _call(*arguments):
     return _function(*arguments)
 
 
+def _request(each, arch):
+    return LoadRequest(
+        each.name, each.python_name, each.source, each.module, (arch,), each.python_path, each.mock_imports
+    )
+
+
 def trace_all(functions, arch="90"):
     """Each one's Program or BuildError, by name."""
     declarations = [declare_function(each, Path.cwd()) for each in functions]
-    requests = [
-        (LoadRequest(each.name, each.python_name, each.source, each.module, (Arch(arch),), each.python_path), each)
-        for each in declarations
-    ]
+    requests = [(_request(each, Arch(arch)), each) for each in declarations]
     return {declarations[index].name: outcome for index, _, outcome in trace_each(requests)}

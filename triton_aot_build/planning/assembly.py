@@ -141,7 +141,8 @@ class Assembly:
         settings = ", ".join(f"{name}={text}" for name, text in (job.entries | job.options).items())
         advice = "If only some variants cannot be built, rule them out with WHERE or ARCHS." if failure.lasting else ""
         if advice and (absent := [name for name, entry in job.entries.items() if str(entry) == "None"]):
-            advice += f'\nHere {absent[0]} is None. A flag can follow it: HEURISTICS "HAS_IT={absent[0]} is not None".'
+            flag = f'HEURISTICS "HAS_IT={absent[0]} is not None"'
+            advice += f"\nHere {absent[0]} is None. In triton_add_kernel, a flag can follow it: {flag}."
         return BuildError(
             f"cannot build {part.facts.python_name} ({place_of(part.facts)}) for {part.arch.label}: "
             f"{failure.reason.rstrip('.')}.",

@@ -34,6 +34,12 @@ def bind_function(declaration: FunctionDeclaration, parameters: Sequence[tuple[s
                     f"there is no entry for '{name}' ({place}).",
                     f'Add one, such as "{name}=fp16[rows, 4096]", "{name}=i32" or "{name}=None".',
                 )
+        for name, entry in runtime_arguments(entries).items():
+            if name.endswith("dtype") and entry.kind == "scalar" and entry.dtype and entry.dtype.is_float:
+                raise BuildError(
+                    f"'{name}={entry}' makes '{name}' a run-time number, and its name says that it is a type.",
+                    f"Write {name}={entry.dtype!r}, which the function gets as torch's type.",
+                )
         if (count := len(runtime_arguments(entries))) > MAX_ARGUMENTS:
             raise BuildError(f"it has {count} arguments; the limit is {MAX_ARGUMENTS}.", "Stack some into one tensor.")
         sizes = sizes_in(entries, declaration.choices)

@@ -23,6 +23,7 @@ from .trace import Buffer, Number, Returned, Step, TensorMap, Trace, View
 Explored = Sequence[tuple[Case, Node[Trace]]]
 StoreFinder = Callable[[Facts, Candidate], set[str] | None]
 _LEAST_SIZE = 16
+_MOST_ERRORS_SHOWN = 4
 
 
 def result_names(declaration: FunctionDeclaration, traces: Sequence[Trace]) -> dict[int, str]:
@@ -54,8 +55,9 @@ class Assembly:
         self._declaration, self._binding, self._find_stores = declaration, binding, find
         traces = [leaf.outcome for _, tree in explored for leaf in tree.leaves()]
         if traces and all(trace.error for trace in traces):
+            errors = list(dict.fromkeys(trace.error for trace in traces))[:_MOST_ERRORS_SHOWN]
             raise BuildError(
-                f"every call raises {traces[0].error}.",
+                f"every call raises {', or '.join(errors)}.",
                 "Check that SIGNATURE, CHOICES and WHERE give the function what it expects.",
             )
         self.names = result_names(declaration, [trace for trace in traces if not trace.error]) if traces else {}

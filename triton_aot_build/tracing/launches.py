@@ -29,7 +29,8 @@ from .trace import Call, Number, Step, TensorMap, Value, View
 _LEAF = Fixed("None")  # in a form: its value is among the arguments
 _COMPILED_KERNEL = unknown.Reason(
     "what a launch returns (the compiled kernel), which does not exist while the function is traced",
-    "Launch with kernel[grid](...), and take sizes such as the grid from the SM count, not from registers.",
+    "Launch with kernel[grid](...), and through no wrapper that keeps compiled kernels. "
+    "Take sizes such as the grid from the SM count, not from registers.",
 )
 
 

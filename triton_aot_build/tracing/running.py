@@ -280,7 +280,7 @@ def _error_text(error: Exception) -> str:
     if package.startswith(("sympy.", f"{__package__}.")) and not (is_raise and package.startswith(__package__)):
         is_usual &= function.startswith("__torch_")  # those call torch's C++
     place, words = _users_place(error), shorten(str(error).partition("\nException raised from")[0], 300)
-    if not is_deliberate and (not is_usual or "SymInt" in words or "symbolic" in words):
+    if not is_deliberate and (not is_usual or any(word in words for word in ("SymInt", "symbolic", "CUDA"))):
         if is_our_fault(error) and not (isinstance(error, TypeError) or function.startswith("__torch_")):
             raise error
         raise BuildError(

@@ -30,6 +30,10 @@ from .symbols import Sample
 from .trace import Trace
 
 _ABSENT = object()
+_NO_EFFECT = (
+    "it has no results and no WRITES, so a call gives nothing. "
+    "A result is a tensor that it returns, alone or in a tuple, list, dict or dataclass."
+)
 
 
 def trace_function(declaration: FunctionDeclaration, module: ModuleType, importer: Importer) -> Program:
@@ -69,6 +73,8 @@ def trace_function(declaration: FunctionDeclaration, module: ModuleType, importe
     assembly = Assembly(declaration, binding, explored, find_stores)
     sources = {file, *files_run, *(each for facts in assembly.facts for each in facts.sources)}
     notices = [each for _, tree in explored for leaf in tree.leaves() for each in leaf.outcome.notices]
+    if cases and not (assembly.names or binding.written):
+        notices.append(_NO_EFFECT)
     return Program(
         python_name=getattr(written, "__qualname__", declaration.python_name),
         file=file,
@@ -131,6 +137,8 @@ def _definition(function: Any) -> tuple[Any, inspect.Signature]:
         ]
         return inspect.unwrap(owner.forward), inspect.Signature(by_position[takes_context:])
     written = function.forward if isinstance(function, torch.nn.Module) else getattr(function, "_init_fn", function)
+    if getattr(written, "__module__", "") == "torch._library.triton":  # `triton_op` wraps it, and hides its parameters
+        written = inspect.getclosurevars(written).nonlocals["fn"]
     return inspect.unwrap(written), inspect.signature(written)
 
 
