@@ -117,6 +117,7 @@ def test_serving(tmp_path):
 
     project.write("site/sitecustomize.py", (SAMPLES / "served_torch.py").read_text())
     emulated = f"triton-aot emulate --build-dir . --trace trace -- env PYTHONPATH='{python_path('site')}' "
+    emulated += "PYTHONWARNINGS=ignore:TRITON_DEFAULT_FP_FUSION "  # Triton 3.9 warns so under the JIT too
     assert shell(emulated + serve, project) == ""
     assert (tmp_path / "trace").read_text().count('"launch"') == 2
     assert shell(emulated + "python serve.py", project) == example("serving/output")

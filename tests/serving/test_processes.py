@@ -74,6 +74,7 @@ fast.aot_serve(on_miss="error")
 import shop, triton
 if triton.__version__ >= "3.9":
     del sys.modules["torch"]  # Triton then asks the driver for the device and the stream
+    del triton.backends.backends["amd"]  # which would import the real one
 active, gpu = triton.runtime.driver.active, Device()
 gpu.use(0)
 print(active.get_current_target().arch, active.utils.get_device_properties(0)["max_shared_mem"])
