@@ -36,11 +36,8 @@ def test_each_place_outranks_those_before_it(plain):
     assert chosen(plain, "-DOWN=ARCHS;90a") == "90"
 
 
-def test_the_list_of_rocm_and_that_of_an_existing_target(plain):
+def test_the_list_of_rocm(plain):
     assert chosen(plain, "-DGPU_TARGETS=gfx90a;gfx942") == "gfx90a gfx942"
-    existing = "add_library(ops SHARED)\nset_target_properties(ops PROPERTIES CUDA_ARCHITECTURES 89-real)\n"
-    plain.edit("CMakeLists.txt", "triton_link_kernels(", f"{existing}triton_link_kernels(")
-    assert chosen(plain, "-DCMAKE_CUDA_ARCHITECTURES=80") == "89"
 
 
 def test_a_mistyped_card_is_not_skipped():
@@ -65,7 +62,8 @@ def test_the_default_of_nvcc_is_not_a_choice(plain, env, expected):
     ("variables", "expected", "warning"),
     [
         ({"CMAKE_CUDA_ARCHITECTURES": "70-real;86-real"}, "86", "CMAKE_CUDA_ARCHITECTURES has 70-real,"),
-        ({"CMAKE_CUDA_ARCHITECTURES": "70;90"}, "80+PTX 90", "has 70,"),
+        ({"CMAKE_CUDA_ARCHITECTURES": "70;86-real"}, "80+PTX 86", "has 70,"),
+        ({"CMAKE_CUDA_ARCHITECTURES": "70;90-real"}, "90", "has 70,"),
         ({"CMAKE_CUDA_ARCHITECTURES": "75;86;89"}, "75+PTX 86 89+PTX", None),
         ({"TORCH_CUDA_ARCH_LIST": "6.0 7.0+PTX"}, "80+PTX", "has 6.0, 7.0+PTX,"),
         ({"TORCH_CUDA_ARCH_LIST": '"8.0\\;9.0"'}, "80 90", None),

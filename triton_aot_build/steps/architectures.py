@@ -25,6 +25,7 @@ OTHER_LISTS = (
     "AMDGPU_TARGETS",
 )
 _EVERY_TRITON_BUILDS = {"75", "80", "86", "87", "89", "90", "gfx90a", "gfx942", "gfx950", "gfx1100"}
+_NO_NEWER_FEATURES_THAN_80 = {"75", "80", "86", "87"}
 _OTHER_CARD = re.compile(
     r"(?i)(sm_|compute_)?[0-9.]+[af]?(-real|-virtual|\+ptx)?|(gfx|amdgcn).*|(kepler|maxwell|volta)\+te(sl|gr)a"
 )
@@ -61,8 +62,9 @@ def _borrowed(origin: str, text: str, settings: Settings, warn: Warn) -> tuple[A
             (kept if _can_build(word, settings, worker) else skipped).append(word)
     # To CMake a bare number means PTX too.
     bare = [word for word in re.split(r"[\s,;]+", text) if word.isdigit()] if origin == _CMAKE_CUDA else []
-    # The other compiler's PTX for an old card serves every newer one, so ours must too.
-    if any(_OLD_PTX.fullmatch(f"{word}+PTX" if word in bare else word) for word in skipped):
+    # The other compiler's PTX for an old card serves every newer one, so ours must too, if the kernels compile for it.
+    suits_80 = not kept or any(parse_arch(word).name in _NO_NEWER_FEATURES_THAN_80 for word in kept)
+    if suits_80 and any(_OLD_PTX.fullmatch(f"{word}+PTX" if word in bare else word) for word in skipped):
         kept.append("80+PTX")
     if not kept:
         raise BuildError(f"this Triton can build none of {', '.join(skipped) or 'its architectures'}.")
