@@ -285,6 +285,13 @@ def passes_an_address(x):
     return copied(x, n=x.data_ptr())
 
 
+def autocasts(x):
+    with torch.autocast("cuda", enabled=False):
+        half = x.half()
+    with torch.autocast("cuda", dtype=torch.float16):
+        return half.exp()
+
+
 def always_raises(x):
     assert x.dim() == 2, "x must be a matrix"
 

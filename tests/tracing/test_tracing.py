@@ -36,6 +36,7 @@ REFUSED = {
     "one_block_above_one": ("no bound", 'WHERE "1 <= n <= 4096"'),
     "loops_over_a_size": (r"needs the value of 'n'", r"range\(len\(x\)\).*\n.*WHERE \"1 <= n <= 8\""),
     "reads_a_value": ("reads device memory on the host", r"int\(x.sum\(\)\)"),
+    "autocasts": ("turns autocast on", r"dtype=torch.float16.*\n.*\.to\(dtype\)"),
     "multiplies": ("'matmul' .a matrix product.", "return x @ x"),
     "sorts": ("operator 'sort'", "x.sort"),
     "wants_indices": ("the indices from torch's 'max'", "in a kernel"),

@@ -29,7 +29,7 @@ from ..translation import unknown
 from . import symbols
 from .memory import Address
 from .numbers import SYMBOLIC, Numbers, expr_of
-from .refusal import is_users
+from .refusal import is_users, refuse
 
 _PLAIN_TYPES = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool, FakeTensor: torch.Tensor}
 _BUILTINS = ("int", "float", "min", "max", "len", "isinstance", "type")
@@ -87,6 +87,17 @@ def _call_unknown(function: Any, *arguments: Any, **keywords: Any) -> Any:
         if isinstance(each, torch.Tensor | Address) or isinstance(getattr(each, "base", None), torch.Tensor):
             function._give_up()
     return function._derive()
+
+
+def _without_autocast(original: Any) -> Callable[..., None]:
+    """Our fake tensors are on the CPU, where torch would not cast them."""
+
+    def create(self: Any, device_type: str, dtype: Any = None, enabled: bool = True, *more: Any, **named: Any) -> None:
+        if enabled:
+            refuse("it turns autocast on.", "Convert the tensors with .to(dtype) instead.")
+        original(self, device_type, dtype, enabled, *more, **named)
+
+    return create
 
 
 def _len(value: Any) -> Any:
@@ -172,6 +183,7 @@ class Substitutes:
             with (
                 patch.object(unknown.UnknownValue, "__call__", _call_unknown),
                 patch.object(torch.UntypedStorage, "data_ptr", address_of_a_storage),
+                patch.object(torch.autocast, "__init__", _without_autocast(torch.autocast.__init__)),
             ):
                 yield
         finally:
