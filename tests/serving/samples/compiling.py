@@ -5,6 +5,8 @@ import torch
 import triton
 
 _scale = triton.heuristics({"BLOCK": lambda named: 16, "STEP": lambda named: named["BLOCK"] // 16})(shop.scale)
+# Not `shop.total`: torch 2.11 cannot trace an autotuner that has both heuristics and pruning, served or not.
+_total = triton.autotune(shop.total.configs, ["n"], reset_to_zero=["out"])(shop.total.fn)
 
 
 def with_scale(x, out, step):
@@ -22,5 +24,5 @@ def with_a_graph_break(x, out):
     """A break inside a loop makes torch run this frame as it is, and look at each frame that it calls."""
     for _ in range(1):
         torch._dynamo.graph_break()
-        shop.total[lambda meta: (triton.cdiv(64, meta["BLOCK"]),)](x, out, 64)
+        _total[lambda meta: (triton.cdiv(64, meta["BLOCK"]),)](x, out, 64)
     return out
