@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from ..model.functions import ResultInterface
 from ..model.manifest import FunctionInterface, Interface
 from ..spec import dtypes
 from ..spec.c_names import is_reserved
@@ -32,11 +33,16 @@ def identifier(name: str) -> str:
 
 def wrappers_of(prefix: str, kernels: Sequence[Interface], functions: Sequence[FunctionInterface]) -> list[Wrapper]:
     wrappers: list[Wrapper] = []
-    result_types: dict[str, tuple[str, ...]] = {}  # of the function at hand
 
     def add(
-        name: str, before: Sequence[str], arguments: Sequence[CArgument] = (), after: Sequence[str] = (), doc: str = ""
+        name: str,
+        before: Sequence[str],
+        arguments: Sequence[CArgument] = (),
+        after: Sequence[str] = (),
+        doc: str = "",
+        results: Sequence[ResultInterface] = (),
     ) -> None:
+        result_types = {result.argument: result.types for result in results}
         wrappers.extend(_overloads(name, f"{prefix}_{name}", before, arguments, after, doc, result_types))
 
     for kernel in kernels:
@@ -52,10 +58,9 @@ def wrappers_of(prefix: str, kernels: Sequence[Interface], functions: Sequence[F
         add(f"aot_constant_{name}", ["int algo_id", "const char *name", "int64_t *value"])
     for function in functions:
         name, prototypes = function.call.name, Prototypes.of(function)
-        result_types = {result.argument: result.types for result in function.results}
         doc = function_documentation.of_call(function, prototypes, f"aot_shapes_{name}")
-        add(name, ["void *stream"], prototypes.arguments, doc=doc)
-        add(f"{name}_tune", ["void *stream"], prototypes.arguments)
+        add(name, ["void *stream"], prototypes.arguments, doc=doc, results=function.results)
+        add(f"{name}_tune", ["void *stream"], prototypes.arguments, results=function.results)
         inputs = [argument for argument in prototypes.arguments if argument not in prototypes.results]
         outputs = [f"triton_aot_tensor *{prototypes.shapes_name}", f"size_t *{prototypes.bytes_name}"]
         add(f"aot_shapes_{name}", [], inputs, outputs)
