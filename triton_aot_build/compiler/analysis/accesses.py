@@ -230,7 +230,8 @@ def _tile(access: Access, use: Use, order: Mapping[str, int], pointers: Collecti
                     bounds=frozenset(wrapping.union(each.factors[-1] for each in in_mask)),
                 )
             )
-    directions += _packed_directions(access, {each.axis for each in directions}) if directions else []
+    if directions:
+        directions += _packed_directions(access, {each.axis for each in directions})
     names = {name for term in access.address for name in term.factors}
     return Tile(
         pointers=_in_order(names.intersection(pointers), order),

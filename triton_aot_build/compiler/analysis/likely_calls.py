@@ -64,8 +64,11 @@ def likely_layouts(traffic: Traffic, may_be_one: Collection[str], order: Mapping
             if not free or not layout.units.isdisjoint(strides):
                 extended.append(layout._replace(decided=layout.decided | strides))
                 continue
-            weights = layout.weights_transposed if tile.use == "second operand" else None
-            for unit, odds in _unit_odds(tile, free, traffic.has_products, layout.transposed, weights):
+            if tile.use == "second operand" and layout.weights_transposed is not None and free[1:]:
+                choices = _like_other_weights(free, layout.weights_transposed)
+            else:
+                choices = _unit_odds(tile, free, traffic.has_products, layout.transposed)
+            for unit, odds in choices:
                 transposed = unit != {free[-1]}
                 extended.append(
                     Partial(
@@ -80,16 +83,15 @@ def likely_layouts(traffic: Traffic, may_be_one: Collection[str], order: Mapping
     return [Call(layout.odds, dict.fromkeys(sorted(layout.units), ONE)) for layout in layouts]
 
 
-def _unit_odds(
-    tile: Tile, free: list[str], has_products: bool, after_a_transposed: bool, like_transposed: bool | None
-) -> list[tuple[set[str], float]]:
-    """Callers pass a tensor's strides outermost first, so the last is the likeliest to be 1.
+def _like_other_weights(free: list[str], transposed: bool) -> list[tuple[set[str], float]]:
+    last, earlier = (_UNLIKE_OTHER_WEIGHTS, 1.0) if transposed else (1.0, _UNLIKE_OTHER_WEIGHTS)
+    return [({free[-1]}, last), *(({name}, earlier) for name in free[:-1]), (set(), _NO_UNIT_STRIDE)]
 
-    `like_transposed` is the layout of the tensor that this one most likely follows, if there is one.
-    """
-    if like_transposed is not None and free[1:]:
-        last, earlier = (_UNLIKE_OTHER_WEIGHTS, 1.0) if like_transposed else (1.0, _UNLIKE_OTHER_WEIGHTS)
-        return [({free[-1]}, last), *(({name}, earlier) for name in free[:-1]), (set(), _NO_UNIT_STRIDE)]
+
+def _unit_odds(
+    tile: Tile, free: list[str], has_products: bool, after_a_transposed: bool
+) -> list[tuple[set[str], float]]:
+    """Callers pass a tensor's strides outermost first, so the last is the likeliest to be 1."""
     odds = _TRANSPOSED[tile.use]
     if tile.use == "other":
         odds = _TRANSPOSED_OUTPUT if has_products else _ALSO_TRANSPOSED if after_a_transposed else odds

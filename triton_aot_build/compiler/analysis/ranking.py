@@ -37,9 +37,9 @@ class Ranking:
     def without_each_input(self, facts: Assumptions) -> list[Assumptions]:
         """For each main tensor that is read, all that the call allows of the others."""
         inputs = dict.fromkeys(tile.pointers for tile in self._traffic.main_tiles if tile.is_load)
-        unexplained = {name: facts[name] for name in self._unexplained if name in facts}
+        unexplained, facts = self._unexplained_in(facts), self._traffic.for_any_row_count(facts)
         others = ([tile for tile in self._traffic.tiles if tile.pointers != pointers] for pointers in inputs)
-        return [needs_of(tiles, self._traffic.for_any_row_count(facts)) | unexplained for tiles in others]
+        return [needs_of(tiles, facts) | unexplained for tiles in others]
 
     def rank(self, calls: Sequence[Call], built: Sequence[Assumptions]) -> list[Guess]:
         """What adds most to the variants that are `built` anyway, the most valuable first."""
@@ -76,10 +76,12 @@ class Ranking:
             self._traffic.cost(assumes | self._fixed, facts) * (_WITHOUT_AN_UNEXPLAINED if lacks_one else 1), 6
         )
 
+    def _unexplained_in(self, facts: Assumptions) -> Assumptions:
+        return {name: facts[name] for name in self._unexplained if name in facts}
+
     def _candidates(self, facts: Assumptions) -> Iterator[Assumptions]:
         """All that the call allows, then the same with less and less of its minor tensors."""
-        unexplained = {name: facts[name] for name in self._unexplained if name in facts}
-        facts = self._traffic.for_any_row_count(facts)
+        unexplained, facts = self._unexplained_in(facts), self._traffic.for_any_row_count(facts)
         everything, main = (needs_of(tiles, facts) for tiles in (self._traffic.tiles, self._traffic.main_tiles))
         yield everything | unexplained
         yield {name: value for name, value in everything.items() if value == ONE} | main | unexplained
