@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from support.remote import import_file
 
+from triton_aot_build.execution.toolchain import NEWEST_TRITON, OLDEST_TRITON
+
 pytestmark = pytest.mark.on_device("tests/projects/served", target="fast", only="emulator")
 
 
@@ -200,6 +202,8 @@ def test_an_unknown_triton_is_left_alone(project):
     import triton
 
     before = triton.JITFunction.run
-    with mock.patch.object(triton, "__version__", "3.10.0"), pytest.warns(RuntimeWarning, match="this is 3.10.0"):
+    # The module has a list of its own, which must keep up with the build's.
+    words = "it knows Triton {}.{} to {}.{}, and this is 3.10.0".format(*OLDEST_TRITON, *NEWEST_TRITON)
+    with mock.patch.object(triton, "__version__", "3.10.0"), pytest.warns(RuntimeWarning, match=words):
         assert host.module(project, "fast").aot_serve(on_miss="error") is False
     assert triton.JITFunction.run is before
