@@ -281,6 +281,17 @@ def makes_a_key(x):
     return copied(x, block={"n8": 8}.get(f"n{len(x)}", 64))
 
 
+def scale_logits(x, key):
+    copied(x, block={"n8": 8}.get(key, 64))
+
+
+def hands_on_a_key(x):
+    scale_logits(  # it has "log" in its name
+        x,
+        f"n{len(x)}",
+    )
+
+
 def passes_an_address(x):
     return copied(x, n=x.data_ptr())
 

@@ -53,6 +53,7 @@ REFUSED = {
     "keeps_the_grid": ("does not do the same each time", "best_config"),
     "keeps_a_heuristic": ("does not do the same each time", "best_config"),
     "makes_a_key": ("turns 'n' into text", "CHOICES"),
+    "hands_on_a_key": ("turns 'n' into text", "CHOICES"),
     "passes_an_address": ("address as a number", "Pass the tensor itself"),
     "always_raises": (r"every call raises AssertionError: x must be a matrix \(.*samples.py:\d+\)", "SIGNATURE"),
     "has_a_typo": ("raised AttributeError.*nmuel", r"samples.py:\d+: return x.nmuel"),
@@ -71,7 +72,7 @@ REFUSED = {
 SIGNATURES = {name: "fp32[4], fp32[4]" for name in REFUSED if name.startswith("stores_")}
 SIGNATURES |= {"float_constant": "fp32[4], fp32", "keeps_a_heuristic": "fp32[n]"}
 SIGNATURES |= {"takes_a_float_remainder": "fp32[4], fp32", "casts": "fp32[4], fp16"}
-SIGNATURES |= dict.fromkeys(("makes_a_stream", "raises_either_way"), "fp32[n]")
+SIGNATURES |= dict.fromkeys(("makes_a_stream", "raises_either_way", "hands_on_a_key"), "fp32[n]")
 SIGNATURES |= dict.fromkeys(("one_block", "one_block_above_one", "loops_over_a_size", "makes_a_key"), "fp32[n]")
 
 

@@ -22,7 +22,7 @@ from . import conditions, symbols
 from .conditions import ALWAYS, NEVER
 from .memory import Address, Memory, type_name
 from .numbers import SYMBOLIC, Numbers, expr_of
-from .refusal import refuse, users_place
+from .refusal import refuse, users_place, users_places
 from .symbols import Expr
 from .trace import Call, Number, Step, TensorMap, Value, View
 
@@ -64,6 +64,7 @@ class Launches:
         self.steps: list[Step] = []
         self.kernels: dict[str, tuple[Any, Speller]] = {}
         self.notices: dict[str, None] = {}
+        self.callers: set[str] = set()  # each file and line that was on the stack at a launch
         self.config_counts: dict[Expr, int] = {}
         # A launch's Python runs for every config and branch, so what it leaves behind is the last one's. The function's
         # second call ends each launch on another, so that a use of such a leftover makes the two calls differ.
@@ -107,6 +108,7 @@ class Launches:
 
     def _record(self, work: Callable[[], object]) -> None:
         launch = self._launch = _Launch(users_place())
+        self.callers.update(users_places())
         try:
             ways = self._ways(work)
             if not any(way.call for way in ways):

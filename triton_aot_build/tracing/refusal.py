@@ -2,6 +2,7 @@
 
 import linecache
 import sys
+from collections.abc import Iterator
 from types import FrameType
 from typing import NoReturn
 
@@ -41,14 +42,18 @@ def tells_the_user(frame: FrameType) -> bool:
     return is_users(frame) and not is_wrapper and not str(frame.f_globals.get("__name__")).startswith("einops")
 
 
-def users_place() -> str:
-    """The file and line that is running; empty once the function has returned."""
+def users_places() -> Iterator[str]:
+    """The file and line that is running, and those of its callers."""
     frame: FrameType | None = sys._getframe(1)
     while frame and frame.f_code.co_name != ENTRY:
         if tells_the_user(frame):
-            return f"{frame.f_code.co_filename}:{frame.f_lineno}"
+            yield f"{frame.f_code.co_filename}:{frame.f_lineno}"
         frame = frame.f_back
-    return ""
+
+
+def users_place() -> str:
+    """The file and line that is running; empty once the function has returned."""
+    return next(users_places(), "")
 
 
 def quoted(place: str) -> str:

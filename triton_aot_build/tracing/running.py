@@ -149,7 +149,7 @@ class _Run:
         with Methods(self._numbers, self._memory):
             result = subject.call(arguments)
         for place, expr in self._numbers.formatted.items():
-            if not substitutes.is_in_a_message(place):
+            if not substitutes.is_in_a_message(place, self._launches.callers):
                 _refuse_text(place, expr)
         names, taken = subject.declaration.returns, set[Buffer]()
         returned = [

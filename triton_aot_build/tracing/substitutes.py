@@ -257,13 +257,13 @@ def builtins_only_called(file: str) -> frozenset[str]:
     return frozenset(_BUILTINS) - {node.id for node in uses if node not in harmless}
 
 
-def is_in_a_message(place: str) -> bool:
-    """Whether that line only prints, logs, checks or labels."""
+def is_in_a_message(place: str, launching: set[str]) -> bool:
+    """Whether that line only prints, logs, checks or labels. It does more if its call is one of `launching`."""
     file, _, line = place.rpartition(":")
     for node in ast.walk(_syntax(file)):
         match node:
             case ast.Expr(ast.Call(function) as call) | ast.withitem(ast.Call(function) as call):
-                if call.lineno <= int(line) <= (call.end_lineno or 0):
-                    is_launch = isinstance(function, ast.Subscript)
-                    return not is_launch and any(word in ast.unparse(function).lower() for word in _MESSAGE_WORDS)
+                if int(line) in (lines := range(call.lineno, (call.end_lineno or 0) + 1)):
+                    launches = any(f"{file}:{each}" in launching for each in lines)
+                    return not launches and any(word in ast.unparse(function).lower() for word in _MESSAGE_WORDS)
     return False
