@@ -25,7 +25,8 @@ Chain = tuple[str, ...]  # `utils.math.exp` is ("utils", "math", "exp")
 Watch = tuple[Any, str | None, object]
 
 ABSENT = object()
-_LIBRARIES = {"triton", "torch", "numpy", *sys.stdlib_module_names} - {"__main__"}
+_PACKAGES = ("triton", "torch", "numpy")
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _LITERALS = (type(None), bool, int, float, str)
 _LONGEST_TEXT = 60
 _DOTTED_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\s*\.\s*\w+)*")
@@ -85,7 +86,7 @@ class Fingerprint:
         if isinstance(value, JITCallable | types.FunctionType | type):
             return self._definition(value)
         if isinstance(value, enum.Enum):
-            return f"{kind.__name__}.{value.name}({self._describe(value.value)})"
+            return f"{self._describe(kind)}.{value.name}({self._describe(value.value)})"
         return self._instance(value)
 
     def _container(self, value: Any) -> str:
@@ -99,19 +100,23 @@ class Fingerprint:
         """One that is used as a value, of which any attribute may be read."""
         if _is_library(module.__name__):
             return module.__name__
-        readable = (name for name, each in vars(module).items() if _triton_may_read(each) or type(each) in _LITERALS)
-        names = sorted(name for name in readable if not name.startswith("__"))
-        return self._describe(tuple((name, self._watch(vars(module), name)) for name in names))
+        return self._attributes(module)
+
+    def _attributes(self, owner: Any) -> str:
+        """Those in its own dictionary, but for Python's."""
+        names = sorted(name for name in getattr(owner, "__dict__", ()) if not name.startswith("__"))
+        return self._describe(tuple((name, self._watch(vars(owner), name)) for name in names)) if names else ""
 
     def _instance(self, value: Any) -> str:
         kind = type(value)
-        if hasattr(value, "__wrapped__"):  # such as functools.cache
+        if _is_library(kind.__module__) and hasattr(value, "__wrapped__"):  # such as functools.cache
             return self._describe(value.__wrapped__)
         if isinstance(value, tuple):
-            return self._describe(kind) + self._describe(tuple(value))
+            return self._describe(kind) + self._describe(tuple(value)) + self._attributes(value)
         if isinstance(value, dict | list):  # such as an OrderedDict, whose repr would only name its functions
             self._watch_contents(value)
-            return kind.__name__ + self._describe(tuple(value.items() if isinstance(value, dict) else value))
+            items = tuple(value.items() if isinstance(value, dict) else value)
+            return self._describe((kind, items, getattr(value, "default_factory", None))) + self._attributes(value)
         if kind is tl.tuple:
             return self._describe(tuple(value.values))
         if kind.__module__ == "numpy" and hasattr(value, "tobytes"):
@@ -186,12 +191,18 @@ class Fingerprint:
             source += repr([(each.opname, each.argrepr) for each in dis.get_instructions(code)])
         self.parts[f"the source of {label}"] = _digest(source)
         self._note(f"the defaults of {label}", (function.__defaults__, function.__kwdefaults__))
-        self._globals(function, label, tuple(sorted(set(_chains_in(code)))), frozenset())
+        if attributes := self._attributes(function):
+            self.parts[f"the attributes of {label}"] = _digest(attributes)
+        chains = tuple(sorted(set(_chains_in(code))))
+        if ("import", "os") in chains:
+            raise Indescribable(f"the environment, which {label} may read through the os that it imports")
+        self._globals(function, label, chains, frozenset())
 
     def _class(self, kind: type, label: str) -> None:
         self._note(f"the bases of {label}", kind.__bases__)
         self._note(f"the fields of {label}", tuple(getattr(kind, "_fields", None) or inspect.get_annotations(kind)))
-        for name, value in sorted(vars(kind).items()):
+        members = kind.__members__ if issubclass(kind, enum.Enum) else {}  # some Pythons keep these behind descriptors
+        for name, value in sorted({**vars(kind), **members}.items()):
             if self._is_written(name, getattr(value, "__func__", value)):
                 self._note(f"{label}.{name}", value)
                 if getattr(kind, name, ABSENT) is value:  # a class method is bound anew each time
@@ -227,6 +238,8 @@ class Fingerprint:
             module, name, rest = value, rest[0], rest[1:]
             if module.__name__ == "os":
                 raise Indescribable(f"the environment, which {label} reads through os.{name}")
+            if module.__name__ == "torch" and name.startswith(("get_", "is_", "are_")):
+                raise Indescribable(f"torch's settings, which {label} may read through torch.{name}")
             value = getattr(module, name, ABSENT) if _is_library(module.__name__) else self._watch(vars(module), name)
             if value is ABSENT:
                 value = getattr(module, name, ABSENT)
@@ -283,7 +296,13 @@ def _spell_dtype(dtype: Any) -> str:
 
 
 def _is_library(module: object) -> bool:
-    return str(module).partition(".")[0] in _LIBRARIES
+    """Whether that module is taken on trust. A user's own chunk.py or code.py is not, whatever Python calls its own."""
+    package = str(module).partition(".")[0]
+    if package in _PACKAGES or package not in sys.stdlib_module_names or package == "__main__":
+        return package in _PACKAGES
+    file = getattr(sys.modules.get(package), "__file__", None) or ""
+    is_standard = not file.endswith(".py") or (file.startswith(_STANDARD_LIBRARY) and "-packages" + os.sep not in file)
+    return is_standard and package in sys.modules
 
 
 def _is_generated(value: object) -> bool:
@@ -333,9 +352,11 @@ def _names_in(source: str) -> tuple[tuple[Chain, ...], frozenset[str]]:
 
 
 def _chains_in(code: types.CodeType) -> Iterator[Chain]:
-    """The outside names that a Python function reads."""
+    """The outside names that a Python function reads, and ("import", package) for each that it imports."""
     chain: Chain = ()
     for instruction in dis.get_instructions(code):
+        if instruction.opname == "IMPORT_NAME":
+            yield "import", instruction.argval.partition(".")[0]
         if chain and instruction.opname in ("LOAD_ATTR", "LOAD_METHOD"):
             chain = (*chain, instruction.argval)
         elif instruction.opname != "EXTENDED_ARG":
