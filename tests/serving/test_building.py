@@ -93,6 +93,103 @@ def test_the_command_names_what_it_cannot_build_and_serves_the_rest(tmp_path):
     assert (tmp_path / "out put/fast.abi3.so").read_bytes() == before
 
 
+FACTORIES = """\
+import abc, functools, triton, triton.language as tl
+
+class Forward:
+    @staticmethod
+    @triton.jit
+    def kernel(out):
+        tl.store(out, 1)
+
+class Backward(abc.ABC):
+    @staticmethod
+    @triton.jit
+    def kernel(out, n=2):
+        tl.store(out, n)
+
+@triton.jit
+def doubled(x):
+    return 2 * x
+
+@functools.cache
+def make(value, apply=doubled, *, kinds=(tl.float16,)):
+    value, kind = tl.constexpr(value), kinds[0]
+    @triton.jit
+    def kernel(out):
+        tl.store(out, apply(tl.full((), value, kind)))
+    return kernel
+
+TABLE = {"a": make(3), 1.5: make(4)}
+lazy = None
+
+def prepare():
+    global lazy
+    @triton.jit
+    def defined_late(out):
+        tl.store(out, 12)
+    lazy = defined_late
+
+def launch(out):
+    prepare()
+    for kernel in (Forward.kernel, Backward.kernel, *TABLE.values(), make(5), lazy):
+        kernel[(1,)](out)
+        yield out
+
+def main():
+    @triton.jit
+    def launched_at_once(out):
+        pass
+    open("main ran", "a").write("once")
+    launched_at_once[(1,)](OUT)
+"""
+RECORD_FACTORIES = """
+import factories, torch
+factories.OUT = torch.zeros(1, device="cuda")
+list(factories.launch(factories.OUT))
+factories.main()
+"""
+SERVE_FACTORIES = """
+import sys; sys.path[:0] = sys.argv[1:]
+import factories, fast, host
+from support.device import Device
+fast.aot_serve(on_miss="error")
+gpu = Device()
+gpu.use(0)
+print(*(int(out.get()[0]) for out in factories.launch(host.output(gpu, 1))))
+"""
+
+
+def test_namesakes_and_kernels_that_a_function_makes(tmp_path):
+    pytest.importorskip("torch")
+    (tmp_path / "factories.py").write_text(FACTORIES.replace('"main ran"', repr(str(tmp_path / "main ran"))))
+    run(*TRITON_AOT, "record", "--arch=90", "-o", "k.json", "--", sys.executable, "-c", RECORD_FACTORIES, cwd=tmp_path)
+    found = {each.get("found_as") for each in json.loads((tmp_path / "k.json").read_text())["kernels"]}
+    made = "make(tl.constexpr(5), doubled, kinds=(tl.float16, ))"
+    assert found == {None, "Backward.kernel", "TABLE['a']", "TABLE[#1]", made, "prepare()"}
+    output = run(*TRITON_AOT, "build", "--profile", "k.json", "--name", "fast", "-o", ".", cwd=tmp_path).stdout
+    assert output.count("left to the JIT") == 1 and "factories.launched_at_once is left to the JIT" in output
+    assert (tmp_path / "main ran").read_text() == "once"
+    command = [sys.executable, "-W", "ignore", "-c", SERVE_FACTORIES, REPOSITORY / "tests", SAMPLES, tmp_path]
+    assert Project(tmp_path, tmp_path).emulate(*command).stdout == "1 2 6 8 10 12\n"
+
+
+@pytest.mark.parametrize(
+    ("found_as", "words"),
+    [
+        ("open('made', 'w')", "defines no kernel 'inner'"),
+        ("make(open('made', 'w'))", "ValueError"),
+        ("make(()", "SyntaxError"),
+    ],
+)
+def test_a_profile_has_only_a_maker_of_kernels_called(tmp_path, found_as, words):
+    (tmp_path / "01-script.py").write_text(f"from io import open\n{SCRIPT}")
+    (tmp_path / "k.json").write_text(profile(kernel("inner", ["out"], "*fp32:16") | {"found_as": found_as}))
+    command = [*TRITON_AOT, "build", "--strict", "--profile", "k.json", "--name", "fast", "-o", "."]
+    result = run(*command, cwd=tmp_path, check=False)
+    assert result.returncode == 1 and words in result.stdout and "record again" in result.stdout
+
+
 @pytest.mark.slow
 def test_setuptools(tmp_path):
     setup = """\

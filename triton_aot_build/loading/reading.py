@@ -134,7 +134,7 @@ class _Reading:
     def _find_layers(self) -> list[Any]:
         name = self._request.python_name
         if self._request.bare:
-            return [recorded.find_function(self._module, name)]
+            return [recorded.find_function(self._module, name, self._request.found_as)]
         value, owner = self._look_up(name, f"'{name}'")
         if layers := wrappers.layers_of(value):
             for layer in layers:

@@ -20,6 +20,7 @@ class LoadRequest:
     named: tuple[str, ...] = ()  # each `@name` that the declaration uses, without the @
     own_configs: bool = False  # CONFIGS replaces the autotuner's list, which therefore is not read
     bare: bool = False  # only the jit function is read, and `python_name` is its own; its decorators stay in Python
+    found_as: str = ""  # of a bare kernel, as in its profile
     for_others: bool = False  # another library may want it, so reading it must not disturb this one's kernels
 
 

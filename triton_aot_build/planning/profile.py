@@ -11,7 +11,7 @@ from ..spec.archs import Arch
 from ..spec.constants import Layout, Named, parse_constant
 from ..spec.hints import ANY, ONE, Assumptions, implies
 from ..spec.library_record import LibraryCall, LibraryRecord
-from ..spec.profile import ArchRecord, Call, KernelRecord, Profile, read_profile, read_settings, settings_text
+from ..spec.profile import ArchRecord, Call, KernelRecord, Profile, joined, read_profile, read_settings, settings_text
 from ..spec.signature import Entry, Fixed, Runtime, leaves, promises, runtime_arguments
 from ..support.errors import BuildError, choose_from, shorten
 from .binding import place_of
@@ -99,13 +99,13 @@ def _jit_record(path: str, profile: Profile, facts: Facts) -> KernelRecord | Non
             f"{_changes(namesakes[0].parameters, parameters)}.",
             _RECORD_AGAIN,
         )
-    if len(fitting) > 1:
+    if len(modules := dict.fromkeys(each.module for each in fitting)) > 1:
         raise BuildError(
-            f"the profile '{path}' has '{facts.python_name}' from {', '.join(each.module for each in fitting)}, "
+            f"the profile '{path}' has '{facts.python_name}' from {', '.join(modules)}, "
             f"and it is not clear which is {place_of(facts)}.",
             "Record this kernel into a file of its own.",
         )
-    return fitting[0]
+    return fitting[0] if len(fitting) == 1 else joined(fitting)
 
 
 class Matching:

@@ -28,6 +28,7 @@ from ..support.errors import BuildError
 from ..translation.heuristics import translate
 from ..translation.literals import NoLiteral, literal
 from ..triton_api import launches
+from .finding import found_as
 from .grids import grid_of
 from .launch_record import ARCH_VARIABLE, LaunchRecord, Origin
 
@@ -73,6 +74,7 @@ class Launch:
             heuristics=tuple(heuristic.name for heuristic in origin.heuristics),
             archs=(ArchRecord(str(self._target.arch), tuple(configs), (call,)),),
             importable_as="" if function.fn.__module__ == "__main__" else function.fn.__module__ or "",
+            found_as=found_as(function, self._frame),
         )
         unknown = self._trial or self._grid is None
         grid = ("", "") if unknown else grid_of(function, self._grid, self._values, self._frame)

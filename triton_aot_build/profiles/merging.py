@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
-from ..spec.profile import ArchRecord, Call, KernelRecord, Profile, read_settings
+from ..spec.profile import ArchRecord, Call, KernelRecord, Profile, joined, read_settings
 
-_Identity = tuple[str, str, tuple[str, ...]]
+_Identity = tuple[str, str, str, tuple[str, ...]]
 _Key = tuple[tuple[str, int], ...]
 
 
@@ -19,7 +19,7 @@ def merged(
     kernels = _gathered(old.kernels)  # a file that was joined from two may list a kernel twice
     new = _gathered(seen)
     for outdated in kernels.keys() - new.keys():
-        if any(each[:2] == outdated[:2] for each in new):
+        if any(each[:-1] == outdated[:-1] for each in new):
             say(f"{kernels.pop(outdated).name} has other parameters now, so its earlier records are dropped.")
     for name, kernel in new.items():
         archs = {record.arch: record for record in kernels[name].archs} if name in kernels else {}
@@ -34,30 +34,14 @@ def merged(
 
 
 def identity(kernel: KernelRecord) -> _Identity:
-    return kernel.name, kernel.module, kernel.parameters
+    return kernel.name, kernel.module, kernel.found_as, kernel.parameters
 
 
 def _gathered(seen: Iterable[KernelRecord]) -> dict[_Identity, KernelRecord]:
     groups: dict[_Identity, list[KernelRecord]] = {}
     for kernel in seen:
         groups.setdefault(identity(kernel), []).append(kernel)
-    gathered = {}
-    for name, group in groups.items():
-        records = [record for kernel in group for record in kernel.archs]
-        archs = [
-            ArchRecord(
-                arch,
-                tuple(
-                    dict.fromkeys(c for each in sorted({r.configs for r in records if r.arch == arch}) for c in each)
-                ),
-                tuple(call for record in records if record.arch == arch for call in record.calls),
-            )
-            for arch in dict.fromkeys(record.arch for record in records)
-        ]
-        heuristics = tuple(sorted({each for kernel in group for each in kernel.heuristics}))
-        named = max(group, key=lambda kernel: kernel.importable_as)
-        gathered[name] = replace(named, heuristics=heuristics, archs=tuple(archs))
-    return gathered
+    return {name: joined(group) for name, group in groups.items()}
 
 
 def _updated(kernel: KernelRecord, old: ArchRecord, new: ArchRecord, following: set[str]) -> ArchRecord:

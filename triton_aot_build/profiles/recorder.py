@@ -5,13 +5,16 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from types import FrameType
 from typing import Any
 
 from ..spec.archs import Arch
 from ..triton_api import launches
+from .finding import note_maker
 from .launch_record import ARCH_VARIABLE, FOLDER_VARIABLE
+
+_for_good = ExitStack()  # never closed
 
 
 class _Thread(threading.local):
@@ -100,8 +103,14 @@ def _watch_launches(folder: str) -> None:
 
         return trying
 
+    _for_good.enter_context(launches.watching_definitions(_note_maker))
     launches.wrap_config_trials(as_trial)
     launches.wrap_launches(as_recorded)
+
+
+def _note_maker(function: Any, frame: FrameType) -> None:
+    with suppress(Exception):  # the user's run matters more than its record
+        note_maker(function, frame)
 
 
 def _place(frame: FrameType) -> object:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from .library_record import LibraryRecord
 from .signature import Entry, Tensor, parse_entry, runtime_arguments
 from .text import split_assignment, split_list
 
-FORMAT_VERSION = 2  # which added `libraries`, `estimated` and `importable_as`
+FORMAT_VERSION = 2  # which added `libraries`, `estimated`, `importable_as` and `found_as`
 MAX_BYTES = 16 << 20
 UNNAMED = "@unnamed"  # a constant that has no literal, and that no module holds
 
@@ -52,6 +52,7 @@ class KernelRecord:
     heuristics: tuple[str, ...] = ()  # the names that they set
     archs: tuple[ArchRecord, ...] = ()
     importable_as: str = ""  # the name that its module had in the run; empty for a script
+    found_as: str = ""  # what gives it in its module, such as `Backward.kernel` or `make(64)`, if its name does not
 
     def entries(self, call: Call) -> dict[str, Entry]:
         texts = split_list(call.signature)
@@ -67,6 +68,18 @@ class Profile:
     format_version: int = FORMAT_VERSION
     kernels: tuple[KernelRecord, ...] = ()  # what the JIT launched
     libraries: tuple[LibraryRecord, ...] = ()  # the declared kernels of built libraries
+
+
+def joined(group: Sequence[KernelRecord]) -> KernelRecord:
+    """One record with the calls of all."""
+    every = [record for kernel in group for record in kernel.archs]
+    archs = []
+    for arch in dict.fromkeys(record.arch for record in every):
+        own = [record for record in every if record.arch == arch]
+        configs = dict.fromkeys(config for each in sorted({record.configs for record in own}) for config in each)
+        archs.append(ArchRecord(arch, tuple(configs), tuple(call for record in own for call in record.calls)))
+    heuristics = tuple(sorted({each for kernel in group for each in kernel.heuristics}))
+    return replace(max(group, key=lambda kernel: kernel.importable_as), heuristics=heuristics, archs=tuple(archs))
 
 
 def read_settings(text: str) -> dict[str, str]:

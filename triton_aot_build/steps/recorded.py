@@ -49,6 +49,7 @@ def load(library: Library, worker: Worker) -> dict[str, LoadedKernel]:
             named=each.named,
             own_configs=True,
             bare=True,
+            found_as=each.record.found_as,
         )
     loaded = {key: LoadedKernel() for key in requests}
     kernels = list(loaded.values())
@@ -143,7 +144,7 @@ def _warnings(left_out: Sequence[LeftOut], built: set[str]) -> Iterator[str]:
 
 
 def _key(declaration: RecordedDeclaration) -> str:
-    return " ".join([declaration.group, declaration.label, *declaration.named])
+    return " ".join([declaration.group, declaration.label, declaration.record.found_as, *declaration.named])
 
 
 def _facts(declaration: RecordedDeclaration, loaded: dict[str, LoadedKernel], arch: Arch) -> Facts:

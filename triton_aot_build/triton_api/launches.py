@@ -1,7 +1,10 @@
 """Watching, reading and preventing the JIT's launches."""
 
-from collections.abc import Callable
-from functools import cache
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, wraps
+from types import FrameType
 from typing import Any, NamedTuple, NoReturn
 
 import triton
@@ -37,6 +40,23 @@ def wrap_config_trials(decorator: Callable[[Method], Method]) -> None:
     """Decorates the methods in which an autotuner launches configs that it has not chosen."""
     Autotuner._bench = decorator(Autotuner._bench)
     Autotuner.warmup = decorator(Autotuner.warmup)
+
+
+@contextmanager
+def watching_definitions(notice: Callable[[Any, FrameType], None]) -> Iterator[None]:
+    """`notice` gets each new jit function, and the frame that makes it."""
+    original = JITFunction.__init__
+
+    @wraps(original)
+    def define(function: Any, *args: Any, **kwargs: Any) -> None:
+        original(function, *args, **kwargs)
+        notice(function, sys._getframe(1))
+
+    JITFunction.__init__ = define
+    try:
+        yield
+    finally:
+        JITFunction.__init__ = original
 
 
 def intercept(jit: Method, autotuner: Method, heuristics: Method) -> None:
