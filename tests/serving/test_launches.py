@@ -280,6 +280,11 @@ def test_warming_up_compiles_nothing_and_the_result_can_be_launched(project, gpu
             kernel[4, 1, 1](x.data_ptr(), out, 64, 3.0, None, 1, 16)
         with pytest.raises(fast.Error, match="asked for the compiled kernel's asm"):
             kernel.asm  # noqa: B018
+        assert not hasattr(kernel, "packed_metadata")  # as Unsloth asks, before it launches by itself
+        kernel[4, 1, 1](x, out, 64, 2.0, None, 1, 16, stream=0)
+        assert (out.get() == scaled(64, 2)).all()
+        with pytest.raises(fast.Error, match="asked for the compiled kernel's launcher"):
+            kernel[4, 1, 1](x, out, 64, 2.0, None, 1, 16, stream=gpu.stream())
 
 
 def test_no_argument_is_kept_alive(project, gpu):

@@ -67,6 +67,7 @@ def install(report: Callable[[str], None]) -> TensorValues:
         reset_peak_memory_stats=lambda device=None: None,
         **dict.fromkeys(_STATISTICS, lambda device=None: 0),
     )
+    torch._C._cuda_getCurrentRawStream = lambda device: _Stream.cuda_stream  # a build for the CPU lacks it
     torch.set_default_device = lambda device: None
     # `Module.to` swaps fake parameters, which fails as their mode holds weak references to them.
     torch.utils.swap_tensors = lambda parameter, converted: setattr(parameter, "data", converted)

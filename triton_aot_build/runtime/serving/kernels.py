@@ -233,7 +233,8 @@ class ServedKernel:
 
     def compiled(self, wanted: str) -> Any:
         if self._compiled is None:
-            self._kernel.miss(f"the caller asked for the compiled kernel's {wanted}, which only the JIT has")()
+            reason = f"the caller asked for the compiled kernel's {wanted}, which only the JIT has"
+            self._kernel.miss(reason).as_an_attribute()
             function = self._kernel.function
             self._compiled = self._kernel.jit(function, *self._args, grid=None, warmup=True, **self._kwargs)
         return self._compiled
@@ -245,7 +246,9 @@ class ServedKernel:
 
     def __getitem__(self, grid: Any) -> Callable[..., None]:
         def launch(*args: Any, stream: int | None = None) -> None:
-            if stream is not None or not self._has_the_types_of(args):
+            active = driver.active
+            is_elsewhere = stream is not None and stream != active.get_current_stream(active.get_current_device())
+            if is_elsewhere or not self._has_the_types_of(args):
                 self.compiled("launcher")[grid](*args, stream=stream)
                 return
             # The kernel is compiled already, so the constants that come with the call mean nothing.

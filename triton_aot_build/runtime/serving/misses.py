@@ -1,5 +1,6 @@
 """What happens to a launch that cannot be served."""
 
+import functools
 import os
 import sys
 import warnings
@@ -10,7 +11,7 @@ import triton
 from .catalog import Module, Statistics
 
 _MOST_REASONS = 16
-_ADVICE = "Record a run that makes this call, and build again."
+_ADVICE = "Record a run that makes this call, and build again. If it was recorded, see the build's warnings."
 
 
 class Miss:
@@ -23,6 +24,7 @@ class Miss:
         self.other_configs: dict[object, Any] = {}  # those that do, by the autotuner's key
         self._kernel, self._counting = kernel, holders or modules
         self._statistics: list[Statistics] = []
+        self._is_attribute = False
         # There may be no module, if another thread has just stopped the last.
         objecting = [module for policy in ("error", "warn") for module in modules if module.on_miss == policy]
         self._strictest = objecting[0] if objecting else None
@@ -37,6 +39,11 @@ class Miss:
         if self._strictest:
             self._object(self._strictest)
 
+    def as_an_attribute(self) -> None:
+        """Its error is an AttributeError too, so that code which asks `hasattr` takes its other way."""
+        self._is_attribute = True
+        self()
+
     def _first_time(self) -> list[Statistics]:
         self._statistics = [module.statistics.setdefault(self._kernel, Statistics()) for module in self._counting]
         for statistics in self._statistics:
@@ -47,13 +54,19 @@ class Miss:
     def _object(self, module: Module) -> None:
         statistics = self._statistics[0]
         if module.on_miss == "error":
-            error = module.error(f"{module.name} cannot serve {self._kernel}: {self.reason}. {_ADVICE}")
+            kind = _also_attribute_error(module) if self._is_attribute else module.error
+            error = kind(f"{module.name} cannot serve {self._kernel}: {self.reason}. {_ADVICE}")
             vars(error)["code"] = vars(module.error)["NO_VARIANT"]
             raise error
         if not statistics.warned:
             statistics.warned = True
             text = f"{module.name} leaves {self._kernel} to the JIT: {self.reason}. {_ADVICE}"
             warnings.warn(text, RuntimeWarning, stacklevel=_level_of_the_launch())
+
+
+@functools.cache
+def _also_attribute_error(module: Module) -> type[Exception]:
+    return type(module.error.__name__, (module.error, AttributeError), {"__module__": module.error.__module__})
 
 
 def _level_of_the_launch() -> int:
