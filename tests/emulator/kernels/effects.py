@@ -21,7 +21,8 @@ def atomics(values, extremes, counters, tickets):
     tl.atomic_or(counters + 1 + same, i)
     tl.atomic_xor(counters + 2 + same, i * i)
     tl.atomic_min(counters + 3 + same, -i)
-    while tl.atomic_cas(counters + 4, 0, 1) == 1:
+    lock = (counters + 4).to(tl.pointer_type(tl.uint32))  # its operands stay signed
+    while tl.atomic_cas(lock, 0, 1) == 1:
         pass
     tl.store(counters + 5, tl.load(counters + 5, volatile=True) + 10)
     tl.debug_barrier()

@@ -93,7 +93,8 @@ class Builder(Arithmetic):
 
     def create_atomic_cas(self, pointers: Handle, expected: Handle, value: Handle, *hints: object) -> Handle:
         dtype = storage_type(pointers.dtype.element_ty)
-        if not expected.data.dtype == value.data.dtype == dtype:
+        # To the compiler, signed and unsigned integers are one type.
+        if len({each.str.replace("u", "i") for each in (expected.data.dtype, value.data.dtype, dtype)}) > 1:
             raise unsupported("tl.atomic_cas with values of another type than its pointer's")
         bits = np.dtype(f"u{dtype.itemsize}")
         wanted, new = (_lanes(handle, pointers, None).view(bits) for handle in (expected, value))
