@@ -175,3 +175,23 @@ def test_c_that_is_deleted_after_the_load_rule_made_it(tmp_path):
     (project.build_dir / folder / "kernels.c").unlink()
     project.build("--target", "ops_triton_ops")
     assert (project.build_dir / folder / "kernels.c").read_text() == source
+
+
+def test_configuring_again_sees_a_new_file(watched):
+    body = """
+        triton_add_kernel(fill SOURCE kernels.py PYTHON_PATH common SIGNATURE "*i32:16" GRID 1)
+        triton_link_kernels(ops KERNELS fill ARCHS 90)
+    """
+    kernels = f"""{HEAD}import glob, os, settings
+EXTRA = glob.glob(os.path.dirname(__file__) + "/common/*.json")
+VALUE = tl.constexpr(settings.VALUE + len(EXTRA))
+@triton.jit
+def fill(out):
+    tl.store(out, VALUE)
+"""
+    project = watched(body, {"kernels.py": kernels, "common/settings.py": "VALUE = 100"})
+    assert project.configure().build() == {"fill": 1}
+    for name, text in {"common/tuned.json": "{}", "settings.py": "VALUE = 200"}.items():
+        assert project.configure().build() == {}
+        project.project.write(name, text)
+        assert project.configure().build() == {"fill": 1}

@@ -5,16 +5,12 @@ import sys
 from functools import cache
 from types import ModuleType
 
-from ..support.locations import PACKAGE_DIR
+from ..support.locations import PACKAGE_DIR, is_installed
 
 # Mostly machine code, which cannot be copied. A worker imports these only if a capsule names them.
 NATIVE_PACKAGES = ("numpy", "torch")
 
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
-
-
-def is_installed(file: str) -> bool:
-    return "/site-packages/" in file or "/dist-packages/" in file
 
 
 @cache

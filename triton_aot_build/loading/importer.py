@@ -15,8 +15,9 @@ from types import ModuleType
 from typing import Any
 
 from ..capsule import sources
-from ..capsule.libraries import NATIVE_PACKAGES, is_installed, is_library, is_library_file, top_level
+from ..capsule.libraries import NATIVE_PACKAGES, is_library, is_library_file, top_level
 from ..spec.archs import Arch
+from ..support.locations import is_installed
 from ..translation import unknown
 from ..triton_api import launches, standin, versions
 from . import child, effects, guards, torch_answers, variables

@@ -6,9 +6,9 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..capsule.libraries import is_installed
 from ..model.facts import LoadRequest
 from ..support.errors import BuildError, did_you_mean
+from ..support.locations import is_installed
 
 _RELATIVE_IMPORT = re.compile(rb"^[ \t]*from[ \t]+(\.+)", re.MULTILINE)
 

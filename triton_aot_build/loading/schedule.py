@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ..capsule.libraries import is_installed
 from ..model.facts import Facts, LoadRequest
 from ..spec.archs import Arch
 from ..support.errors import BuildError, about
+from ..support.locations import is_installed
 from ..triton_api import standin
 from . import failures, variables
 from .child import Retry, run_in_child

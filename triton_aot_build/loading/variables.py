@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..capsule.libraries import is_installed
+from ..support.locations import is_installed
 
 _QUOTED_NAME = re.compile(rb"""["']([A-Z][A-Z0-9_]*)["']""")
 

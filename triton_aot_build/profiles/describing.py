@@ -15,7 +15,7 @@ from typing import Any
 import triton.language as tl
 from triton.runtime import Autotuner, Heuristics, JITFunction, KernelInterface
 
-from ..capsule.libraries import is_installed, is_library_file
+from ..capsule.libraries import is_library_file
 from ..loading import hooks
 from ..loading.wrappers import layers_of
 from ..model.facts import Heuristic
@@ -25,6 +25,7 @@ from ..spec.profile import UNNAMED, ArchRecord, Call, KernelRecord, settings_tex
 from ..spec.signature import Entry, Runtime, Tuple, parse_entry
 from ..support import records
 from ..support.errors import BuildError
+from ..support.locations import is_installed
 from ..translation.heuristics import translate
 from ..translation.literals import NoLiteral, literal
 from ..triton_api import launches

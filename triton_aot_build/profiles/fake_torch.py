@@ -9,8 +9,9 @@ from typing import Any, NoReturn
 import torch
 from torch._subclasses.fake_tensor import FakeTensor
 
-from ..capsule.libraries import is_installed, is_library_file
+from ..capsule.libraries import is_library_file
 from ..loading import torch_answers
+from ..support.locations import is_installed
 from ..tracing.fake_gpu import CudaMeansCpu, fake_gpu
 from .custom_operators import CustomOperators
 from .tensor_values import MOST_ELEMENTS, TensorValues

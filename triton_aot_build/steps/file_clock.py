@@ -1,10 +1,12 @@
-"""Telling whether a file was saved while a step was reading it."""
+"""Telling whether the files that a step read have changed, even while it was reading them."""
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
-from ..support.files import file_digest, write_whole
+from ..support.files import digest, file_digest, write_whole
+from ..support.locations import PACKAGE_DIR, is_installed
 
 
 def now(stamp: Path) -> int:
@@ -22,3 +24,16 @@ def changed_since(path: str, time: int) -> bool:
 
 def digests(paths: Iterable[str]) -> dict[str, str]:
     return {path: file_digest(path) or "" for path in sorted(paths)}
+
+
+def neighbours(paths: Iterable[str], python_path: Iterable[str]) -> str:
+    """A hash of the names beside the user's files. A new one may hide a module, or be what an import looked for."""
+    names = []
+    for folder in sorted({*python_path, *(os.path.dirname(path) for path in paths if _is_the_projects(path))}):
+        with suppress(OSError):
+            names.append(sorted(name for name in os.listdir(folder) if not name.startswith((".", "__pycache__"))))
+    return digest(repr(names))
+
+
+def _is_the_projects(path: str) -> bool:
+    return not (is_installed(path) or path.startswith(f"{PACKAGE_DIR}{os.sep}"))

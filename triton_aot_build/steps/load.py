@@ -1,7 +1,7 @@
 """Imports a library's kernel files, and records all that the later steps depend on."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -43,6 +43,7 @@ class Loaded:
     functions: tuple[dict[str, Program], ...] = ()  # for each function, by architecture
     recorded_kernels: dict[str, recorded.LoadedKernel] = field(default_factory=dict)
     notices: tuple[str, ...] = ()  # about the whole library
+    neighbours: str = ""  # of the inputs; see `file_clock.neighbours`
 
 
 def read_loaded(folder: Folder) -> Loaded:
@@ -74,6 +75,8 @@ def load(
         toolchain = find_compiler()
         check_triton_version(toolchain.triton_version, warn=lambda message: None)
         loaded = _still_valid(library, folder, toolchain) if may_keep else None
+        if loaded and in_this_environment and loaded.neighbours != _neighbours(library, loaded.inputs):
+            loaded = None
         if loaded is None:
             worker.assign_variables(variables.kept if variables else {})
             loaded = _load_steadily(lambda: _load_afresh(library, declarations, worker, toolchain), folder)
@@ -118,6 +121,11 @@ def _still_valid(library: Library, folder: Folder, toolchain: Toolchain) -> Load
         if same_request and file_clock.digests(old.inputs) == old.inputs:
             return old
     return None
+
+
+def _neighbours(library: Library, paths: Iterable[str]) -> str:
+    declared = (*library.declarations(), *library.function_declarations())
+    return file_clock.neighbours(paths, [folder for each in declared for folder in each.python_path])
 
 
 def _load_steadily(load_once: Callable[[], Loaded], folder: Folder) -> Loaded:
@@ -173,6 +181,7 @@ def _load_afresh(library: Library, declarations: list[Declaration], worker: Work
         inputs=file_clock.digests(paths),
         recorded_kernels=from_profiles,
         functions=tuple(traced),
+        neighbours=_neighbours(library, paths),
     )
 
 

@@ -39,6 +39,7 @@ class _Import:
     inputs: dict[str, str]  # the SHA-256 of each file that was read
     variables: tuple[str, ...]  # the names that were read from the environment
     kernels: tuple[_Kernel, ...]
+    neighbours: str  # of the inputs
 
 
 class SharingWorker(Worker):
@@ -96,7 +97,7 @@ class SharingWorker(Worker):
         for path, wanted in by_file.items():
             earlier = _read(path)
             known = {kernel.request: kernel.facts for kernel in earlier.kernels} if earlier else {}
-            if earlier and self._still_holds(earlier) and known.keys() >= set(wanted):
+            if earlier and self._still_holds(earlier, wanted[0].python_path) and known.keys() >= set(wanted):
                 found |= known
                 self._variables.update(earlier.variables)
             else:
@@ -120,7 +121,9 @@ class SharingWorker(Worker):
             kernels = tuple(_Kernel(request, found[request]) for request in requests if request in found)
             inputs = file_clock.digests({file for k in kernels for facts in k.facts.values() for file in facts.imports})
             if not any(self.owns(file) or file_clock.changed_since(file, started) for file in inputs):
-                write_whole(path, records.dumps(_Import(self._conditions(variables), inputs, variables, kernels)))
+                neighbours = file_clock.neighbours(inputs, requests[0].python_path)
+                kept = _Import(self._conditions(variables), inputs, variables, kernels, neighbours)
+                write_whole(path, records.dumps(kept))
         return found
 
     def _path_of(self, request: LoadRequest) -> Path:
@@ -131,10 +134,11 @@ class SharingWorker(Worker):
         compiler = self._toolchain().identity, self._settings, package_digests()
         return digest(f"{compiler} {sorted(self._assigned.items())} {environment_digest(variables)}")
 
-    def _still_holds(self, earlier: _Import) -> bool:
+    def _still_holds(self, earlier: _Import, python_path: Iterable[str]) -> bool:
         return (
             earlier.conditions == self._conditions(earlier.variables)
             and file_clock.digests(earlier.inputs) == earlier.inputs
+            and file_clock.neighbours(earlier.inputs, python_path) == earlier.neighbours
         )
 
 

@@ -29,3 +29,7 @@ def cache_dir() -> Path | None:
         return None if chosen.lower() == "off" else Path(os.path.expanduser(chosen)).absolute()
     base = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
     return base / "triton-aot" if base.is_absolute() else None
+
+
+def is_installed(file: str) -> bool:
+    return "/site-packages/" in file or "/dist-packages/" in file

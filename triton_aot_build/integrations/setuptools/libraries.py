@@ -6,7 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...capsule.libraries import is_installed
 from ...spec.c_names import check_library_names
 from ...spec.declaration import strings
 from ...spec.kinds import Declared
@@ -17,7 +16,7 @@ from ...steps.architectures import choose_archs
 from ...steps.folder import Folder
 from ...steps.load import load
 from ...support.errors import BuildError, about, shorten
-from ...support.locations import PACKAGE_DIR
+from ...support.locations import PACKAGE_DIR, is_installed
 
 
 def libraries_of(extension: Any, warn: Callable[[str], None]) -> list[Library]:
