@@ -50,6 +50,7 @@ def test_right_calls_compile_beside_any_macro(tmp_path, compiler):
     if not shutil.which(compiler):
         pytest.skip(f"needs {compiler}")
     calls = ["widen(v, h, f, 1)", "new_(v, v, v, 1)", "widen(v, m, NULL, 1)", "add_algo(v, b, v, constant, f, 0)"]
+    calls += ["rounded(v, h, f)", "rounded(v, nullptr, f, TRITON_AOT_FP32)"]
     body = "".join(f"(void)ops::{call};" for call in calls) + 'static_assert(BLOCK_SIZE == 1024, "restored");'
     result = check(tmp_path, body, compiler, before="#include <linux/fs.h>\n#define residual 7\n#define x 8")
     assert result.returncode == 0, result.stdout
@@ -64,6 +65,7 @@ def test_right_calls_compile_beside_any_macro(tmp_path, compiler):
         ("(void)ops::add(v, h, b, f, f)", "differ in their element types"),
         ("(void)ops::add(v, f, f, f, f)", "not among the CHOICES"),
         ("(void)ops::add(v, v, v, f, f)", "pass its triton_aot_dtype"),
+        ("(void)ops::rounded(v, nullptr, f)", "pass its triton_aot_dtype"),
         ("(void)ops::add(v, h, h, v, f, TRITON_AOT_BF16, TRITON_AOT_FP32)", "leave the triton_aot_dtype out"),
         ("(void)ops::widen(v, &h, f, 1)", "the address of a pointer"),
         ("(void)ops::widen(h, (CUstream_st *)v, f, 1)", "a stream, which comes first"),

@@ -90,7 +90,9 @@ def _overloads(
             shown_by = [each for each in deduced if argument.declared.name in each.declared.type_variables]
             if shown_by:
                 built = _bits(map(parse_constant, argument.declared.values))
-                passed.append(f"triton_aot::deduce<{built}, {', '.join(map(_type_parameter, shown_by))}>()")
+                users = [each for each in arguments if argument.declared.name in each.declared.type_variables]
+                matters = "true" if argument.declared.is_read or users != shown_by else "false"
+                passed.append(f"triton_aot::deduce<{built}, {matters}, {', '.join(map(_type_parameter, shown_by))}>()")
             elif argument in deduced:
                 parameters.append(f"{_type_parameter(argument)} {argument.name}")
                 passed.append(argument.name)

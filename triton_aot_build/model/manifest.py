@@ -192,6 +192,7 @@ class Argument:
     values: tuple[str, ...] = ()  # of a selector: a choice's values, or `None` and `given`
     promise: int = 0  # what every signature promises
     type_variables: tuple[str, ...] = ()  # in `type`
+    is_read: bool = False  # of a choice: the code or an expression uses it, so it is more than its pointers' type
 
     @property
     def entry(self) -> Runtime | None:

@@ -139,3 +139,4 @@ class Program:
     imports: tuple[str, ...]  # every file whose edit calls for tracing again; includes `sources`
     notices: tuple[str, ...]
     warnings: tuple[str, ...] = ()  # of a value that may be wrong; shown when configuring
+    chosen: tuple[str, ...] = ()  # the parameters that CHOICES sets

@@ -43,7 +43,8 @@ def function_interface(declaration: FunctionDeclaration, programs: Sequence[Prog
         results.append(ResultInterface(name, arguments[-1].name, _layouts(name, cases, variables), types))
     arguments += [Argument(name, "i64", "extra") for name in sizes]
     for name, choice in declaration.choices.items():
-        arguments.append(Argument(name, choice.type, "choice", values=tuple(map(spell, choice.values))))
+        values = tuple(map(spell, choice.values))
+        arguments.append(Argument(name, choice.type, "choice", values=values, is_read=name in first.chosen))
     return FunctionInterface(
         call=Interface(declaration.name, first.doc, tuple(arguments), "1", True, (), ()),
         parameters=first.parameters,

@@ -1,6 +1,7 @@
 """The C prototype that all the signatures of a kernel share."""
 
 import math
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 from ..model.facts import Facts
@@ -12,7 +13,7 @@ from ..spec.library_record import GIVEN
 from ..spec.signature import Runtime, runtime_arguments
 from ..support.errors import BuildError, choose_from
 from .binding import Algo, computed_names, place_of, rewritten_names
-from .sizes import sized_pointers
+from .sizes import is_left_alone, sized_pointers
 
 ABSENT = "None"  # in a selection: an optional argument that is not GIVEN
 
@@ -31,9 +32,11 @@ def interface_of(
         arguments.append(argument_of(name, entry, promise=promised.pop() if len(promised) == 1 else 0))
     arguments += [Argument(name, entry.type, "extra") for name, entry in declaration.extra_args.items()]
     computed = set(computed_names(declaration, facts)) - rewritten_names(declaration, facts)
+    read = _names_read(declaration, facts)
     for name, choice in declaration.choices.items():
         if name not in computed:
-            arguments.append(Argument(name, choice.type, "choice", values=tuple(map(spell, choice.values))))
+            values = tuple(map(spell, choice.values))
+            arguments.append(Argument(name, choice.type, "choice", values=values, is_read=name in read))
     if math.prod(len(argument.values) or 1 for argument in arguments) >= 1 << 63:
         raise BuildError("its choices and optional arguments have more than 2^63 combinations.", "Fix some.")
 
@@ -47,7 +50,7 @@ def interface_of(
         grid=", ".join(" ".join(axis.split()) for axis in declaration.grid),
         interchangeable=algos[-1].family == 0 and (bool(declaration.grid) or len(algos) == 1),
         tune_key=tuple(name for name in integers if keyed is None or name.partition("[")[0] in keyed),
-        updated_in_place=facts.restored,
+        updated_in_place=tuple(name for name in facts.restored if not is_left_alone(name, facts, signatures[0])),
         algos=tuple(algo.description for algo in algos),
         conditions=_conditions(declaration, facts, computed),
         select=declaration.select or "first",
@@ -55,6 +58,12 @@ def interface_of(
         zeroed=tuple(name for name in sized if name in facts.zeroed),
         default_options=default_options(backend_options),
     )
+
+
+def _names_read(declaration: Declaration, facts: Facts) -> set[str]:
+    """By the kernel, its grid or its heuristics."""
+    texts = [*declaration.grid, *declaration.heuristics.values(), *(each.expression or "" for each in facts.heuristics)]
+    return {*(parameter.name for parameter in facts.parameters), *re.findall(r"\w+", " ".join(texts))}
 
 
 def argument_of(name: str, entry: Runtime, promise: int) -> Argument:

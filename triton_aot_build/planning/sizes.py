@@ -14,14 +14,19 @@ from .scope import Scope
 
 
 def sized_pointers(declaration: Declaration, facts: Facts, arguments: Mapping[str, Runtime]) -> tuple[str, ...]:
-    """The pointers in SIZES, but for the const ones, which tuning has no need to restore."""
+    """The pointers in SIZES that tuning zeroes or restores."""
     pointers = [name for name, entry in arguments.items() if entry.kind == "pointer"]
     for name in declaration.sizes:
         if name not in pointers:
             raise BuildError(
                 f"SIZES names '{name}', which is no pointer argument.", choose_from(name, pointers, "Pointers")
             )
-    return tuple(name for name in declaration.sizes if not arguments[name].const or name in facts.zeroed)
+    return tuple(name for name in declaration.sizes if not is_left_alone(name, facts, arguments))
+
+
+def is_left_alone(name: str, facts: Facts, arguments: Mapping[str, Runtime]) -> bool:
+    """Whether it is a const pointer, which tuning has no need to restore."""
+    return name in arguments and arguments[name].const and name not in facts.zeroed
 
 
 def sizes_in_bytes(
@@ -44,7 +49,7 @@ def notices_about_sizes(interface: Interface) -> list[str]:
     if not missing or len(interface.algos) == 1:
         return []
     entries = " ".join(f'"{name}=<elements>"' for name in missing)
+    addition = f"{entries} to SIZES" if interface.sized else f"SIZES {entries}"
     return [
-        f"unlike the JIT, _tune cannot reset or restore {', '.join(missing)}. "
-        f"Add SIZES {entries}, or tune on spare memory."
+        f"unlike the JIT, _tune cannot reset or restore {', '.join(missing)}. Add {addition}, or tune on spare memory."
     ]

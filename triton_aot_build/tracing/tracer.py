@@ -88,6 +88,7 @@ def trace_function(declaration: FunctionDeclaration, module: ModuleType, importe
         sources=tuple(sorted(filter(os.path.isfile, sources))),
         imports=tuple(sorted(sources | files_read)),
         notices=tuple(dict.fromkeys(notices)),
+        chosen=tuple(name for name in parameters if name in declaration.choices),
     )
 
 

@@ -11,4 +11,5 @@ triton_add_kernel(
   SIGNATURE "*kT:2, *kT:2, *kR:2|None, *fp32:4"
   CHOICES "T=fp16|bf16" "R=fp32|fp16"
 )
-triton_link_kernels(ops KERNELS widen new add ARCHS 90)
+triton_add_kernel(rounded ${common} SIGNATURE "*kR:2|None, *fp32:4" CHOICES "R=fp32|fp16")
+triton_link_kernels(ops KERNELS widen new add rounded ARCHS 90)

@@ -59,32 +59,22 @@ template <class Pointee, int Dtype> struct pointer {
 
 template <class Pointer> inline constexpr int pointee_dtype = dtype_of<std::remove_cv_t<std::remove_pointer_t<Pointer>>>;
 
-// The value of a type variable. `Built` has a bit for each value that the library has.
-template <unsigned Built, class... Pointers> constexpr triton_aot_dtype deduce() {
+// The value of a type variable. `Built` has a bit for each value that the library has. If all its pointers are null, any
+// value will do, unless it `MattersAlone`.
+template <unsigned Built, bool MattersAlone, class... Pointers> constexpr triton_aot_dtype deduce() {
     static_assert(!(std::is_integral_v<Pointers> || ...), "a number, or NULL, is where a pointer goes: for None, write nullptr");
     constexpr int found = [] {
         int first = unknown_dtype;
         ((first = first == unknown_dtype ? pointee_dtype<Pointers> : first), ...);
         return first;
     }();
-    constexpr bool all_null = (std::is_null_pointer_v<Pointers> && ...);
-    static_assert(found != unknown_dtype || all_null, "no pointer shows this type variable: pass its triton_aot_dtype");
+    constexpr bool is_unused = !MattersAlone && (std::is_null_pointer_v<Pointers> && ...);
+    static_assert(found != unknown_dtype || is_unused, "no pointer shows this type variable: pass its triton_aot_dtype");
     static_assert(((pointee_dtype<Pointers> == found || pointee_dtype<Pointers> == unknown_dtype) && ...),
                   "these pointers share a type variable, but differ in their element types");
     static_assert(found == unknown_dtype || (Built >> (found & 31) & 1), "this element type is not among the CHOICES");
     return static_cast<triton_aot_dtype>(found == unknown_dtype ? __builtin_ctz(Built) : found);
 }
-
-} // namespace v1
-} // namespace triton_aot
-
-#endif
-
-// A guard of its own, since the header of a library from an earlier release may have given the part above.
-#ifndef TRITON_AOT_POINTERS_2_HPP
-#define TRITON_AOT_POINTERS_2_HPP
-
-namespace triton_aot {
 
 // A function's result whose type differs among calls. `Possible` has a bit for each type that it may have.
 template <unsigned Possible> struct varying_result {
@@ -97,6 +87,7 @@ template <unsigned Possible> struct varying_result {
     }
 };
 
+} // namespace v1
 } // namespace triton_aot
 
 #endif
