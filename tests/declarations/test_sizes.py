@@ -10,8 +10,17 @@ UPDATING = "updating SIGNATURE '*fp16, *i64|None, *kfp32, i32' GRID 1"
 def test_the_notice_names_what_sizes_lacks(checked):
     (both,), (one,) = checked(UPDATING).notices, checked(f"{UPDATING} SIZES out=n").notices
     assert 'cannot reset or restore out, state. Add SIZES "out=<elements>" "state=<elements>"' in both
-    assert 'cannot reset or restore state. Add SIZES "state=<elements>"' in one
+    assert 'cannot reset or restore state. Add "state=<elements>" to SIZES' in one
     assert checked(f"{UPDATING} SIZES out=n state=n").notices == ()
+
+
+def test_a_const_pointer_needs_no_size(checked):
+    assert checked(f"{UPDATING.replace('*i64', '*ki64')} SIZES out=n state=n").notices == ()
+
+
+def test_a_pointer_in_a_tuple_has_a_size(checked):
+    kernel = checked(f"{UPDATING.replace('*kfp32', '(*kfp32, *fp32)')} SIZES 'x[1]=n'")
+    assert kernel.interface.sized == ("x[1]",) and eval(kernel.archs[0].specs[0].sizes[0], {"n": 10}) == 40
 
 
 def test_sizes_become_bytes_for_each_config(checked):

@@ -122,7 +122,7 @@ def parse_keywords(kernel: Kernel, folder: Path, name_keyword: str) -> Declarati
         heuristics=_assignments("HEURISTICS", kernel.heuristics, "EVEN=n % BLOCK == 0", _expression),
         where=_each("WHERE", kernel.where, _expression),
         extra_args=_assignments("EXTRA_ARGS", kernel.extra_args, "rows=i32", _extra_argument),
-        sizes=_assignments("SIZES", kernel.sizes, "out=M * N", _expression),
+        sizes=_assignments("SIZES", kernel.sizes, "out=M * N", _expression, of_items=True),
         profile="".join(_each("PROFILE", kernel.profile, lambda path: existing_file(folder, path))),
         select="".join(_each("SELECT", kernel.select, _select)),
         ignore_hooks=kernel.ignore_hooks,
@@ -171,9 +171,11 @@ def _each(keyword: str, value: object, read: Callable[[str], T]) -> tuple[T, ...
     return tuple(_one(keyword, text, read) for text in strings(value))
 
 
-def _assignments(keyword: str, value: object, example: str, read: Callable[[str], T]) -> dict[str, T]:
+def _assignments(
+    keyword: str, value: object, example: str, read: Callable[[str], T], of_items: bool = False
+) -> dict[str, T]:
     with about(keyword):
-        return _unique((split_assignment(text, example) for text in strings(value)), read)
+        return _unique((split_assignment(text, example, of_items) for text in strings(value)), read)
 
 
 def _unique(pairs: Iterable[tuple[str, str]], read: Callable[[str], T]) -> dict[str, T]:

@@ -51,9 +51,14 @@ def split_list(text: str) -> list[str]:
     return items
 
 
-def split_assignment(text: str, example: str) -> tuple[str, str]:
+def split_assignment(text: str, example: str, of_items: bool = False) -> tuple[str, str]:
+    """With `of_items`, the name may be that of a tuple's item, such as `p[1]`."""
     name, _, value = (part.strip() for part in text.partition("="))
-    if not name.isidentifier() or not value or value.startswith("="):
+    if (
+        not (re.sub(r"(\[\d+\])+$", "", name) if of_items else name).isidentifier()
+        or not value
+        or value.startswith("=")
+    ):
         raise BuildError(f"'{shorten(text)}' is not of the form name=value.", f'Write it like "{example}".')
     return as_python_stores(name), value
 
