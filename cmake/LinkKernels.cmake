@@ -25,6 +25,7 @@ function(triton_link_kernels target)
   message(STATUS "Triton kernels in ${target}: ${archs}")
   set_property(GLOBAL APPEND PROPERTY _TRITON_AOT_LINKED_KERNELS ${linked})
   _triton_aot_note_vendor(${vendor})
+  _triton_aot_check_symbols("${target}" ${prefix} ${symbols})
 
   set(rules "${target}_triton_${prefix}")
   if(TARGET "${rules}")
@@ -60,6 +61,23 @@ function(triton_link_kernels target)
   set_source_files_properties("${folder}/kernels.c" TARGET_DIRECTORY "${target}" PROPERTIES GENERATED ON)
 endfunction()
 
+# A linker takes the first definition in silence. Libraries that share a prefix are meant to replace each other.
+function(_triton_aot_check_symbols target prefix)
+  foreach(symbol IN LISTS ARGN)
+    get_property(other GLOBAL PROPERTY _TRITON_AOT_PREFIX_OF_${symbol})
+    if(NOT "${other}" STREQUAL "" AND NOT other STREQUAL prefix)
+      message(
+        WARNING
+        " triton_link_kernels(${target}): the library with the prefix '${other}' has a function ${symbol} too,\n"
+        " so a program that links both would call the wrong one.\n"
+        "   Give one of them another PREFIX, or declare that kernel under another name."
+      )
+      return()
+    endif()
+    set_property(GLOBAL PROPERTY _TRITON_AOT_PREFIX_OF_${symbol} ${prefix})
+  endforeach()
+endfunction()
+
 # In such folders CMake fails later, with messages that do not name the cause.
 function(_triton_aot_check_folders target)
   if(CMAKE_GENERATOR MATCHES "Makefiles" AND CMAKE_CURRENT_SOURCE_DIR MATCHES "[\"#:]")
@@ -67,6 +85,15 @@ function(_triton_aot_check_folders target)
       FATAL_ERROR
       " triton_link_kernels(${target}): CMake's makefiles cannot name a folder whose path has '${CMAKE_MATCH_0}'.\n"
       "   Use -G Ninja, or move ${CMAKE_CURRENT_SOURCE_DIR}."
+    )
+  endif()
+  file(RELATIVE_PATH below "${CMAKE_BINARY_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")
+  if(CMAKE_GENERATOR MATCHES "Makefiles" AND CMAKE_VERSION VERSION_LESS 3.28 AND below MATCHES " ")
+    message(
+      FATAL_ERROR
+      " triton_link_kernels(${target}): before CMake 3.28, its makefiles cannot track files for a subdirectory whose\n"
+      " build folder has a space in its name, as '${below}' has.\n"
+      "   Use -G Ninja, or give add_subdirectory a second argument that has no space."
     )
   endif()
   set(refused "[;<>#]")

@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 import pytest
-from support.projects import run
+from scaling.harness import fill_project
+from support.projects import new_project, run
 
 NINJA, MULTI, MAKE = "Ninja", "Ninja Multi-Config", "Unix Makefiles"
 EXTRA_CMAKES = list(filter(None, os.environ.get("TRITON_AOT_TEST_CMAKES", "").split(":")))
@@ -98,3 +99,15 @@ def test_emulated_tests_under_ctest(sample):
     assert re.search(r"1: 142\n.*app \.+ +Passed", output), output
     assert re.search(r"2: .*is sm_80, but the kernel is built for 90.*\n.*other_card \.+\*+Failed", output), output
     assert '3: <a b><><c;d><"${e}\\><NAME>' in output
+
+
+def test_make_with_a_space_in_a_subdirectory(tmp_path):
+    body, files = fill_project(1)
+    files = {"my ops/CMakeLists.txt": body, "my ops/kernels.py": files["kernels.py"]}
+    project = new_project(tmp_path, 'add_subdirectory("my ops" ${BELOW})', files)
+    result = project.configure(generator=MAKE, check=False)
+    if result.returncode:
+        assert "before CMake 3.28" in result.stdout and "give add_subdirectory a second argument" in result.stdout
+        project.configure("-DBELOW=my_ops", generator=MAKE)
+    project.build()
+    assert list(project.build_dir.glob("my?ops/libops.so"))

@@ -19,3 +19,17 @@ def test_configs_that_replace_ones_with_a_pre_hook(tmp_path):
     assert output.count("CONFIGS replaces") == 1
     assert "triton_add_kernel(warned): CONFIGS replaces configs that have the pre_hook zero_the_output (" in output
     assert "add IGNORE_HOOKS" in output
+
+
+def test_two_libraries_with_one_c_name(tmp_path):
+    body = f"""
+        set(common SOURCE "{KERNELS}" KERNEL hooked GRID 1 SIGNATURE "*fp32" IGNORE_HOOKS)
+        triton_add_kernel(moe_gemm ${{common}})
+        triton_add_kernel(gemm ${{common}})
+        triton_link_kernels(ops KERNELS moe_gemm ARCHS 90)
+        triton_link_kernels(ops_static STATIC PREFIX ops KERNELS moe_gemm ARCHS 90)
+        triton_link_kernels(ops_moe KERNELS gemm ARCHS 90)
+    """
+    output = " ".join(new_project(tmp_path, body).configure().stdout.split())
+    assert output.count("would call the wrong one") == 1
+    assert "(ops_moe): the library with the prefix 'ops' has a function ops_moe_gemm too" in output

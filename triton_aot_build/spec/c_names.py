@@ -43,15 +43,21 @@ def check_library_names(prefix: str, kernels: Iterable[str], functions: Iterable
         raise BuildError(f"names that start with '{prefix}_' are reserved in C.", fix)
     for kind, names, suffixes in (("kernel", kernels, KERNEL_SUFFIXES), ("function", functions, FUNCTION_SUFFIXES)):
         for name in names:
-            fix = (
-                f"Declare the {kind} under another name, as in triton_add_{kind}(my_{name} {kind.upper()} {name} ...)."
-            )
+            example = f"triton_add_{kind}(my_{name} {kind.upper()} <its Python name> ...)"
+            fix = f"Declare the {kind} under another name, as in {example}."
             for symbol in (f"{prefix}_{name}{suffix}" for suffix in suffixes):
                 if symbol.startswith(f"{prefix}_aot_") or is_reserved(symbol):
                     raise BuildError(f"{kind} '{name}' needs the C name '{symbol}', which is reserved.", fix)
                 if symbol in owners:
                     raise BuildError(f"{kind} '{name}' and {owners[symbol]} both need the C name '{symbol}'.", fix)
                 owners[symbol] = f"{kind} '{name}'"
+
+
+def symbols_of(prefix: str, kernels: Iterable[str], functions: Iterable[str]) -> list[str]:
+    """The C names that a library with another prefix could have too."""
+    names = [name + suffix for name in kernels for suffix in KERNEL_SUFFIXES]
+    names += [name + suffix for name in functions for suffix in FUNCTION_SUFFIXES]
+    return [f"{prefix}_{name}" for name in (*names, *LIBRARY_FUNCTIONS)]
 
 
 def parameter_names(arguments: Iterable[str]) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...model.manifest import library_folder
-from ...spec.c_names import check_library_names
+from ...spec.c_names import check_library_names, symbols_of
 from ...spec.kinds import KINDS, Declared
 from ...spec.library import Library
 from ...spec.settings import read_settings
@@ -54,12 +54,14 @@ def configure_library(request: dict[str, Any], warn: Callable[[str], None], may_
     write_depfile(library, folder)
     if file_digest(folder.depfile) != listed:
         folder.spec.touch()  # with some CMake releases, Ninja reads a depfile only after its rule has run
+    own = ([each.name for each, _ in declared] for declared in (library.kernels, library.functions))
     return {
         "kind": kind,
         "prefix": prefix,
         "vendor": library.vendor,
         "archs": " ".join(map(str, library.archs_in_use() or archs)),
         "folder": str(folder.path),
+        "symbols": "" if library.python_module else ";".join(symbols_of(prefix, *own)),
         "has_functions": bool(library.functions),
         "jobs": settings.jobs,
         "depends": ";".join(library.depends()),
