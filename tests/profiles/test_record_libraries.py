@@ -147,18 +147,20 @@ def test_the_kernels_inside_a_function_are_recorded(tmp_path):
             return out
     """
     main = """
+        #include <stdio.h>
         #include <triton_aot_driver.h>
         #include "ops.triton.h"
         int main(void) {
             void *memory;
             if (triton_aot_malloc(&memory, 1 << 16)) return 2;
-            return ops_twice(0, (float *)memory + 1, (float *)memory + 2048, 1024) != 0;
+            return ops_twice(0, (float *)memory + 1, (float *)memory + 2048, 1024) != 0 && puts(ops_last_error()) >= 0;
         }
     """
     project, profile = new_project(tmp_path, body, {"twice.py": launcher, "main.c": main}), tmp_path / "k.json"
     project.configure()
     project.build()
-    assert record(profile, emulated(project), env=STRICT, check=False).returncode == 1
+    refused = record(profile, emulated(project), env=STRICT, check=False)
+    assert refused.returncode == 1 and "give the function that PROFILE" in refused.stdout
     project.configure(f"-Dmore=PROFILE;{profile}")
     project.build()
     run(*emulated(project), env=STRICT)

@@ -55,7 +55,7 @@ def find_record(path: str, facts: Facts, interface: Interface) -> Records:
     known = choose_from(facts.python_name, dict.fromkeys(map(shorten, names)), "It has")
     raise BuildError(
         f"the profile '{path}' has no kernel '{facts.python_name}'.",
-        f"{known}\nRecord a run that calls it, or remove PROFILE.",
+        f"{known}\nRecord a run that calls it, or remove PROFILE, which triton_kernel_defaults may have given.",
     )
 
 

@@ -154,6 +154,10 @@ static void append_fallback(taot_text *to, const taot_call *call, const taot_pic
     if (!faster) return;
     append(to, ", because ");
     append_broken(to, call, faster, false);
+    if (strchr(call->kernel->name, '/')) { /* inside a function, whose signature does not name these arguments */
+        append(to, ". If that is usual, run triton-aot record, and give the function that PROFILE");
+        return;
+    }
     append(to, ". If that is usual, the hint ");
     append_broken(to, call, faster, true);
     append(to, " keeps the other arguments specialised");

@@ -51,7 +51,8 @@ def trace_each(requests: Requests) -> Iterator[tuple[int, str, Program | BuildEr
 
 def _read(declaration: FunctionDeclaration, module: ModuleType, importer: Any) -> Program:
     if any(name.partition(".")[0] == "torch" for name in declaration.mock_imports):
-        raise BuildError("a function is traced with torch, so MOCK_IMPORTS cannot mock it.", _INSTALL)
+        fix = "Take torch out of that list. If triton_kernel_defaults gave it, call that again without it."
+        raise BuildError("a function is traced with torch, so MOCK_IMPORTS cannot mock it.", fix)
     import torch
 
     if tuple(map(int, torch.__version__.split(".")[:2])) < _OLDEST_TORCH:
