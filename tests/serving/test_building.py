@@ -114,7 +114,8 @@ def doubled(x):
 
 @functools.cache
 def make(value, apply=doubled, *, kinds=(tl.float16,)):
-    value, kind = tl.constexpr(value), kinds[0]
+    value = tl.constexpr(value)
+    kind = kinds[0]
     @triton.jit
     def kernel(out):
         tl.store(out, apply(tl.full((), value, kind)))
@@ -130,6 +131,20 @@ def prepare():
         tl.store(out, 12)
     lazy = defined_late
 
+def logging(path, limit):
+    open(path, "a").write("once")
+    @triton.jit
+    def logged(out):
+        pass
+    return logged
+
+def shifting(n):
+    n += 1
+    @triton.jit
+    def shifted(out):
+        pass
+    return shifted
+
 def launch(out):
     prepare()
     for kernel in (Forward.kernel, Backward.kernel, *TABLE.values(), make(5), lazy):
@@ -144,10 +159,12 @@ def main():
     launched_at_once[(1,)](OUT)
 """
 RECORD_FACTORIES = """
-import factories, torch
+import factories, os, torch
 factories.OUT = torch.zeros(1, device="cuda")
 list(factories.launch(factories.OUT))
 factories.main()
+factories.logging(os.path.abspath("log"), float("inf"))[(1,)](factories.OUT)
+factories.shifting(1)[(1,)](factories.OUT)
 """
 SERVE_FACTORIES = """
 import sys; sys.path[:0] = sys.argv[1:]
@@ -166,10 +183,12 @@ def test_namesakes_and_kernels_that_a_function_makes(tmp_path):
     run(*TRITON_AOT, "record", "--arch=90", "-o", "k.json", "--", sys.executable, "-c", RECORD_FACTORIES, cwd=tmp_path)
     found = {each.get("found_as") for each in json.loads((tmp_path / "k.json").read_text())["kernels"]}
     made = "make(tl.constexpr(5), doubled, kinds=(tl.float16, ))"
-    assert found == {None, "Backward.kernel", "TABLE['a']", "TABLE[#1]", made, "prepare()"}
+    logging = f"logging('{tmp_path}/log', float('inf'))"
+    assert found == {None, "Backward.kernel", "TABLE['a']", "TABLE[#1]", made, "prepare()", logging, "shifting(2)"}
     output = run(*TRITON_AOT, "build", "--profile", "k.json", "--name", "fast", "-o", ".", cwd=tmp_path).stdout
-    assert output.count("left to the JIT") == 1 and "factories.launched_at_once is left to the JIT" in output
-    assert (tmp_path / "main ran").read_text() == "once"
+    assert output.count("left to the JIT") == 3 and "factories.launched_at_once is left to the JIT" in output
+    assert "more than a build may do again (it writes to" in output and "assigns to its parameter 'n'" in output
+    assert (tmp_path / "main ran").read_text() == (tmp_path / "log").read_text() == "once"
     command = [sys.executable, "-W", "ignore", "-c", SERVE_FACTORIES, REPOSITORY / "tests", SAMPLES, tmp_path]
     assert Project(tmp_path, tmp_path).emulate(*command).stdout == "1 2 6 8 10 12\n"
 

@@ -16,6 +16,7 @@ from ..capsule.capture import capture
 from ..capsule.sources import describe
 from ..model.facts import Facts, Heuristic, Hook, LoadRequest, Parameter
 from ..spec.constants import spell
+from ..spec.profile import is_a_call
 from ..support.errors import BuildError, choose_from, did_you_mean, our_fault
 from ..translation import unknown
 from ..translation.heuristics import translate
@@ -44,7 +45,10 @@ def read_kernels(
         for index, request in requests.items()
         if request.for_others and len(wrappers.layers_of(vars(module).get(request.python_name)) or ()) > 1
     }
-    return {index: apart.get(index) or _read(importer, module, request) for index, request in requests.items()}
+    # A function that makes a kernel may assign a global that the other kernels read.
+    in_order = sorted(requests.items(), key=lambda each: is_a_call(each[1].found_as))
+    outcomes = {index: apart.get(index) or _read(importer, module, request) for index, request in in_order}
+    return {index: outcomes[index] for index in requests}
 
 
 def _read(importer: Importer, module: ModuleType, request: LoadRequest) -> Facts | BuildError:

@@ -75,7 +75,7 @@ class Launch:
             heuristics=tuple(heuristic.name for heuristic in origin.heuristics),
             archs=(ArchRecord(str(self._target.arch), tuple(configs), (call,)),),
             importable_as="" if function.fn.__module__ == "__main__" else function.fn.__module__ or "",
-            found_as=found_as(function, self._frame),
+            found_as=found_as(function),
         )
         unknown = self._trial or self._grid is None
         grid = ("", "") if unknown else grid_of(function, self._grid, self._values, self._frame)

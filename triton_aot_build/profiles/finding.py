@@ -1,13 +1,16 @@
 """Works out how a build can find a kernel again, where its name is not enough."""
 
 import inspect
+import math
+import sys
 from contextlib import suppress
 from types import FrameType
 from typing import Any, NamedTuple
 
 import triton.language as tl
 
-_NOTE = "_triton_aot_maker"  # the attribute of a jit function that holds its _Maker
+# Attributes that we give a jit function.
+_NOTE, _ANSWER = "_triton_aot_maker", "_triton_aot_found_as"
 
 
 class _Maker(NamedTuple):
@@ -33,19 +36,30 @@ def note_maker(function: Any, frame: FrameType | None) -> None:
             setattr(function, _NOTE, _Maker(code.co_name, f"{code.co_name}({', '.join(given)})", during_import))
 
 
-def found_as(function: Any, launching: FrameType) -> str:
+def found_as(function: Any) -> str:
     """What gives this kernel in its module. Empty if it is the first there of its name, or if nothing does."""
+    if _ANSWER not in vars(function):
+        setattr(function, _ANSWER, _search(function))
+    return str(getattr(function, _ANSWER))
+
+
+def _search(function: Any) -> str:
     from ..loading.recorded import kernels_named
+    from ..loading.wrappers import layers_of
 
     scope = function.fn.__globals__
-    held = kernels_named(function.__name__, scope)
-    place = next((text for text, each in held.items() if each is function), None)
     maker: _Maker | None = getattr(function, _NOTE, None)
-    if maker and not (place and maker.during_import):
-        # One that is still running does more than define kernels, and a build must not run it.
-        is_running = any(each.f_globals is scope and each.f_code.co_name == maker.name for each in _stack(launching))
-        return "" if is_running else maker.call
-    return place if place and place != next(iter(held)) else ""
+    if not maker or maker.during_import:
+        if (layers_of(scope.get(function.__name__)) or [None])[-1] is function:
+            return ""
+        for position, (place, each) in enumerate(kernels_named(function.__name__, scope).items()):
+            if each is function:
+                return place if position else ""
+    # A maker that is still running, in any thread, does more than define kernels.
+    frames = [frame for top in sys._current_frames().values() for frame in _stack(top)]
+    if not maker or any(each.f_globals is scope and each.f_code.co_name == maker.name for each in frames):
+        return ""
+    return maker.call
 
 
 def _stack(frame: FrameType | None) -> list[FrameType]:
@@ -65,6 +79,8 @@ def _argument(parameter: inspect.Parameter, values: dict[str, Any], scope: dict[
 
 def _text(value: Any, scope: dict[str, Any]) -> str:
     """Raises LookupError for a value that is no literal, type or global."""
+    if type(value) is float and not math.isfinite(value):
+        return f"float('{value}')"
     if value is None or type(value) in (bool, int, float, str):
         return repr(value)
     if type(value) is tuple:

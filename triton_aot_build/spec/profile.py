@@ -70,6 +70,11 @@ class Profile:
     libraries: tuple[LibraryRecord, ...] = ()  # the declared kernels of built libraries
 
 
+def is_a_call(found_as: str) -> bool:
+    """Whether a function makes the kernel. Else the module holds it once it is imported."""
+    return found_as.endswith(")")
+
+
 def joined(group: Sequence[KernelRecord]) -> KernelRecord:
     """One record with the calls of all."""
     every = [record for kernel in group for record in kernel.archs]
