@@ -38,6 +38,8 @@ SOURCE = """
         def gain(self):
             return 29
 
+    Level.LOW.limit = 33
+
     class Pair(NamedTuple):
         first: int
         second: int
@@ -90,9 +92,10 @@ SOURCE = """
     @triton.jit(do_not_specialize=[])
     def kernel(x, n: tl.int32):
         value = curve(helper(tl.load(x))).to(TYPE) + folded(WIDTH) + SETTINGS.doubled() + other.LIMIT + ZERO
+        value += 0  # the rest of other is not read
         tl.store(x, Box(value).get() + Mode.FAST.value + PAIR.first + MODE.gain())
 """
-EDITS = [(str(number), "99") for number in (11, 12, 13, 14, 15, 16, 18, *range(20, 33))]
+EDITS = [(str(number), "99") for number in (11, 12, 13, 14, 15, 16, 18, *range(20, 34))]
 EDITS += [("14", "14.0"), ("(0.0)", "(-0.0)"), ("tl.float16", "tl.bfloat16"), ("import exp ", "import exp2 ")]
 EDITS += [("triton.language import exp", "triton.language.extra.cuda.libdevice import exp")]
 EDITS += [("tl.int32", "tl.int64"), ("specialize=[]", "specialize=['n']"), ("math.floor", "math.ceil")]

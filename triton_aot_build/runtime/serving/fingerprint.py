@@ -30,7 +30,8 @@ _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _LITERALS = (type(None), bool, int, float, str)
 _LONGEST_TEXT = 60
 _DOTTED_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\s*\.\s*\w+)*")
-_COMMENT_OR_DOCSTRING = re.compile(r'^ *#.*|^ *"""[^"]*"""$', re.MULTILINE)
+# A # in a string starts no comment, so one that has a quote after it on its line is left in.
+_COMMENT_OR_DOCSTRING = re.compile(r'''^ *#.*|#[^"'\n]*$|^ *"""[^"]*"""$''', re.MULTILINE)
 # What Python keeps in a class for itself, which differs between its versions.
 _BOOKKEEPING = ("member_descriptor", "getset_descriptor", "_tuplegetter", "_abc_data")
 
@@ -86,7 +87,7 @@ class Fingerprint:
         if isinstance(value, JITCallable | types.FunctionType | type):
             return self._definition(value)
         if isinstance(value, enum.Enum):
-            return f"{self._describe(kind)}.{value.name}({self._describe(value.value)})"
+            return f"{self._describe(kind)}.{value.name}({self._describe(value.value)}){self._attributes(value)}"
         return self._instance(value)
 
     def _container(self, value: Any) -> str:
@@ -104,7 +105,7 @@ class Fingerprint:
 
     def _attributes(self, owner: Any) -> str:
         """Those in its own dictionary, but for Python's."""
-        names = sorted(name for name in getattr(owner, "__dict__", ()) if not name.startswith("__"))
+        names = sorted(name for name in getattr(owner, "__dict__", ()) if not _is_pythons(name))
         return self._describe(tuple((name, self._watch(vars(owner), name)) for name in names)) if names else ""
 
     def _instance(self, value: Any) -> str:
@@ -205,7 +206,8 @@ class Fingerprint:
         for name, value in sorted({**vars(kind), **members}.items()):
             if self._is_written(name, getattr(value, "__func__", value)):
                 self._note(f"{label}.{name}", value)
-                if getattr(kind, name, ABSENT) is value:  # a class method is bound anew each time
+                # A class method is bound anew each time, and an enum's member cannot be replaced.
+                if getattr(kind, name, ABSENT) is value and name not in members:
                     self._watch(kind, name)
 
     def _is_written(self, name: str, member: object) -> bool:
@@ -214,7 +216,7 @@ class Fingerprint:
             if _is_generated(member):
                 return False
             return not _is_library(member.__globals__.get("__name__")) or bool(self._wrapped_by(member))
-        if name.startswith("_") and name.endswith("_"):
+        if _is_pythons(name):
             return isinstance(member, JITCallable)
         return type(member).__name__ not in _BOOKKEEPING
 
@@ -303,6 +305,11 @@ def _is_library(module: object) -> bool:
     file = getattr(sys.modules.get(package), "__file__", None) or ""
     is_standard = not file.endswith(".py") or (file.startswith(_STANDARD_LIBRARY) and "-packages" + os.sep not in file)
     return is_standard and package in sys.modules
+
+
+def _is_pythons(name: str) -> bool:
+    """Such as `__doc__`, or an enum's `_value_`."""
+    return name.startswith("_") and name.endswith("_")
 
 
 def _is_generated(value: object) -> bool:
