@@ -61,8 +61,10 @@ def interface_of(
 
 
 def _names_read(declaration: Declaration, facts: Facts) -> set[str]:
-    """By the kernel, its grid or its heuristics."""
-    texts = [*declaration.grid, *declaration.heuristics.values(), *(each.expression or "" for each in facts.heuristics)]
+    """By the kernel, or by an expression that decides what runs."""
+    texts = [*declaration.grid, *declaration.where, *(each.expression or "" for each in facts.heuristics)]
+    for settings in (declaration.heuristics, declaration.options, *declaration.configs):
+        texts += settings.values()
     return {*(parameter.name for parameter in facts.parameters), *re.findall(r"\w+", " ".join(texts))}
 
 
