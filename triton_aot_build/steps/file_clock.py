@@ -31,7 +31,7 @@ def neighbours(paths: Iterable[str], python_path: Iterable[str]) -> str:
     names = []
     for folder in sorted({*python_path, *(os.path.dirname(path) for path in paths if _is_the_projects(path))}):
         with suppress(OSError):
-            names.append(sorted(name for name in os.listdir(folder) if not name.startswith((".", "__pycache__"))))
+            names.append(sorted(set(os.listdir(folder)) - {"__pycache__"}))
     return digest(repr(names))
 
 

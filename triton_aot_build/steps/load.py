@@ -124,7 +124,7 @@ def _still_valid(library: Library, folder: Folder, toolchain: Toolchain) -> Load
 
 
 def _neighbours(library: Library, paths: Iterable[str]) -> str:
-    declared = (*library.declarations(), *library.function_declarations())
+    declared = (*library.declarations(), *library.function_declarations(), *library.recorded_declarations())
     return file_clock.neighbours(paths, [folder for each in declared for folder in each.python_path])
 
 
