@@ -2,6 +2,8 @@
 
 import os
 import py_compile
+import sys
+from importlib.util import spec_from_file_location
 
 import pytest
 
@@ -218,3 +220,21 @@ def test_one_of_tritons_drivers_is_active(project):
 def test_a_kernel_inside_a_class(project):
     text = "class Ops:\n    @staticmethod\n    @triton.jit\n    def run(out):\n        tl.store(out, 1)\n"
     assert restore(project.load(text, kernel="Ops.run").capsule).kernel.__qualname__ == "Ops.run"
+
+
+def test_an_editable_install_of_another_checkout_gives_no_module_and_starts_no_build(project, monkeypatch):
+    class Redirecting:  # as scikit-build-core's does
+        rebuild_flag = True
+
+        def find_spec(self, name, path, target=None):
+            if name in ("pack.sizes", "pack.extension"):
+                assert not self.rebuild_flag
+                return spec_from_file_location(name, project.folder / "other/sizes.py")
+
+    monkeypatch.setattr(sys, "meta_path", [Redirecting(), *sys.meta_path])
+    project.write("other/sizes.py", "BLOCK = 1")
+    project.write("pack/__init__.py", "")
+    project.write("pack/sizes.py", "BLOCK = 2")
+    kernel = "@triton.jit\ndef kernel(B: tl.constexpr = (sizes.BLOCK, extension.BLOCK)):\n    pass"
+    file = project.write("pack/kernels.py", f"from . import sizes, extension\n{kernel}")
+    assert project.load(source=str(file)).parameters[0].default == "(2, 1)"

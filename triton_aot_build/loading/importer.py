@@ -107,6 +107,9 @@ class Importer:
         for name, module in list(sys.modules.items()):
             if (name.partition(".")[0] in here and not is_library(module)) or self._is_mocked(name):
                 del sys.modules[name]
+        for finder in sys.meta_path:
+            if getattr(finder, "rebuild_flag", False):  # scikit-build-core's would start a build inside this one
+                vars(finder)["rebuild_flag"] = False
         sys.meta_path.insert(0, self)
         sys.addaudithook(self._note)
 
@@ -188,12 +191,16 @@ class Importer:
         return spec
 
     def _ordinary_spec(self, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
-        if path is None and name not in sys.stdlib_module_names:
-            spec = PathFinder.find_spec(name, self._folders)  # before any editable install's finder
-            if spec and spec.loader:
+        if name not in sys.stdlib_module_names:
+            # Before any editable install's finder, which may stand for another checkout of the package.
+            own = self._folders if path is None else [each for each in path if self._is_in_our_folders(each)]
+            if (spec := PathFinder.find_spec(name, own)) and spec.loader:
                 return spec
         finders = (finder for finder in sys.meta_path if finder is not self)
         return next(filter(None, (finder.find_spec(name, path) for finder in finders)), None)
+
+    def _is_in_our_folders(self, path: str) -> bool:
+        return any(Path(path).is_relative_to(folder) for folder in self._folders)
 
     def require_known(self, value: object, where: str) -> None:
         unknown.require_known(value, where)
