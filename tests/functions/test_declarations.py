@@ -186,3 +186,20 @@ def test_a_shape_written_as_a_c_array_gets_a_warning(entry, warnings):
     interface = function_interface(declare_function(Function("f", module="m", signature=entry), Path()), [program])
     found = CheckedFunction(interface, (program,), (), (), ()).warnings
     assert ["write fp32[m, k]" in each for each in found] == [True] * warnings
+
+
+@pytest.mark.parametrize(
+    ("ratio", "condition", "extent", "warnings"),
+    [
+        ("fp32", "True", "int(float(10) * ratio)", 1),
+        ("fp32", "1.0 - ratio >= 0.9", "10", 1),
+        ("fp32", "ratio > 0.1", "10", 0),
+        ("fp64", "1.0 - ratio >= 0.9", "int(float(10) * ratio)", 0),
+    ],
+)
+def test_a_size_or_branch_from_a_rounded_float_gets_a_warning(ratio, condition, extent, warnings):
+    cases = (Case({}, (HostPath(condition, results=(Result("out", "fp32", (extent,), ("1",)),)),)),)
+    program = Program("f", "m.py", 1, "", {"ratio": ratio}, ("out",), cases, (), (), (), (), ())
+    interface = function_interface(declare_function(Function("f", module="m", signature=ratio), Path()), [program])
+    found = CheckedFunction(interface, (program,), (), (), ()).warnings
+    assert ["Declare ratio=fp64" in each for each in found] == [True] * warnings

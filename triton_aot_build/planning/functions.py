@@ -18,6 +18,7 @@ from .function_interface import function_interface
 from .function_requirements import requirements
 from .plan import Plan
 from .private_kernels import PrivateKernels
+from .rounding import rounding_warnings
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ class CheckedFunction:
     def warnings(self) -> list[str]:
         """Of a result that may be wrong; shown when configuring."""
         traced = (warning for program in self.programs for warning in program.warnings)
-        return list(dict.fromkeys([*_written_as_c_arrays(self.interface), *traced]))
+        rounded = rounding_warnings(self.interface, self.programs)
+        return list(dict.fromkeys([*_written_as_c_arrays(self.interface), *rounded, *traced]))
 
 
 def _written_as_c_arrays(interface: FunctionInterface) -> Iterator[str]:
