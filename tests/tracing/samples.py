@@ -292,6 +292,10 @@ def hands_on_a_key(x):
     )
 
 
+def replaces_its_data(x):
+    x.data = x * 2
+
+
 def passes_an_address(x):
     return copied(x, n=x.data_ptr())
 

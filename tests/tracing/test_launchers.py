@@ -110,3 +110,13 @@ def test_tuning_runs_the_winners_hook_and_tells_its_config(ops, gpu, project):
 def test_descriptors_get_their_block_shapes_from_hooks(ops, gpu, project, suffix):
     arguments, (out,) = run(ops, gpu, project, "negated_half", {"n": 21}, suffix)
     assert out.equal(-arguments["x"][:, 16:])
+
+
+@on_device
+def test_one_tensor_for_two_arguments_and_no_bound_on_an_absent_size(ops, gpu, project):
+    x, out = gpu.array([1, 2, 3, 4], "float32"), gpu.array([0] * 4, "float32")
+    for target in (out, x):
+        ops.reverse(x, target, None, 10.0, 0)
+        assert target.get().tolist() == [14, 13, 12, 11]
+    with pytest.raises(Failed, match="break WHERE"):
+        ops.reverse(x, out, x, 10.0, 0)

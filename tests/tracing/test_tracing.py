@@ -54,6 +54,7 @@ REFUSED = {
     "keeps_a_heuristic": ("does not do the same each time", "best_config"),
     "makes_a_key": ("turns 'n' into text", "CHOICES"),
     "hands_on_a_key": ("turns 'n' into text", "CHOICES"),
+    "replaces_its_data": ("gives the argument 'x' other memory", r"x\.copy_"),
     "passes_an_address": ("address as a number", "Pass the tensor itself"),
     "always_raises": (r"every call raises AssertionError: x must be a matrix \(.*samples.py:\d+\)", "SIGNATURE"),
     "has_a_typo": ("raised AttributeError.*nmuel", r"samples.py:\d+: return x.nmuel"),

@@ -1,6 +1,6 @@
 """Gives the parameters of a Python function their entries."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..model.facts import Parameter
@@ -21,9 +21,16 @@ class Binding:
     written: tuple[str, ...]  # the tensor arguments that WRITES covers
 
 
-def bind_function(declaration: FunctionDeclaration, parameters: Sequence[tuple[str, bool]], place: str) -> Binding:
-    """`parameters` has each one's name, and whether it has a default. `place` is like `ops.py:12`."""
-    plain = [Parameter(name, False, "", False, None, True, True) for name, _ in parameters]
+def bind_function(
+    declaration: FunctionDeclaration, parameters: Sequence[tuple[str, bool]], place: str, forms: Mapping[str, str] = {}
+) -> Binding:
+    """`parameters` has each one's name, and whether it has a default. `place` is like `ops.py:12`.
+
+    `forms` has the `Parameter.named_tuple` of those that have one.
+    """
+    plain = [
+        Parameter(name, False, "", False, None, True, True, named_tuple=forms.get(name, "")) for name, _ in parameters
+    ]
     with about("SIGNATURE"):
         entries = written_entries(declaration.signatures[0], plain, place, declaration.choices)
         for name, has_default in parameters:

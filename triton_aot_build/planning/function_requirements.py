@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from ..model.functions import Requirement
+from ..model.host_expressions import conjuncts
 from ..model.manifest import Interface
 from ..spec import expressions
 from ..spec.archs import Arch
@@ -28,14 +29,33 @@ def requirements(
     scope = Scope(interface, entries, arch)
     known = scope.built_in | _case_values(declaration, entries, selection)
     found = [*_sizes(interface, entries, known), *_promises(entries, known)]
+    terms: dict[str, list[ast.expr]] = {}
     for text in declaration.where:
         with about(f"WHERE '{shorten(text)}'"):
             condition = expressions.fold_condition(expressions.parse(text), known)
             scope.check_run_time(condition)
-        if not (isinstance(condition, ast.Constant) and condition.value):
+        terms[text] = list(conjuncts(condition))
+    idle = _idle_sizes(interface, entries, known, [term for each in terms.values() for term in each])
+    for text, each in terms.items():
+        if kept := [term for term in each if idle.isdisjoint(expressions.names_in(term))]:
             message = f"the arguments break WHERE '{' '.join(text.split())}'."
+            condition = ast.BoolOp(ast.And(), kept) if len(kept) > 1 else kept[0]
             found.append(Requirement(ast.unparse(condition), message, invalid=False))
     return tuple(dict.fromkeys(found))
+
+
+def _idle_sizes(interface: Interface, entries: dict[str, Entry], known: Known, terms: list[ast.expr]) -> set[str]:
+    """The sizes of absent tensors alone, whose bounds mean nothing. None is, if WHERE ties one to another value."""
+    idle = {argument.name for argument in interface.arguments if argument.role == "extra"}
+    idle -= {name for tree in _extents(entries, known) for name in expressions.names_in(tree)}
+    used = [set(expressions.names_in(term)) for term in terms]
+    return set() if any(names & idle and names - idle for names in used) else idle
+
+
+def _extents(entries: dict[str, Entry], known: Known) -> list[ast.expr]:
+    """And strides, of the tensors that are given."""
+    given = [tensor for name, tensor in tensors_in(entries).items() if name not in known]
+    return [expressions.parse(text) for tensor in given for text in (*tensor.shape, *(tensor.strides or ()))]
 
 
 def _case_values(declaration: FunctionDeclaration, entries: dict[str, Entry], selection: dict[str, str]) -> Known:
@@ -53,8 +73,7 @@ def _case_values(declaration: FunctionDeclaration, entries: dict[str, Entry], se
 
 def _sizes(interface: Interface, entries: dict[str, Entry], known: Known) -> Iterator[Requirement]:
     """The names come first, since an expression of them may not even have a value otherwise."""
-    given = [tensor for name, tensor in tensors_in(entries).items() if name not in known]
-    trees = [expressions.parse(text) for tensor in given for text in (*tensor.shape, *(tensor.strides or ()))]
+    trees = _extents(entries, known)
     names = [argument.name for argument in interface.arguments if argument.role == "extra"]
     names += [name for tree in trees for name in expressions.names_in(tree) if name not in known]
     for name in names:

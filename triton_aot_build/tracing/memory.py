@@ -32,11 +32,16 @@ def strides_of(tensor: Any) -> tuple[Expr, ...]:
     return tuple(map(expr_of, tensor.stride()))
 
 
+def _form(tensor: Any) -> object:
+    return tensor.untyped_storage()._cdata, expr_of(tensor.storage_offset()), shape_of(tensor), strides_of(tensor)
+
+
 class Memory:
     def __init__(self, numbers: Numbers) -> None:
         self._numbers = numbers
         self._buffers: dict[int, tuple[Any, Buffer]] = {}  # holds each storage, so that its address stays its own
         self._unavailable: dict[Buffer, str] = {}
+        self._arguments: dict[str, tuple[Any, object]] = {}  # each tensor, and its `_form` when it was passed
 
     def add(self, tensor: Any) -> None:
         """Notes the tensor's storage, if that is new."""
@@ -47,6 +52,15 @@ class Memory:
 
     def add_argument(self, tensor: Any, name: str) -> None:
         self._buffers[tensor.untyped_storage()._cdata] = tensor.untyped_storage(), Buffer("argument", name)
+        self._arguments[name] = tensor, _form(tensor)
+
+    def argument_name(self, value: object) -> str | None:
+        """If it is the very tensor that the function was passed."""
+        return next((name for name, (tensor, _) in self._arguments.items() if tensor is value), None)
+
+    def reshaped_argument(self) -> str | None:
+        """One that no longer has the memory or the layout that it came with."""
+        return next((name for name, (tensor, form) in self._arguments.items() if _form(tensor) != form), None)
 
     def forget_arguments(self) -> None:
         """Those of an earlier call are then tensors like any other that the function did not make."""

@@ -31,6 +31,7 @@ from .cases import Case
 from .deciding import Decider
 from .exploring import Decision
 from .fake_gpu import fake_gpu
+from .identities import Identities
 from .launches import Launches
 from .lowering import Lowering
 from .memory import TORCH_TYPES, Memory, shape_of, strides_of, type_name
@@ -85,7 +86,8 @@ class _Run:
         self._lowering = Lowering(self._numbers, self._memory, self._launches)
         self.captured: dict[object, Facts] = {}
         self.decisions: list[Decision] = []
-        self.python = substitutes.Substitutes(self._numbers)
+        identities = Identities(self.decider, self._memory, subject.binding.written)
+        self.python = substitutes.Substitutes(self._numbers, identities.watch)
 
     def trace(self) -> Trace:
         self._numbers.install()
@@ -148,6 +150,11 @@ class _Run:
         arguments |= {name: self._constant(constants[name]) for name in chosen}
         with Methods(self._numbers, self._memory):
             result = subject.call(arguments)
+        if name := self._memory.reshaped_argument():
+            raise BuildError(
+                f"it gives the argument '{name}' other memory or another shape, which its caller would not see.",
+                f"Store into it with {name}.copy_(...), or leave it as it is and use a view or a new tensor.",
+            )
         for place, expr in self._numbers.formatted.items():
             if not substitutes.is_in_a_message(place, self._launches.callers):
                 _refuse_text(place, expr)

@@ -144,8 +144,9 @@ def _changing(function: Any) -> Callable[..., Any]:
 
 
 class Substitutes:
-    def __init__(self, numbers: Numbers) -> None:
-        self._numbers = numbers
+    def __init__(self, numbers: Numbers, watch: Callable[[FrameType], Any]) -> None:
+        """`watch` gives the trace function for each frame of the user's."""
+        self._numbers, self._watch = numbers, watch
         self.files: set[str] = set()  # whose code has run
         self._seen: set[int] = set()
         self._replaced: list[tuple[dict[str, Any], str, Any]] = []
@@ -194,7 +195,7 @@ class Substitutes:
                 else:
                     scope[name] = value
 
-    def _entering(self, frame: FrameType, event: str, argument: object) -> None:
+    def _entering(self, frame: FrameType, event: str, argument: object) -> Any:
         if id(frame.f_globals) not in self._seen and frame.f_code.co_name != "<module>":
             self._seen.add(id(frame.f_globals))
             if is_users(frame):
@@ -202,6 +203,7 @@ class Substitutes:
                 self._prepare(frame.f_globals)
                 for name in builtins_only_called(frame.f_code.co_filename) - frame.f_globals.keys():
                     self._replace(frame.f_globals, name, self._stand_ins[id(getattr(builtins, name))])
+        return self._watch(frame) if frame.f_code.co_filename in self.files else None
 
     def _prepare(self, scope: dict[str, Any], *, with_imported: bool = True) -> None:
         for name, value in list(scope.items()):
@@ -233,7 +235,7 @@ def _is_users_module(module: ModuleType) -> bool:
 
 
 @functools.cache
-def _syntax(file: str) -> ast.AST:
+def syntax_of(file: str) -> ast.AST:
     try:
         return ast.parse("".join(linecache.getlines(file)))
     except SyntaxError:  # generated code may give itself any file name
@@ -245,7 +247,7 @@ def builtins_only_called(file: str) -> frozenset[str]:
     """Those that a stand-in can replace: the file never uses them as values, as in `type(n) is int`."""
     harmless: set[ast.AST] = set()
     uses = []
-    for node in ast.walk(_syntax(file)):
+    for node in ast.walk(syntax_of(file)):
         if isinstance(node, ast.Name):
             uses += [node] if node.id in _BUILTINS and isinstance(node.ctx, ast.Load) else []
         elif isinstance(node, ast.Call):
@@ -260,7 +262,7 @@ def builtins_only_called(file: str) -> frozenset[str]:
 def is_in_a_message(place: str, launching: set[str]) -> bool:
     """Whether that line only prints, logs, checks or labels. It does more if its call is one of `launching`."""
     file, _, line = place.rpartition(":")
-    for node in ast.walk(_syntax(file)):
+    for node in ast.walk(syntax_of(file)):
         match node:
             case ast.Expr(ast.Call(function) as call) | ast.withitem(ast.Call(function) as call):
                 if int(line) in (lines := range(call.lineno, (call.end_lineno or 0) + 1)):

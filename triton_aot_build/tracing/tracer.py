@@ -12,6 +12,7 @@ import torch
 from ..loading import wrappers
 from ..loading.child import run_in_child
 from ..loading.importer import Importer
+from ..loading.named_tuples import named_tuple_form
 from ..model.facts import Facts
 from ..model.program import Candidate, Program
 from ..planning.function_binding import bind_function
@@ -42,7 +43,8 @@ def trace_function(declaration: FunctionDeclaration, module: ModuleType, importe
     code = getattr(written, "__code__", None)
     file, line = (code.co_filename, code.co_firstlineno) if code else (module.__file__ or "", 0)
     parameters = _parameters(signature, declaration)
-    binding = bind_function(declaration, list(parameters.items()), f"{file}:{line}")
+    forms = {name: str(named_tuple_form(written, name, ()) or "") for name in parameters if inspect.isfunction(written)}
+    binding = bind_function(declaration, list(parameters.items()), f"{file}:{line}", forms)
     look_up = partial(_look_up, module, prefix="@")
     subject = running.Subject(_caller(function, signature), tuple(parameters), look_up, declaration, binding, importer)
     driver = standin.active()

@@ -11,6 +11,17 @@ triton_add_function(scale SOURCE launchers.py FUNCTION Scale SIGNATURE "fp32[n],
 triton_add_function(in_place SOURCE launchers.py SIGNATURE "fp32[4, 8]" WRITES x RETURNS transposed)
 triton_add_function(total SOURCE launchers.py SIGNATURE "fp32[n]:16" WHERE "0 < n < 1000" SELECT first)
 triton_add_function(negated_half SOURCE launchers.py SIGNATURE "fp32[n, 32]" WHERE "n < 1000")
+triton_add_function(
+  reverse
+  SOURCE launchers.py
+  SIGNATURE "fp32[4]:16, fp32[4]:16, (fp32[m]|None, fp32)"
+  WHERE "1 <= m <= 100"
+  WRITES out
+)
 
 add_library(ops SHARED)
-triton_link_kernels(ops KERNELS pointwise reductions layouts arithmetic scale in_place total negated_half ARCHS 90)
+triton_link_kernels(
+  ops
+  KERNELS pointwise reductions layouts arithmetic scale in_place total negated_half reverse
+  ARCHS 90
+)

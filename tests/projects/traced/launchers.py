@@ -2,6 +2,7 @@
 
 import functools
 import math
+from typing import NamedTuple
 
 import torch
 import triton
@@ -151,3 +152,21 @@ def negated_half(x):
     source, target = TensorDescriptor.from_tensor(x[:, 16:], [1, 1]), TensorDescriptor.from_tensor(out, [1, 16])
     negate_kernel[lambda meta: (triton.cdiv(len(x), meta["ROWS"]),)](source, target)
     return out
+
+
+class Extra(NamedTuple):
+    unused: object
+    offset: float
+
+
+@triton.jit
+def reverse_kernel(x, out, offset):
+    for at in tl.static_range(4):
+        tl.store(out + at, tl.load(x + 3 - at) + offset)
+        tl.debug_barrier()
+
+
+def reverse(x, out, extra: Extra):
+    if out is x:
+        x = x.clone()
+    reverse_kernel[(1,)](x, out, extra.offset)
