@@ -33,3 +33,24 @@ def test_two_libraries_with_one_c_name(tmp_path):
     output = " ".join(new_project(tmp_path, body).configure().stdout.split())
     assert output.count("would call the wrong one") == 1
     assert "(ops_moe): the library with the prefix 'ops' has a function ops_moe_gemm too" in output
+
+
+def test_weights_that_would_each_double_the_variants(tmp_path):
+    kernel = """
+        import triton, triton.language as tl
+
+        @triton.jit
+        def mix(x, out, a, b, c, d):
+            tl.store(out, tl.load(x) * a + tl.load(x + 1) * b + tl.load(x + 2) * c + tl.load(x + 3) * d)
+    """
+    body = """
+        triton_add_kernel(many KERNEL mix SOURCE mix.py SIGNATURE "*u8:any, *i32:any, *=i32" GRID 1)
+        triton_add_kernel(tight KERNEL mix SOURCE mix.py SIGNATURE "*u8:any, *i32:any, i32, *=i32:any" GRID 1
+          MAX_VARIANTS 3)
+        triton_link_kernels(ops KERNELS many tight ARCHS 90)
+    """
+    project = new_project(tmp_path, body, {"mix.py": kernel})
+    project.configure()
+    output = project.build().stdout
+    assert "change the result for a, b, c, d." in output and "change the result for a." in output
+    assert len(project.kernel("many").builds[0].variants()) <= 4

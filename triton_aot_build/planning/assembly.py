@@ -120,6 +120,12 @@ class Assembly:
             for name in passed_constants(built[-1][0].job.entries)
             if name not in passed_constants(variants[-1].entries)
         ]
+        if each.inexact_ones:
+            notices.append(
+                f"the JIT makes a constant of an argument that is 1, which can change the result for "
+                f"{', '.join(each.inexact_ones)}. A variant for each such call would be too many, so here 1 is "
+                "a number like any other. To say that you want that, give them the hint :any."
+            )
         for _, binary in built:
             if binary.obstacle:
                 notices.append(f"algo {spec.algo} cannot run on {part.arch.label}: {binary.obstacle}.")

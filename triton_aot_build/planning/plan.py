@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from ..model.jobs import Job
 from ..spec.declaration import about_kernel
 from ..spec.hints import ONE
+from ..spec.recorded_declaration import RecordedDeclaration
 from ..spec.settings import Settings
 from ..spec.signature import promises
 from .analyses import Usages, analyse_all, group_of, job_options
 from .checking import CheckedBuild, CheckedKernel, check_count
 from .pruning import Pruning
 from .results import Results
-from .specialisation import guesses_for, needs_analysis, specific_first, with_hints
+from .specialisation import guesses_for, has_too_many_ones, needs_analysis, specific_first, with_hints
 from .variants import InstancePlan, VariantPlan
 
 
@@ -91,7 +92,16 @@ class _BuildPlanner:
         )
         # Signatures that promise more come first. A contiguous axis is worth more than any alignment.
         analysed = zip(spec.signatures, usages, strict=True)
+        inexact: set[str] = set()
         for entries, usage in sorted(analysed, key=lambda pair: _worth(promises(pair[0]).values()), reverse=True):
+            # A served launch must give the JIT's result, whatever that costs.
+            if (
+                usage
+                and has_too_many_ones(usage, self._room)
+                and not isinstance(self._kernel.declaration, RecordedDeclaration)
+            ):
+                inexact.update(*usage.exact_ones)
+                usage = replace(usage, exact_ones=())
             for guess in guesses_for(spec, entries, usage, len(build.algos), self._room):
                 hinted = with_hints(entries, guess.assumes)
                 job = Job(
@@ -101,7 +111,8 @@ class _BuildPlanner:
                 if plan.promised_only or frozenset(plan.hints.items()) not in variants:
                     variants[frozenset(plan.hints.items())] = plan
         fast_first = sorted(variants.values(), key=lambda plan: not plan.fast)
-        return InstancePlan(spec, tuple(specific_first((plan.hints, plan) for plan in fast_first)), usages=usages)
+        ordered = tuple(specific_first((plan.hints, plan) for plan in fast_first))
+        return InstancePlan(spec, ordered, usages=usages, inexact_ones=tuple(sorted(inexact)))
 
 
 def _worth(promised: Iterable[int]) -> tuple[int, int]:

@@ -17,6 +17,7 @@ _WITH_STRIDES = (10, 6, 4)
 _WITH_SIZES_ONLY = (4, 3, 3)
 _DOZENS = 24
 _MOST_SMALL_GAINS = 3
+_MOST_DOUBLINGS = 3
 
 
 def with_hints(entries: dict[str, Entry], hints: Assumptions) -> dict[str, Entry]:
@@ -30,6 +31,12 @@ def least_variants(spec: InstanceSpec) -> int:
 
 def needs_analysis(entries: dict[str, Entry]) -> bool:
     return any(not entry.hint for entry in _open_arguments(entries).values())
+
+
+def has_too_many_ones(usage: Usage | None, room: int) -> bool:
+    """Each of its `exact_ones` doubles the variants, and an integer filter has one for every weight."""
+    count = len(usage.exact_ones) if usage else 0
+    return count > _MOST_DOUBLINGS or (count > 0 and 2 << count > room)
 
 
 def guesses_for(

@@ -28,6 +28,7 @@ class InstancePlan:
     variants: tuple[VariantPlan, ...]  # each before all that assume only a part of what it does
     keys: tuple[tuple[int, ...], ...] = ()  # at which a profile saw it win
     usages: tuple[Usage | None, ...] = ()  # for each of the spec's signatures
+    inexact_ones: tuple[str, ...] = ()  # arguments that may give another result than the JIT's when they are 1
 
     def variant_with(self, signature: int, hints: Assumptions) -> VariantPlan:
         """For a recorded call."""
