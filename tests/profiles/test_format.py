@@ -183,3 +183,13 @@ def test_a_librarys_latest_winner_stays_and_the_losers_call_with_it():
     )
     said, changed = [], record(arguments=("n",))
     assert merged_libraries([record(first)], [changed], said.append) == (changed,) and "other arguments" in said[0]
+
+
+def test_a_namesake_takes_over_its_records_from_version_1():
+    def put(block, *sizes, found_as=""):
+        call = Call(f"i32, {block}", keys=tuple({"n": n} for n in sizes))
+        return KernelRecord("put", "m", ("n", "B"), (), (ArchRecord("90", ("B=1", "B=2"), (call,)),), found_as=found_as)
+
+    new = merged(Profile(1, (put(1, 64, 1024),)), [put(2, 1024, found_as="second")], print)
+    (second,) = (each for each in new.kernels if each.found_as)
+    assert second.archs[0].calls == put(1, 64).archs[0].calls + put(2, 1024).archs[0].calls

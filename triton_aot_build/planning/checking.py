@@ -60,7 +60,8 @@ def check_kernel(
         algos = {name: bind(declaration, each, options) for name, each in facts.items()}
         interface = _common([interface_of(declaration, each, algos[name], options) for name, each in facts.items()])
         notices += [] if declaration.ignore_hooks else notices_about_sizes(interface)
-        record = find_record(declaration.profile, any_facts, interface) if declaration.profile else None
+        path = declaration.profile
+        record = find_record(path, any_facts, interface, declaration.python_name) if path else None
         kernels = []
         for arch in archs:
             enumeration = Enumeration(declaration, facts[arch.name], arch, algos[arch.name], interface, options)

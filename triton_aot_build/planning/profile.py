@@ -40,9 +40,10 @@ class Records:
     library: LibraryRecord | None
 
 
-def find_record(path: str, facts: Facts, interface: Interface) -> Records:
+def find_record(path: str, facts: Facts, interface: Interface, declared_as: str) -> Records:
+    """`declared_as` is the name by which the declaration finds the kernel in its module."""
     profile = read_profile(Path(path))
-    records = Records(_jit_record(path, profile, facts), _library_record(profile, interface))
+    records = Records(_jit_record(path, profile, facts, declared_as), _library_record(profile, interface))
     if records.jit or records.library:
         return records
     for old in (each.arguments for each in profile.libraries if each.name == interface.name):
@@ -85,7 +86,7 @@ def _changes(old: Sequence[str], new: Sequence[str]) -> str:
     return shorten(", ".join(changes)) or "their order has changed"
 
 
-def _jit_record(path: str, profile: Profile, facts: Facts) -> KernelRecord | None:
+def _jit_record(path: str, profile: Profile, facts: Facts, declared_as: str = "") -> KernelRecord | None:
     namesakes = [kernel for kernel in profile.kernels if kernel.name == facts.python_name]
     if not namesakes:
         return None
@@ -105,6 +106,8 @@ def _jit_record(path: str, profile: Profile, facts: Facts) -> KernelRecord | Non
             f"and it is not clear which is {place_of(facts)}.",
             "Record this kernel into a file of its own.",
         )
+    if declared_as:
+        fitting = [kernel for kernel in fitting if kernel.found_as == declared_as] or fitting
     return fitting[0] if len(fitting) == 1 else joined(fitting)
 
 

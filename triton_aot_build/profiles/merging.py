@@ -18,6 +18,10 @@ def merged(
     """`following` are the parameters whose entries follow the config, and so tell no call from another."""
     kernels = _gathered(old.kernels)  # a file that was joined from two may list a kernel twice
     new = _gathered(seen)
+    if old.format_version == 1:  # it has one record for all the kernels of a name
+        for kernel in new.values():
+            if shared := kernels.get(identity(replace(kernel, found_as=""))):
+                kernels[identity(kernel)] = replace(shared, found_as=kernel.found_as)
     for outdated in kernels.keys() - new.keys():
         parameters = [each[-1] for each in new if _definition(each) == _definition(outdated)]
         if parameters and outdated[-1] not in parameters:
