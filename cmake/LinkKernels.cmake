@@ -50,7 +50,8 @@ function(triton_link_kernels target)
     endif()
   endif()
   add_dependencies("${target}" "${rules}")
-  set_property(TARGET "${target}" APPEND PROPERTY TRITON_AOT_HEADERS "${header}" "${header}pp")
+  set_property(TARGET "${target}" APPEND PROPERTY TRITON_AOT_HEADERS "${header}")
+  set_property(TARGET "${target}" APPEND PROPERTY TRITON_AOT_CXX_HEADERS "${header}pp")
   target_include_directories("${target}" PUBLIC "$<BUILD_INTERFACE:${folder}/include>")
   _triton_aot_add_sources("${target}" ${language} "${folder}/kernels.c")
   if(has_functions) # a host program may call pow or sqrt
@@ -163,4 +164,7 @@ function(
     VERBATIM
   )
   add_custom_target("${rules}" DEPENDS "${folder}/kernels.c")
+  # Some CMakes never forget a depfile's entry, so Make would run the rules for ever after an upgrade had moved a file.
+  set(remembered "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${rules}.dir/compiler_depend")
+  file(REMOVE "${remembered}.internal" "${remembered}.make")
 endfunction()

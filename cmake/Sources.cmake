@@ -74,10 +74,13 @@ function(_triton_aot_compile target language)
     -fno-fast-math
   )
   # A source's own options come last, so these raise a project's older standard for our files alone.
-  if(language STREQUAL "C")
-    list(APPEND options -std=gnu99)
-  else()
-    list(APPEND options -std=gnu++11)
+  # A newer one stays, since a header that the project forces on every file may need it.
+  if(NOT "${CMAKE_${language}_STANDARD}" MATCHES "^[12][0-9]$")
+    if(language STREQUAL "C")
+      list(APPEND options -std=gnu99)
+    else()
+      list(APPEND options -std=gnu++11)
+    endif()
   endif()
   if(TRITON_AOT_STRICT_C)
     list(APPEND options -Wall -Wextra -Werror)

@@ -74,6 +74,7 @@ def test_the_default_of_nvcc_is_not_a_choice(plain, env, expected):
         ({"CMAKE_CUDA_ARCHITECTURES": "90a;120f-real"}, "90 120 121", None),
         ({"TORCH_CUDA_ARCH_LIST": "Volta+Tegra;Ampere;9.5"}, "80 86+PTX", "has Volta+Tegra, 9.5,"),
         ({"PYTORCH_ROCM_ARCH": "gfx803;gfx942:sramecc+:xnack-"}, "gfx942", "has gfx803,"),
+        ({"GPU_TARGETS": "gfx900;gfx803"}, "80+PTX 90", "GPU_TARGETS is left aside: this Triton can build none"),
         ({"CMAKE_HIP_ARCHITECTURES": "gfx908;gfx1030"}, "gfx908 gfx1030", None),
         ({"PYTORCH_ROCM_ARCH": "gfx942", "TORCH_CUDA_ARCH_LIST": "9.0"}, "90", None),
     ],

@@ -20,7 +20,10 @@ def first(tmp_path):
 def test_an_installed_package_can_be_moved_and_needs_no_python(package, sample, empty, tmp_path):
     run("cmake", "--install", package.build_dir, "--prefix", tmp_path / "installed")
     prefix = (tmp_path / "installed").rename(tmp_path / "moved here")
-    assert (prefix / "share/demo/archive.triton.h").is_file()
+    assert {str(path.relative_to(prefix)) for path in prefix.glob("share/*/*")} == {
+        "share/demo/archive.triton.h",
+        "share/typed/archive.triton.hpp",
+    }
     for path in filter(lambda path: path.is_file(), prefix.rglob("*")):
         for place in (package.source.parent, package.environment.root, tmp_path):
             assert bytes(place) not in path.read_bytes(), path

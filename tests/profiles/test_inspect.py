@@ -81,3 +81,12 @@ def test_code_that_is_not_the_variants_is_not_shown(tmp_path):
 def test_mistakes(inspect, flags, saying):
     result = inspect(*flags.split(), check=False)
     assert result.returncode == 1 and re.search(saying, result.stdout, re.DOTALL), result.stdout
+
+
+def test_a_target_from_before_an_upgrade_does_not_hide_the_others(tmp_path):
+    old = manifest.library_folder(tmp_path, "old", "old")
+    old.mkdir(parents=True)
+    (old / manifest.MANIFEST_FILE).write_text('{"format_version": 1}')
+    assert "Build that target again" in run(*TRITON_AOT, "inspect", tmp_path, check=False).stdout
+    shutil.copytree(built(PROFILED).folder(), manifest.library_folder(tmp_path, "ops", "ops"), symlinks=True)
+    assert "ops_fill" in run(*TRITON_AOT, "inspect", tmp_path).stdout

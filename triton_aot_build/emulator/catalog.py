@@ -10,10 +10,10 @@ from ..model.manifest import (
     Image,
     Instance,
     KernelManifest,
+    Manifest,
     Variant,
     driver_number,
-    find_library_folders,
-    read_manifest,
+    read_manifests,
 )
 from ..spec.archs import Arch
 from .status import Status
@@ -42,14 +42,13 @@ Catalog = dict[str, list[Origin]]
 def read_catalog(build_dirs: Iterable[Path]) -> Catalog:
     catalog: Catalog = {}
     for build_dir in build_dirs:
-        for folder in find_library_folders(build_dir.absolute()):
-            for origin in _origins(folder):
+        for folder, manifest in read_manifests(build_dir.absolute()).items():
+            for origin in _origins(folder, manifest):
                 catalog.setdefault(origin.image.sha256, []).append(origin)
     return catalog
 
 
-def _origins(folder: Path) -> Iterator[Origin]:
-    manifest = read_manifest(folder)
+def _origins(folder: Path, manifest: Manifest) -> Iterator[Origin]:
     for kernel in manifest.all_kernels():
         for build in kernel.builds:
             for instance in (instance for case in build.cases for instance in case.instances):

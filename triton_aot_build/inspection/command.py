@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ..model.manifest import KernelManifest, Manifest, find_library_folders, read_manifest
+from ..model.manifest import KernelManifest, Manifest, read_manifests
 from ..spec.archs import parse_arch
 from ..support import records
 from ..support.errors import BuildError, choose_from
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.variant is not None and not arguments.show:
         raise BuildError("--variant picks what --show prints.", "Add --show, as in --show ptx.")
-    libraries = {folder: read_manifest(folder) for folder in find_library_folders(arguments.build_dir)}
+    libraries = read_manifests(arguments.build_dir)
     libraries = _chosen(libraries, arguments.target, arguments.kernel, arguments.arch)
     if arguments.show:
         text = _code(libraries, arguments.variant or 0, arguments.show)

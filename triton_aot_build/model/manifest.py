@@ -9,6 +9,7 @@ An *argument* is one leaf of the kernel's parameters: `x`, or `ptrs[0]` inside a
 
 import json
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -21,7 +22,7 @@ from .functions import FunctionBuild, ResultInterface
 from .serving import Servable
 from .work import Stage
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST_FILE = "manifest.json"
 IMAGES_FILE = "images.bin"
 ANY_VALUE = "any"  # in a selection: a type variable whose arguments are all None
@@ -320,12 +321,26 @@ def find_library_folders(build_dir: Path) -> list[Path]:
     return folders
 
 
+class _OfAnotherRelease(BuildError):
+    pass
+
+
+def read_manifests(build_dir: Path) -> dict[Path, Manifest]:
+    """By folder. A target that has not been built since an upgrade is left out, unless they all are."""
+    manifests = {}
+    folders = find_library_folders(build_dir)
+    for folder in folders:
+        with suppress(_OfAnotherRelease):
+            manifests[folder] = read_manifest(folder)
+    return manifests or {folders[0]: read_manifest(folders[0])}
+
+
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST_FILE
     try:
         data = json.loads(path.read_bytes())
         if not isinstance(data, dict) or data.get("format_version") != FORMAT_VERSION:
-            raise ValueError("another release of triton-aot-build wrote it")
+            raise _OfAnotherRelease(f"another release of triton-aot-build wrote '{path}'.", "Build that target again.")
         return records.from_json(Manifest, data)
     except (OSError, ValueError) as error:
         raise BuildError(f"cannot read '{path}': {error}.", "Delete it and build again.") from None

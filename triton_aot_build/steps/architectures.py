@@ -48,6 +48,9 @@ def choose_archs(
             try:
                 return _borrowed(origin, text, settings, warn)
             except BuildError as error:
+                if origin not in OTHER_LISTS[:2]:  # a project with such a list has built for NVIDIA all along
+                    warn(f"{origin} is left aside: {error.cause} Set TRITON_AOT_ARCHS to choose the cards.")
+                    continue
                 fix = f"{error.fix}\nSet TRITON_AOT_ARCHS to give Triton kernels their own list."
                 raise BuildError(f"{origin}: {error.cause}", fix) from None
     return parse_archs(DEFAULT)

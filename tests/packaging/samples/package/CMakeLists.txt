@@ -7,5 +7,6 @@ triton_link_kernels(ops SHARED KERNELS put ARCHS 90)
 triton_link_kernels(archive STATIC KERNELS put ARCHS 90)
 
 install(FILES "$<TARGET_PROPERTY:archive,TRITON_AOT_HEADERS>" DESTINATION share/demo)
+install(FILES "$<TARGET_PROPERTY:archive,TRITON_AOT_CXX_HEADERS>" DESTINATION share/typed)
 install(TARGETS ops archive EXPORT demo INCLUDES DESTINATION include)
 install(EXPORT demo NAMESPACE demo:: FILE demoConfig.cmake DESTINATION lib/cmake/demo)
