@@ -51,6 +51,7 @@ def test_edits_to_a_file_that_libraries_share(watched, generator):
     assert imports() == 1
     assert project.build() == {f"k{n}": 1 for n in NUMBERS} and imports() == 0
     built = libraries()
+    assert project.configure(generator=generator, rules=1).build() == {} and rules() == ["Loading the"]
 
     replace_in(kernels, "import absent", "# a comment that moves every kernel\nimport absent")
     assert project.build() == {} and imports() == 1

@@ -49,7 +49,6 @@ def configure_library(request: dict[str, Any], warn: Callable[[str], None], may_
     shared = None if library.depends() else Path(request["shared_folder"])
     configure(library, folder, warn, shared, may_import)
     write_if_changed(folder.outdated, "")
-    folder.watched_for_it.unlink(missing_ok=True)  # it may share no file any more
     listed = file_digest(folder.depfile)
     write_depfile(library, folder)
     if file_digest(folder.depfile) != listed:
