@@ -193,7 +193,7 @@ class Importer:
     def _ordinary_spec(self, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
         if name not in sys.stdlib_module_names:
             # Before any editable install's finder, which may stand for another checkout of the package.
-            own = self._folders if path is None else [each for each in path if self._is_in_our_folders(each)]
+            own = self._folders if path is None else path if any(map(self._is_in_our_folders, path)) else []
             if (spec := PathFinder.find_spec(name, own)) and spec.loader:
                 return spec
         finders = (finder for finder in sys.meta_path if finder is not self)
