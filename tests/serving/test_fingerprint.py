@@ -38,7 +38,7 @@ SOURCE = """
         def gain(self):
             return 29
 
-    Level.LOW.limit = 33
+    Level.LOW.limit, Level.LOW.next = 33, Level.LOW
 
     class Pair(NamedTuple):
         first: int
@@ -62,7 +62,7 @@ SOURCE = """
     other = types.ModuleType("other")
     other.LIMIT, other.UNUSED = tl.constexpr(18), 19
     whole = types.ModuleType("whole")
-    whole.SIZES = (30, [31])
+    whole.SIZES, whole._GAIN_ = (30, [31]), 34
 
     def plain(size):
         return math.floor(size) + TABLE.first() + 20 + plain.bonus
@@ -95,7 +95,7 @@ SOURCE = """
         value += 0  # the rest of other is not read
         tl.store(x, Box(value).get() + Mode.FAST.value + PAIR.first + MODE.gain())
 """
-EDITS = [(str(number), "99") for number in (11, 12, 13, 14, 15, 16, 18, *range(20, 34))]
+EDITS = [(str(number), "99") for number in (11, 12, 13, 14, 15, 16, 18, *range(20, 35))]
 EDITS += [("14", "14.0"), ("(0.0)", "(-0.0)"), ("tl.float16", "tl.bfloat16"), ("import exp ", "import exp2 ")]
 EDITS += [("triton.language import exp", "triton.language.extra.cuda.libdevice import exp")]
 EDITS += [("tl.int32", "tl.int64"), ("specialize=[]", "specialize=['n']"), ("math.floor", "math.ceil")]

@@ -87,7 +87,7 @@ class Fingerprint:
         if isinstance(value, JITCallable | types.FunctionType | type):
             return self._definition(value)
         if isinstance(value, enum.Enum):
-            return f"{self._describe(kind)}.{value.name}({self._describe(value.value)}){self._attributes(value)}"
+            return f"{self._describe(kind)}.{value.name}({self._describe(value.value)})"
         return self._instance(value)
 
     def _container(self, value: Any) -> str:
@@ -105,7 +105,8 @@ class Fingerprint:
 
     def _attributes(self, owner: Any) -> str:
         """Those in its own dictionary, but for Python's."""
-        names = sorted(name for name in getattr(owner, "__dict__", ()) if not _is_pythons(name))
+        pythons = r"__.*|_.*_" if isinstance(owner, enum.Enum) else r"__.*"
+        names = sorted(name for name in getattr(owner, "__dict__", ()) if not re.fullmatch(pythons, name))
         return self._describe(tuple((name, self._watch(vars(owner), name)) for name in names)) if names else ""
 
     def _instance(self, value: Any) -> str:
@@ -202,13 +203,18 @@ class Fingerprint:
     def _class(self, kind: type, label: str) -> None:
         self._note(f"the bases of {label}", kind.__bases__)
         self._note(f"the fields of {label}", tuple(getattr(kind, "_fields", None) or inspect.get_annotations(kind)))
-        members = kind.__members__ if issubclass(kind, enum.Enum) else {}  # some Pythons keep these behind descriptors
+        members: Any = (
+            kind.__members__ if issubclass(kind, enum.Enum) else {}
+        )  # some Pythons keep these behind descriptors
         for name, value in sorted({**vars(kind), **members}.items()):
             if self._is_written(name, getattr(value, "__func__", value)):
                 self._note(f"{label}.{name}", value)
                 # A class method is bound anew each time, and an enum's member cannot be replaced.
                 if getattr(kind, name, ABSENT) is value and name not in members:
                     self._watch(kind, name)
+        for name, member in members.items():
+            if attributes := self._attributes(member):
+                self.parts[f"the attributes of {label}.{name}"] = _digest(attributes)
 
     def _is_written(self, name: str, member: object) -> bool:
         """Whether a class's member is the user's, and not what Python or a decorator added."""
@@ -216,7 +222,7 @@ class Fingerprint:
             if _is_generated(member):
                 return False
             return not _is_library(member.__globals__.get("__name__")) or bool(self._wrapped_by(member))
-        if _is_pythons(name):
+        if name.startswith("_") and name.endswith("_"):
             return isinstance(member, JITCallable)
         return type(member).__name__ not in _BOOKKEEPING
 
@@ -305,11 +311,6 @@ def _is_library(module: object) -> bool:
     file = getattr(sys.modules.get(package), "__file__", None) or ""
     is_standard = not file.endswith(".py") or (file.startswith(_STANDARD_LIBRARY) and "-packages" + os.sep not in file)
     return is_standard and package in sys.modules
-
-
-def _is_pythons(name: str) -> bool:
-    """Such as `__doc__`, or an enum's `_value_`."""
-    return name.startswith("_") and name.endswith("_")
 
 
 def _is_generated(value: object) -> bool:
