@@ -20,26 +20,32 @@ class Identities:
     def watch(self, frame: FrameType) -> Callable[..., Any] | None:
         """The trace function for a frame of the user's, if it needs one."""
         tests = _identity_tests(frame.f_code.co_filename)
-        return self._before_line if tests and any(line in tests for *_, line in frame.f_code.co_lines()) else None
+        if not tests or not any(line in tests for *_, line in frame.f_code.co_lines()):
+            return None
+        frame.f_trace_opcodes = True  # a line may bind a name and then test it, as a generator does
+        return self._before_step
 
-    def _before_line(self, frame: FrameType, event: str, argument: object) -> Callable[..., Any]:
-        """Python's `is` cannot be overridden, so where it should hold, both names are given one tensor."""
-        tests = _identity_tests(frame.f_code.co_filename).get(frame.f_lineno, []) if event == "line" else []
+    def _before_step(self, frame: FrameType, event: str, argument: object) -> Callable[..., Any]:
+        """Python's `is` cannot be overridden, so where it should hold, the frame gets one tensor for both."""
+        tests = _identity_tests(frame.f_code.co_filename).get(frame.f_lineno, []) if event in ("line", "opcode") else []
         variables = frame.f_locals if tests else {}  # once, since reading it again would undo a change
         for names in tests:
-            arguments = {name: self._memory.argument_name(variables.get(name)) for name in names}
-            if all(arguments.values()) and self._are_one(*(variables[name] for name in names)):
-                kept, replaced = sorted(names, key=lambda name: arguments[name] not in self._written)
-                variables[replaced] = variables[kept]
-        return self._before_line
+            pair = {self._memory.argument_name(variables.get(name)): variables.get(name) for name in names}
+            if len(pair) == 2 and None not in pair and self._are_one(*pair.values()):
+                kept, replaced = (
+                    pair[name] for name in sorted(pair, key=lambda each: (each not in self._written, each))
+                )
+                variables.update({name: kept for name, value in variables.items() if value is replaced})
+        return self._before_step
 
     def _are_one(self, first: Any, second: Any) -> bool:
-        if first is second or first.dtype != second.dtype or first.dim() != second.dim():
+        if first.dtype != second.dtype or first.dim() != second.dim():
             return False
         layouts = zip(shape_of(first) + strides_of(first), shape_of(second) + strides_of(second), strict=True)
         with self._decider.for_the_path():
             is_same_memory = self._memory.address(first) == self._memory.address(second)
-            return is_same_memory and all(self._decider.holds(sympy.Eq(*pair)) for pair in layouts)
+            is_alike = is_same_memory and all(self._decider.holds(sympy.Eq(*pair)) for pair in layouts)
+            return is_alike and self._decider.holds(sympy.Ne(sympy.prod(shape_of(first)), 0))  # empty ones are all at 0
 
 
 @functools.cache

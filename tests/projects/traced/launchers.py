@@ -167,6 +167,6 @@ def reverse_kernel(x, out, offset):
 
 
 def reverse(x, out, extra: Extra):
-    if out is x:
+    if any(each is out for each in (x,)):
         x = x.clone()
     reverse_kernel[(1,)](x, out, extra.offset)
