@@ -40,8 +40,9 @@ def test_weights_that_would_each_double_the_variants(tmp_path):
         import triton, triton.language as tl
 
         @triton.jit
-        def mix(x, out, a, b, c, d):
-            tl.store(out, tl.load(x) * a + tl.load(x + 1) * b + tl.load(x + 2) * c + tl.load(x + 3) * d)
+        def mix(x, out, a, b, c, d, e):
+            v = tl.load(x)
+            tl.store(out, v * a + (v >> 1) * b + (v >> 2) * c + (v >> 3) * d + (v >> 4) * e)
     """
     body = """
         triton_add_kernel(many KERNEL mix SOURCE mix.py SIGNATURE "*u8:any, *i32:any, *=i32" GRID 1)
@@ -52,5 +53,5 @@ def test_weights_that_would_each_double_the_variants(tmp_path):
     project = new_project(tmp_path, body, {"mix.py": kernel})
     project.configure()
     output = project.build().stdout
-    assert "change the result for a, b, c, d." in output and "change the result for a." in output
+    assert "change the result for a, b, c, d, e." in output and "change the result for a." in output
     assert len(project.kernel("many").builds[0].variants()) <= 4

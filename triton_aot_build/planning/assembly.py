@@ -124,7 +124,7 @@ class Assembly:
             notices.append(
                 f"the JIT makes a constant of an argument that is 1, which can change the result for "
                 f"{', '.join(each.inexact_ones)}. A variant for each such call would be too many, so here 1 is "
-                "a number like any other. To say that you want that, give them the hint :any."
+                "a number like any other. Give them the hint :any if you want that, or else raise MAX_VARIANTS."
             )
         for _, binary in built:
             if binary.obstacle:

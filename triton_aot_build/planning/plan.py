@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from ..model.jobs import Job
-from ..spec.declaration import about_kernel
+from ..model.jobs import Job, Usage
+from ..spec.declaration import DEFAULT_MAX_VARIANTS, about_kernel
 from ..spec.hints import ONE
 from ..spec.recorded_declaration import RecordedDeclaration
 from ..spec.settings import Settings
@@ -94,12 +94,7 @@ class _BuildPlanner:
         analysed = zip(spec.signatures, usages, strict=True)
         inexact: set[str] = set()
         for entries, usage in sorted(analysed, key=lambda pair: _worth(promises(pair[0]).values()), reverse=True):
-            # A served launch must give the JIT's result, whatever that costs.
-            if (
-                usage
-                and has_too_many_ones(usage, self._room)
-                and not isinstance(self._kernel.declaration, RecordedDeclaration)
-            ):
+            if usage and self._may_lack_ones(usage):
                 inexact.update(*usage.exact_ones)
                 usage = replace(usage, exact_ones=())
             for guess in guesses_for(spec, entries, usage, len(build.algos), self._room):
@@ -113,6 +108,12 @@ class _BuildPlanner:
         fast_first = sorted(variants.values(), key=lambda plan: not plan.fast)
         ordered = tuple(specific_first((plan.hints, plan) for plan in fast_first))
         return InstancePlan(spec, ordered, usages=usages, inexact_ones=tuple(sorted(inexact)))
+
+    def _may_lack_ones(self, usage: Usage) -> bool:
+        declaration = self._kernel.declaration
+        if isinstance(declaration, RecordedDeclaration):  # a served launch must give the JIT's result, at any cost
+            return False
+        return has_too_many_ones(usage, self._room, declaration.max_variants != DEFAULT_MAX_VARIANTS)
 
 
 def _worth(promised: Iterable[int]) -> tuple[int, int]:

@@ -17,7 +17,7 @@ _WITH_STRIDES = (10, 6, 4)
 _WITH_SIZES_ONLY = (4, 3, 3)
 _DOZENS = 24
 _MOST_SMALL_GAINS = 3
-_MOST_DOUBLINGS = 3
+_MOST_DOUBLINGS = 4  # unless the declaration gives MAX_VARIANTS
 
 
 def with_hints(entries: dict[str, Entry], hints: Assumptions) -> dict[str, Entry]:
@@ -33,10 +33,10 @@ def needs_analysis(entries: dict[str, Entry]) -> bool:
     return any(not entry.hint for entry in _open_arguments(entries).values())
 
 
-def has_too_many_ones(usage: Usage | None, room: int) -> bool:
+def has_too_many_ones(usage: Usage, room: int, is_room_given: bool) -> bool:
     """Each of its `exact_ones` doubles the variants, and an integer filter has one for every weight."""
-    count = len(usage.exact_ones) if usage else 0
-    return count > _MOST_DOUBLINGS or (count > 0 and 2 << count > room)
+    count = len(usage.exact_ones)
+    return (count > _MOST_DOUBLINGS and not is_room_given) or (count > 0 and 2 << count > room)
 
 
 def guesses_for(
