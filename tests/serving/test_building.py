@@ -115,6 +115,7 @@ def doubled(x):
 @functools.cache
 def make(value, apply=doubled, *, kinds=(tl.float16,)):
     value = tl.constexpr(value)
+    kinds = kinds or (tl.float32,)
     kind = kinds[0]
     @triton.jit
     def kernel(out):
@@ -187,7 +188,7 @@ def test_namesakes_and_kernels_that_a_function_makes(tmp_path):
     assert found == {None, "Backward.kernel", "TABLE['a']", "TABLE[#1]", made, "prepare()", logging, "shifting(2)"}
     output = run(*TRITON_AOT, "build", "--profile", "k.json", "--name", "fast", "-o", ".", cwd=tmp_path).stdout
     assert output.count("left to the JIT") == 3 and "factories.launched_at_once is left to the JIT" in output
-    assert "more than a build may do again (it writes to" in output and "assigns to its parameter 'n'" in output
+    assert "more than a build may do again (it writes to" in output and "changes its parameter 'n'" in output
     assert (tmp_path / "main ran").read_text() == (tmp_path / "log").read_text() == "once"
     command = [sys.executable, "-W", "ignore", "-c", SERVE_FACTORIES, REPOSITORY / "tests", SAMPLES, tmp_path]
     assert Project(tmp_path, tmp_path).emulate(*command).stdout == "1 2 6 8 10 12\n"

@@ -3,17 +3,15 @@
 import ast
 import inspect
 import os
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from types import FunctionType, ModuleType
+from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
 import triton.language as tl
 
-from ..capsule import sources
 from ..support.errors import BuildError, shorten
 from ..triton_api import launches
 
@@ -40,15 +38,9 @@ def made_by(call: str, module: ModuleType) -> list[Any]:
     try:
         match ast.parse(call, mode="eval").body:
             case ast.Call(ast.Name(name), arguments, keywords) if maker := _maker(name, module):
-                if changed := _changed_parameter(maker):
-                    cause = (
-                        f"{subject} assigns to its parameter '{changed}', so the run could not tell what it was given."
-                    )
-                    raise BuildError(cause, "Assign to another name there, and record again, into a new file.")
                 given = [_value(each, module) for each in arguments]
                 named = {str(each.arg): _value(each.value, module) for each in keywords}
-                with launches.watching_definitions(lambda function, frame: made.append(function)), _no_side_effects():
-                    maker(*given, **named)
+                made = _call(maker, given, named, subject)
     except BuildError:
         raise
     except _SideEffect as error:
@@ -66,21 +58,26 @@ def _maker(name: str, module: ModuleType) -> FunctionType | None:
     return function if "jit" in function.__code__.co_names else None
 
 
-def _changed_parameter(maker: FunctionType) -> str:
-    """A run reads the arguments when the kernel is defined. Only `x = tl.constexpr(x)` leaves one as good as it was."""
-    parameters = inspect.signature(maker).parameters
-    pending = list(ast.iter_child_nodes(sources.definition_of(maker.__code__)))
-    for node in pending:
-        match node:
-            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value) if (
-                re.fullmatch(rf"{name}|[\w.]*constexpr\({name}\)", ast.unparse(value))
-            ):
-                pass
-            case ast.Name(name, ast.Store()) if name in parameters:
-                return name
-            case _ if not isinstance(node, ast.FunctionDef | ast.Lambda):
-                pending += ast.iter_child_nodes(node)
-    return ""
+def _call(maker: FunctionType, given: list[Any], named: dict[str, Any], subject: str) -> list[Any]:
+    made, passed = [], inspect.signature(maker).bind(*given, **named).arguments
+
+    def note(function: Any, frame: FrameType) -> None:
+        while frame.f_back and frame.f_code is not maker.__code__:
+            frame = frame.f_back
+        # The run read the arguments at this point, so they are the right ones only if they are still the same.
+        for name, value in passed.items():
+            if _plain(frame.f_locals.get(name)) != _plain(value):
+                cause = f"{subject} changes its parameter '{name}', so the run could not tell what it was given."
+                raise BuildError(cause, "Assign to another name there, and record again, into a new file.")
+        made.append(function)
+
+    with launches.watching_definitions(note), _no_side_effects():
+        maker(*given, **named)
+    return made
+
+
+def _plain(value: Any) -> str:
+    return repr(value.value if type(value) is tl.constexpr else value)
 
 
 def _value(node: ast.expr, module: ModuleType) -> Any:
@@ -106,7 +103,8 @@ def _no_side_effects() -> Iterator[None]:
     def watch(event: str, arguments: tuple[Any, ...]) -> None:
         if is_watching and event == "open" and arguments[2] & os.O_ACCMODE != os.O_RDONLY:
             raise _SideEffect(f"it writes to {shorten(str(arguments[0]))}")
-        if is_watching and event.startswith(_SIDE_EFFECTS):
+        changes_nothing = event == "os.mkdir" and os.path.isdir(arguments[0])
+        if is_watching and event.startswith(_SIDE_EFFECTS) and not changes_nothing:
             raise _SideEffect(f"it calls {event}")
 
     sys.addaudithook(watch)  # for good

@@ -23,8 +23,7 @@ def merged(
             if shared := kernels.get(identity(replace(kernel, found_as=""))):
                 kernels[identity(kernel)] = replace(shared, found_as=kernel.found_as)
     for outdated in kernels.keys() - new.keys():
-        parameters = [each[-1] for each in new if _definition(each) == _definition(outdated)]
-        if parameters and outdated[-1] not in parameters:
+        if any(each[:-1] == outdated[:-1] for each in new):
             say(f"{kernels.pop(outdated).name} has other parameters now, so its earlier records are dropped.")
     for name, kernel in new.items():
         archs = {record.arch: record for record in kernels[name].archs} if name in kernels else {}
@@ -40,12 +39,6 @@ def merged(
 
 def identity(kernel: KernelRecord) -> _Identity:
     return kernel.name, kernel.module, kernel.found_as, kernel.parameters
-
-
-def _definition(kernel: _Identity) -> tuple[str, str, str]:
-    """The same for all that one factory makes."""
-    name, module, found_as, _ = kernel
-    return name, module, found_as.partition("(")[0]
 
 
 def _gathered(seen: Iterable[KernelRecord]) -> dict[_Identity, KernelRecord]:
