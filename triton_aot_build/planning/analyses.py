@@ -13,7 +13,7 @@ from ..spec.signature import Entry, runtime_arguments
 from ..support.errors import BuildError
 from .checking import CheckedBuild, CheckedKernel
 from .instances import InstanceSpec
-from .results import Results
+from .runner_protocol import Results
 from .specialisation import needs_analysis, with_hints
 
 _MOST_ATTEMPTS = 4

@@ -14,7 +14,7 @@ from ..support.errors import BuildError, shorten
 from .binding import place_of
 from .checking import CheckedBuild
 from .plan import Plan
-from .results import Results
+from .runner_protocol import Results
 from .variants import InstancePlan, VariantPlan, excess
 
 

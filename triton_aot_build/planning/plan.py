@@ -12,7 +12,7 @@ from ..spec.signature import promises
 from .analyses import Usages, analyse_all, group_of, job_options
 from .checking import CheckedBuild, CheckedKernel, check_count
 from .pruning import Pruning
-from .results import Results
+from .runner_protocol import Results
 from .specialisation import guesses_for, has_too_many_ones, needs_analysis, specific_first, with_hints
 from .variants import InstancePlan, VariantPlan
 

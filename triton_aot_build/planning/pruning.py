@@ -9,8 +9,8 @@ from ..spec.hints import ONE, Assumptions, implies
 from .checking import CheckedBuild
 from .coverage import conditions_of, is_covered, least_shared_memory
 from .profile import Recorded
+from .recorded_variants import with_variants_for
 from .specialisation import with_hints
-from .tailoring import with_variants_for
 from .variants import InstancePlan, VariantPlan, excess
 
 

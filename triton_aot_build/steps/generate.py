@@ -8,9 +8,9 @@ from ..model import manifest
 from ..model.jobs import capsule_digest
 from ..model.manifest import Extent, FunctionManifest, KernelManifest, Manifest
 from ..planning.assembly import Assembly
+from ..planning.config_notices import selection_notices
 from ..planning.functions import CheckedFunction, assemble_function
 from ..planning.plan import Plan
-from ..planning.selection import selection_notices
 from ..planning.serving import servables
 from ..support import records
 from ..support.files import digest, write_if_changed

@@ -10,7 +10,7 @@ import sympy
 
 from .deciding import Decider
 from .memory import Memory, shape_of, strides_of
-from .substitutes import syntax_of
+from .python_stand_ins import syntax_of
 
 
 class Identities:

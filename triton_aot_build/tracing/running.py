@@ -26,7 +26,7 @@ from ..support.errors import BuildError, is_our_fault, shorten
 from ..support.files import digest
 from ..translation import unknown
 from ..triton_api import standin
-from . import refusal, repeating, substitutes, symbols
+from . import python_stand_ins, refusal, repeating, symbols
 from .cases import Case
 from .deciding import Decider
 from .exploring import Decision
@@ -87,7 +87,7 @@ class _Run:
         self.captured: dict[object, Facts] = {}
         self.decisions: list[Decision] = []
         identities = Identities(self.decider, self._memory, subject.binding.written)
-        self.python = substitutes.Substitutes(self._numbers, identities.watch)
+        self.python = python_stand_ins.Substitutes(self._numbers, identities.watch)
 
     def trace(self) -> Trace:
         self._numbers.install()
@@ -156,7 +156,7 @@ class _Run:
                 f"Store into it with {name}.copy_(...), or leave it as it is and use a view or a new tensor.",
             )
         for place, expr in self._numbers.formatted.items():
-            if not substitutes.is_in_a_message(place, self._launches.callers):
+            if not python_stand_ins.is_in_a_message(place, self._launches.callers):
                 _refuse_text(place, expr)
         names, taken = subject.declaration.returns, set[Buffer]()
         returned = [

@@ -21,7 +21,7 @@ from ..spec.function_declaration import FunctionDeclaration
 from ..support.errors import BuildError, choose_from, did_you_mean
 from ..translation import unknown
 from ..triton_api import standin
-from . import running, substitutes
+from . import python_stand_ins, running
 from .assembly import Assembly
 from .cases import Case, cases_of
 from .exploring import Decision, explore
@@ -57,7 +57,7 @@ def trace_function(declaration: FunctionDeclaration, module: ModuleType, importe
     def run(case: Case, sample: Sample) -> tuple[list[Decision], Trace]:
         report = run_in_child(lambda: running.run(subject, case, sample), f"'{declaration.python_name}'")
         for each in report.files_run - files_run:
-            substitutes.builtins_only_called(each)  # so that later runs find it parsed
+            python_stand_ins.builtins_only_called(each)  # so that later runs find it parsed
         files_run.update(report.files_run)
         files_read.update(report.files_read)
         for name in report.variables:

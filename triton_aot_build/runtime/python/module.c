@@ -10,7 +10,7 @@
 #include "devices_cuda.c"
 #endif
 #include "dtypes.c"
-#include "scalars.c"
+#include "scalars_and_streams.c"
 
 #include "arrays.c"
 #include "launch.c"
