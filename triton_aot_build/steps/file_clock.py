@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..support.files import digest, file_digest, write_whole
-from ..support.locations import PACKAGE_DIR, is_installed
+from ..support.locations import is_installed, is_ours
 
 
 def now(stamp: Path) -> int:
@@ -28,12 +28,9 @@ def digests(paths: Iterable[str]) -> dict[str, str]:
 
 def neighbours(paths: Iterable[str], python_path: Iterable[str]) -> str:
     """A hash of the names beside the user's files. A new one may hide a module, or be what an import looked for."""
+    folders = {os.path.dirname(path) for path in paths if not (is_installed(path) or is_ours(path))}
     names = []
-    for folder in sorted({*python_path, *(os.path.dirname(path) for path in paths if _is_the_projects(path))}):
+    for folder in sorted(folders.union(python_path)):
         with suppress(OSError):
             names.append(sorted(set(os.listdir(folder)) - {"__pycache__"}))
     return digest(repr(names))
-
-
-def _is_the_projects(path: str) -> bool:
-    return not (is_installed(path) or path.startswith(f"{PACKAGE_DIR}{os.sep}"))

@@ -33,3 +33,7 @@ def cache_dir() -> Path | None:
 
 def is_installed(file: str) -> bool:
     return "/site-packages/" in file or "/dist-packages/" in file
+
+
+def is_ours(file: str) -> bool:
+    return file.startswith(f"{PACKAGE_DIR}/")

@@ -14,7 +14,7 @@ from ...steps.folder import Folder
 from ...steps.load import read_loaded
 from ...support.errors import BuildError
 from ...support.files import digest, file_digest, write_if_changed
-from .depfile import is_ours
+from ...support.locations import is_ours
 from .request import configure_library, read_json
 
 Request = dict[str, Any]

@@ -17,7 +17,7 @@ from ...spec.library import Library
 from ...steps.folder import Folder
 from ...steps.load import read_loaded
 from ...support.files import digest, write_whole
-from ...support.locations import PACKAGE_DIR
+from ...support.locations import is_ours
 
 _UNUSUAL = re.compile(r"[^\w ./+@-]")
 
@@ -43,10 +43,6 @@ def write_entries(depfile: Path, output: Path, paths: Set[str], retired: Path, l
     for stale in set(map(str, links.iterdir())).difference(entries):
         _point(Path(stale), str(retired))
     write_whole(depfile, " \\\n  ".join([f"{_escape(str(output))}:", *map(_escape, entries)]) + "\n")
-
-
-def is_ours(path: str) -> bool:
-    return path.startswith(f"{PACKAGE_DIR}/")
 
 
 def _point(link: Path, target: str) -> str:

@@ -17,8 +17,9 @@ from ...steps.generate import generate
 from ...steps.load import load, read_loaded
 from ...support.errors import BuildError
 from ...support.files import digest, file_digest, write_whole
+from ...support.locations import is_ours
 from ..freshness import is_current, is_generated, mark_generated
-from .depfile import is_ours, write_depfile, write_entries
+from .depfile import write_depfile, write_entries
 
 
 def refresh(shared: Path, folders: Sequence[Folder]) -> None:
