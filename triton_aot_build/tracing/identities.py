@@ -19,7 +19,7 @@ class Identities:
 
     def watch(self, frame: FrameType) -> Callable[..., Any] | None:
         """The trace function for a frame of the user's, if it needs one."""
-        tests = _identity_tests(frame.f_code.co_filename)
+        tests = identity_tests(frame.f_code.co_filename)
         if not tests or not any(line in tests for *_, line in frame.f_code.co_lines()):
             return None
         frame.f_trace_opcodes = True  # a line may bind a name and then test it, as a generator does
@@ -27,7 +27,7 @@ class Identities:
 
     def _before_step(self, frame: FrameType, event: str, argument: object) -> Callable[..., Any]:
         """Python's `is` cannot be overridden, so where it should hold, the frame gets one tensor for both."""
-        tests = _identity_tests(frame.f_code.co_filename).get(frame.f_lineno, []) if event in ("line", "opcode") else []
+        tests = identity_tests(frame.f_code.co_filename).get(frame.f_lineno, []) if event in ("line", "opcode") else []
         variables = frame.f_locals if tests else {}  # once, since reading it again would undo a change
         for names in tests:
             pair = {self._memory.argument_name(variables.get(name)): variables.get(name) for name in names}
@@ -49,7 +49,7 @@ class Identities:
 
 
 @functools.cache
-def _identity_tests(file: str) -> dict[int, list[tuple[str, str]]]:
+def identity_tests(file: str) -> dict[int, list[tuple[str, str]]]:
     """The pairs of names that each line compares with `is`."""
     tests: dict[int, list[tuple[str, str]]] = {}
     for node in ast.walk(syntax_of(file)):

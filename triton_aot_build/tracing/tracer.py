@@ -25,6 +25,7 @@ from . import python_stand_ins, running
 from .assembly import Assembly
 from .cases import Case, cases_of
 from .exploring import Decision, explore
+from .identities import identity_tests
 from .lowering import own_kernels
 from .stores import stores_of
 from .symbols import Sample
@@ -56,8 +57,9 @@ def trace_function(declaration: FunctionDeclaration, module: ModuleType, importe
 
     def run(case: Case, sample: Sample) -> tuple[list[Decision], Trace]:
         report = run_in_child(lambda: running.run(subject, case, sample), f"'{declaration.python_name}'")
-        for each in report.files_run - files_run:
-            python_stand_ins.builtins_only_called(each)  # so that later runs find it parsed
+        for each in report.files_run - files_run:  # so that later runs find these cached
+            python_stand_ins.builtins_only_called(each)
+            identity_tests(each)
         files_run.update(report.files_run)
         files_read.update(report.files_read)
         for name in report.variables:
