@@ -101,10 +101,11 @@ def _no_side_effects() -> Iterator[None]:
     is_watching = True
 
     def watch(event: str, arguments: tuple[Any, ...]) -> None:
-        if is_watching and event == "open" and arguments[2] & os.O_ACCMODE != os.O_RDONLY:
+        if not is_watching or (event == "os.mkdir" and os.path.isdir(arguments[0])):
+            return
+        if event == "open" and arguments[2] & os.O_ACCMODE != os.O_RDONLY:
             raise _SideEffect(f"it writes to {shorten(str(arguments[0]))}")
-        changes_nothing = event == "os.mkdir" and os.path.isdir(arguments[0])
-        if is_watching and event.startswith(_SIDE_EFFECTS) and not changes_nothing:
+        if event.startswith(_SIDE_EFFECTS):
             raise _SideEffect(f"it calls {event}")
 
     sys.addaudithook(watch)  # for good

@@ -4,6 +4,7 @@ import inspect
 import math
 import sys
 from contextlib import suppress
+from traceback import walk_stack
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -21,10 +22,10 @@ class _Maker(NamedTuple):
     during_import: bool
 
 
-def note_maker(function: Any, frame: FrameType | None) -> None:
+def note_maker(function: Any, frame: FrameType) -> None:
     """`frame` is the one that is defining the jit function."""
     scope = function.fn.__globals__
-    own = [each for each in _stack(frame) if each.f_globals is scope]
+    own = [each for each, _ in walk_stack(frame) if each.f_globals is scope]
     if not own:
         return
     code = own[0].f_code
@@ -56,18 +57,10 @@ def _search(function: Any) -> str:
             if each is function:
                 return place if position else ""
     # A maker that is still running, in any thread, does more than define kernels.
-    frames = [frame for top in sys._current_frames().values() for frame in _stack(top)]
+    frames = [frame for top in sys._current_frames().values() for frame, _ in walk_stack(top)]
     if not maker or any(each.f_globals is scope and each.f_code.co_name == maker.name for each in frames):
         return ""
     return maker.call
-
-
-def _stack(frame: FrameType | None) -> list[FrameType]:
-    frames = []
-    while frame:
-        frames.append(frame)
-        frame = frame.f_back
-    return frames
 
 
 def _argument(parameter: inspect.Parameter, values: dict[str, Any], scope: dict[str, Any]) -> str:

@@ -203,9 +203,8 @@ class Fingerprint:
     def _class(self, kind: type, label: str) -> None:
         self._note(f"the bases of {label}", kind.__bases__)
         self._note(f"the fields of {label}", tuple(getattr(kind, "_fields", None) or inspect.get_annotations(kind)))
-        members: Any = (
-            kind.__members__ if issubclass(kind, enum.Enum) else {}
-        )  # some Pythons keep these behind descriptors
+        # Some Pythons keep an enum's members behind descriptors.
+        members: Any = kind.__members__ if issubclass(kind, enum.Enum) else {}
         for name, value in sorted({**vars(kind), **members}.items()):
             if self._is_written(name, getattr(value, "__func__", value)):
                 self._note(f"{label}.{name}", value)
