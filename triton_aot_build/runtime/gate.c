@@ -25,6 +25,7 @@ static inline void leave_gate(taot_caller *caller) {
 
 static inline taot_caller *enter_gate(void) {
     taot_caller *caller = &this_caller;
+    __asm__("" : "+r"(caller)); /* else GCC asks the dynamic linker for this address at every use */
     if (TAOT_RARELY(!caller->counter))
         caller->counter = &counters[__atomic_fetch_add(&callers_seen, 1, __ATOMIC_RELAXED) % TAOT_COUNT(counters)];
     for (;;) {
