@@ -157,6 +157,21 @@ def test_each_heuristic_sees_those_before_it_in_a_dictionary_of_its_own(project,
         assert (out.get() == scaled(64)).all()
 
 
+def test_heuristics_keep_a_run_of_their_own_and_refuse_a_second_grid(project, gpu):
+    import triton
+
+    host = sample()
+    with host.serving(project) as (_, shop):
+        kernel = triton.heuristics({"BLOCK": lambda named: 16})(shop.scale)
+        launch, arguments = kernel[(4,)], (host.floats(gpu), out := host.output(gpu), 64)
+        with pytest.raises(TypeError, match="multiple values"):
+            launch(*arguments, grid=(1,))
+        grids, run = [], kernel.run
+        kernel.run = lambda *args, **kwargs: grids.append(kwargs["grid"]) or run(*args, **kwargs)
+        launch(*arguments)
+        assert grids == [(4,)] and (out.get() == scaled(64)).all()
+
+
 def test_a_config_is_read_at_each_launch_and_may_not_repeat_a_keyword(project, gpu):
     host = sample()
     with host.serving(project) as (fast, shop):

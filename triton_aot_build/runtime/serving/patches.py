@@ -8,7 +8,7 @@ from typing import Any
 
 import triton.language as tl
 from triton.backends.nvidia.driver import CudaUtils
-from triton.runtime import Autotuner, Config, Heuristics, JITFunction
+from triton.runtime import Autotuner, Config, Heuristics, JITFunction, KernelInterface
 from triton.runtime.jit import ConstexprFunction
 
 from .autotuning import Picking
@@ -16,7 +16,7 @@ from .catalog import Module
 from .device import defer_compiling
 from .fingerprint import ABSENT
 from .kernels import Kernel
-from .wrappers import call_constexpr_function, run_heuristics
+from .wrappers import call_constexpr_function, heuristics_with_grid, run_heuristics
 
 _MOST_KERNELS = 2048
 
@@ -69,6 +69,8 @@ class Patches:
             self._replace(JITFunction, "__getitem__", getitem)
             if _is_tritons_own(Heuristics, "run"):
                 self._replace(Heuristics, "run", run_heuristics)
+                if _is_tritons_own(KernelInterface, "__getitem__") and "__getitem__" not in vars(Heuristics):
+                    self._replace(Heuristics, "__getitem__", heuristics_with_grid)
             if _is_tritons_own(ConstexprFunction, "__call__"):
                 self._replace(ConstexprFunction, "__call__", call_constexpr_function)
         self._wrap(Autotuner, "prune_configs", self._picking.prune_configs)

@@ -1,5 +1,6 @@
 """Quicker equals of the Python that Triton runs around a launch. They are not C, since torch.compile traces them."""
 
+from collections.abc import Callable
 from typing import Any
 
 from triton.runtime.jit import ConstexprFunction
@@ -9,10 +10,26 @@ _call_constexpr_function = ConstexprFunction.__call__
 
 def run_heuristics(self: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Stands in for `Heuristics.run`, which gathers the arguments anew for each heuristic."""
-    named = {**dict(zip(self.arg_names, args)), **kwargs} if args else {**kwargs}  # noqa: B905 - as Triton has it
-    for name, heuristic in self.values.items():
-        kwargs[name] = named[name] = heuristic({**named})
-    return self.fn.run(*args, **kwargs)
+    return _run_with_values(self, args, kwargs)
+
+
+def heuristics_with_grid(self: Any, grid: Any) -> Callable[..., Any]:
+    """Stands in for `Heuristics.__getitem__`. It skips the call of `run`, which copies all the keywords twice."""
+
+    def launch(*args: Any, **kwargs: Any) -> Any:
+        if getattr(self.run, "__func__", None) is not run_heuristics or "grid" in kwargs or "warmup" in kwargs:
+            return self.run(*args, grid=grid, warmup=False, **kwargs)
+        kwargs["grid"], kwargs["warmup"] = grid, False
+        return _run_with_values(self, args, kwargs)
+
+    return launch
+
+
+def _run_with_values(heuristics: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    named = {**dict(zip(heuristics.arg_names, args)), **kwargs} if args else kwargs  # noqa: B905 - as Triton has it
+    for name, heuristic in heuristics.values.items():
+        kwargs[name] = named[name] = heuristic(named.copy())
+    return heuristics.fn.run(*args, **kwargs)
 
 
 def call_constexpr_function(self: Any, *args: Any, _semantic: Any = None, **kwargs: Any) -> Any:
