@@ -131,6 +131,31 @@ def decay(p, q, r, t, s, u, p0, p1, q0, r0, t0, s0, s1):
     tl.store(s + rows * s0 + cols * s1, tl.load(p + rows * p0 + cols * p1) * total)
 
 
+@triton.jit
+def convolve(p, q, s, u, v, w, x, y, p0, p1, p2, p3, q0, q1, q2, s0, s1, s2, s3):
+    """A window of 1 x 3 over u pixels, of images with x rows and y columns, from w channels to v."""
+    pixels, filters = tl.program_id(0) * 64 + tl.arange(0, 64)[:, None], tl.arange(0, 64)[None, :]
+    image, row, col = pixels // (x * y), pixels // y % x, pixels % y
+    total = tl.zeros((64, 64), tl.float32)
+    for step in range(3 * tl.cdiv(w, 32)):
+        tap, depth = step % 3, step // 3 * 32 + tl.arange(0, 32)
+        inside = (pixels < u) & (col + tap < y) & (depth[None, :] < w)
+        left = tl.load(p + image * p0 + depth[None, :] * p1 + row * p2 + (col + tap) * p3, inside, 0.0)
+        right = tl.load(q + filters * q0 + depth[:, None] * q1 + tap * q2, (depth[:, None] < w) & (filters < v), 0.0)
+        total = tl.dot(left, right, total)
+    tl.store(s + image * s0 + filters * s1 + row * s2 + col * s3, total, (pixels < u) & (filters < v))
+
+
+@triton.jit
+def descend(p, q, r, s, u):
+    """Updates p, r and s by the gradient q."""
+    at = tl.program_id(0) * 1024 + tl.arange(0, 1024)
+    gradient = tl.load(q + at, at < u)
+    tl.store(p + at, tl.load(p + at, at < u) - gradient, at < u)
+    tl.store(r + at, tl.load(r + at, at < u) + gradient, at < u)
+    tl.store(s + at, tl.load(s + at, at < u) * gradient, at < u)
+
+
 def entries_of(kernel):
     return {name: parse_entry("*fp16" if name in POINTERS else "i32") for name in kernel.arg_names}
 
@@ -150,10 +175,11 @@ def variants(kernel, configs, arch=HOPPER):
     return specific_first((each.assumes, each) for each in sorted(guesses, key=lambda each: each.fallback))
 
 
-def picked(kernel, configs, *integers, arch=HOPPER):
+def picked(kernel, configs, *integers, arch=HOPPER, misaligned=""):
     values = dict(zip([name for name in kernel.arg_names if name not in POINTERS], integers, strict=True))
     facts = {name: math.gcd(value, 16) for name, value in values.items() if value % 2 == 0}
     facts |= {name: ONE for name, value in values.items() if value == 1} | dict.fromkeys(POINTERS, 16)
+    facts |= dict.fromkeys(misaligned, 2)
     return next(each for each in variants(kernel, configs, arch) if implies(facts, each.assumes))
 
 
@@ -254,3 +280,36 @@ def test_neighbours_share_a_division_by_a_round_size(plane, known):
 def test_strided_vectors_leave_the_tiles_wide():
     assumes = picked(decay, 25, 1024, 64, 1, 12, 12, 12, 64, 1).assumes
     assert implies(assumes, {"p": 16, "p0": 8, "p1": ONE, "s": 16, "s0": 8, "s1": ONE})
+
+
+def convolution(configs, channels, side, channels_last):
+    def strides(count):
+        return (count * side**2, 1, count * side, count) if channels_last else (count * side**2, side**2, side, 1)
+
+    weights = (3 * channels, 1, channels) if channels_last else (3 * channels, 3, 1)
+    sizes = 16 * side**2, 64, channels, side, side
+    return picked(convolve, configs, *sizes, *strides(channels), *weights, *strides(64)).assumes
+
+
+@pytest.mark.parametrize("configs", [1, 8, 25])
+def test_a_channels_last_convolution_is_wide_throughout(configs):
+    code = compiled(convolve, convolution(configs, 64, 7, channels_last=True))
+    assert elements_a_thread(code, "async_copy_global_to_local") == elements_a_thread(code, "tt.store") == {8}
+
+
+@pytest.mark.parametrize("configs", [1, 8])
+@pytest.mark.parametrize(("side", "known"), [(112, 16), (149, None)])
+def test_three_input_channels_leave_a_convolutions_output_wide(configs, side, known):
+    assumes = convolution(configs, 3, side, channels_last=True)
+    assert (assumes.get("y"), elements_a_thread(compiled(convolve, assumes), "tt.store")) == (known, {8})
+
+
+@pytest.mark.parametrize("configs", [1, 8])
+def test_a_channels_first_convolution_gains_from_round_channels(configs):
+    assert implies(convolution(configs, 64, 7, channels_last=False), {"v": 16, "w": 16})
+
+
+@pytest.mark.parametrize("configs", [1, 25])
+def test_a_misaligned_gradient_leaves_an_optimisers_state_wide(configs):
+    code = compiled(descend, picked(descend, configs, 4096, misaligned="q").assumes)
+    assert elements_a_thread(code, "tt.store") == {8}

@@ -68,11 +68,11 @@ class Usage:
     guesses: tuple[Guess, ...]  # for the likeliest call, for that call at odd sizes, then the rest by worth
     as_the_jit: tuple[Guess, ...]  # all that the JIT assumes on round sizes, for each likely layout
     everything: Assumptions  # the likeliest layout with every argument aligned, to check the first guess against
-    small_gains: tuple[Guess, ...]  # at most two that widen no access, such as one for a single row
+    small_gains: tuple[Guess, ...]  # at most three that the ranking cannot value, such as one for a single row
     has_strides: bool
     has_layouts: bool  # its tensors may well be transposed, unlike attention's
     exact_ones: tuple[tuple[str, ...], ...] = ()  # sets that give the JIT's result at 1 only as constants
-    rare_products: tuple[Guess, ...] = ()  # all tensors transposed; one narrow operand and a round depth
+    rare_products: tuple[Guess, ...] = ()  # all tensors transposed; a narrow operand and a round depth; convolutions
     one_trip: Guess | None = None  # a matrix product of depth 1
     for_calls: dict[str, Guess] = field(default_factory=dict)  # the least that each of `Job.calls` needs
 

@@ -52,7 +52,7 @@ def guesses_for(
     limit = limits[0 if num_algos == 1 else 1 if num_algos <= _DOZENS else 2]
     # The JIT's own variants and the other small gains widen no access, so they give way to other layouts.
     first, odd_sizes, *others = usage.guesses
-    small_gains = [*usage.as_the_jit[: _MOST_SMALL_GAINS - len(usage.small_gains)], *usage.small_gains]
+    small_gains = [*usage.as_the_jit[: max(1, _MOST_SMALL_GAINS - len(usage.small_gains))], *usage.small_gains]
     if not usage.has_layouts:
         others, limit = [*small_gains, *others], limit + len(small_gains)
     elif num_algos == 1:

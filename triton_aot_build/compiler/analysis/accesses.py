@@ -17,6 +17,7 @@ _OPERAND_COST = {16: 1.0, 8: 1.25, 4: 1.5, 2: 6.0, 1: 6.0}
 # each thread touches a cache line of its own.
 _SCATTERED_LOAD, _SCATTERED_STORE = 2.5, 12.0
 _NEGLIGIBLE = 1 / 8  # of the traffic of the kernel's largest access
+_MANY_TENSORS = 4
 
 Use: TypeAlias = Literal["first operand", "second operand", "chained operand", "other"]
 
@@ -54,6 +55,7 @@ class Tile:
     directions: tuple[Direction, ...]
     has_outer_strides: bool  # its tensor has more strides than the tile has axes
     long_bounds: frozenset[tuple[int, str]]  # each long axis that one size masks, with that size
+    along_pixels: Direction | None  # the last axis of an image, if an index is divided into its rows and columns
     waits_if_widest: bool = False  # see _only_accumulates
 
     def direction(self, known: Assumptions) -> Direction | None:
@@ -123,7 +125,7 @@ class Traffic:
         sizes: dict[Tile, int] = {}
         self.waits_if_widest = uses_ptxas and _only_accumulates(flow)
         for key, access in flow.accesses.items():
-            if (tile := _tile(access, _use(flow, key), order, pointers, flow.moduli)).directions:
+            if (tile := _tile(access, _use(flow, key), order, pointers, flow)).directions:
                 if not tile.is_flat and not tile.direction({}) and defaults_to_last_axis():
                     tile = replace(tile, default_axis=len(access.shape) - 1)
                 tile = replace(tile, waits_if_widest=self.waits_if_widest and tile.in_a_loop)
@@ -159,6 +161,18 @@ class Traffic:
         has_matrices = not all(tile.is_flat for tile in self.tiles)
         strided_vectors = [tile for tile in self.tiles if has_matrices and tile.is_flat and not tile.direction({})]
         return needs_of((tile for tile in self.tiles if tile not in strided_vectors), known)
+
+    def needs_of_results(self, known: Assumptions) -> Assumptions | None:
+        """For a kernel that streams many tensors, what it needs to keep only its results of the widest type wide.
+
+        The others may be views into flat buffers, as an optimiser's gradients are. With no wide access at all, a thread
+        holds an address for each element of each tensor, and few threads fit an SM.
+        """
+        stores = [tile for tile in self.main_tiles if not tile.is_load]
+        if not stores or len({tile.pointers for tile in self.main_tiles}) < _MANY_TENSORS:
+            return None
+        widest = max(tile.element_size for tile in stores)
+        return needs_of((tile for tile in stores if tile.element_size == widest), known)
 
     def _sizes_only_of(self, tiles: Collection[Tile], known: Assumptions) -> set[str]:
         others = [tile for tile in self.tiles if tile not in tiles]
@@ -203,7 +217,7 @@ def _use(flow: Dataflow, key: int) -> Use:
     return "second operand" if key in flow.second_operands else "first operand"
 
 
-def _tile(access: Access, use: Use, order: Mapping[str, int], pointers: Collection[str], moduli: set[str]) -> Tile:
+def _tile(access: Access, use: Use, order: Mapping[str, int], pointers: Collection[str], flow: Dataflow) -> Tile:
     def offsets(terms: Iterable[Term], stride: str) -> set[Offset]:
         """A term with no argument is left out: no assumption could mend it."""
         found = {
@@ -220,7 +234,7 @@ def _tile(access: Access, use: Use, order: Mapping[str, int], pointers: Collecti
         if axis < len(access.shape) and access.shape[axis] > 1:
             in_address = offsets(access.address, stride)
             in_mask = offsets((term for term in access.mask if term.axis == axis), stride)
-            wrapping = {each.factors[0] for each in in_address if len(each.factors) == 1} & moduli
+            wrapping = {each.factors[0] for each in in_address if len(each.factors) == 1} & flow.moduli
             directions.append(
                 Direction(
                     axis,
@@ -242,8 +256,9 @@ def _tile(access: Access, use: Use, order: Mapping[str, int], pointers: Collecti
         use=use,
         in_a_loop=access.repeats > 1,
         directions=tuple(directions),
-        has_outer_strides=bool(names.difference(pointers, moduli, (each.stride for each in directions))),
+        has_outer_strides=bool(names.difference(pointers, flow.moduli, (each.stride for each in directions))),
         long_bounds=frozenset(_long_bounds(access)),
+        along_pixels=next((each for each in directions if each.bounds & flow.moduli & flow.divides_ranges), None),
     )
 
 

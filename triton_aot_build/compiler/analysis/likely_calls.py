@@ -20,6 +20,7 @@ _BOTH_OPERANDS_TRANSPOSED = 0.3
 _UNLIKE_OTHER_WEIGHTS = 0.45  # a fused layer's weights, and their scales, are mostly stored alike
 _INNERMOST_IN_TILE = 0.3
 _ALSO_TRANSPOSED = 0.8  # as in channels-last, where all tensors change together
+_UNLIKE_OTHER_IMAGES = 0.1  # images are channels-last as often as not, and a network keeps to one format
 _NO_UNIT_STRIDE, _UNIT_STRIDE_OUTSIDE_THE_TILE = 0.002, 0.1
 
 # Odds against a multiple of 16, by the largest power of 2 that divides the value.
@@ -51,6 +52,7 @@ def likely_layouts(traffic: Traffic, may_be_one: Collection[str], order: Mapping
         decided: frozenset[str]
         transposed: bool
         weights_transposed: bool | None = None  # once a second operand is decided
+        channels_last: bool | None = None  # once an image is decided
 
     written_contiguous = [tile for tile in traffic.tiles if tile.direction({})]
     outer = frozenset(each.stride for tile in written_contiguous for each in tile.directions)
@@ -58,14 +60,18 @@ def likely_layouts(traffic: Traffic, may_be_one: Collection[str], order: Mapping
     # A tile with more axes tells more about its tensor than a lone row or column does.
     for tile in sorted(traffic.tiles, key=lambda tile: (-len(tile.directions), -traffic.shares[tile])):
         strides = {each.stride for each in tile.directions}
+        pixels = tile.along_pixels.stride if tile.along_pixels and tile.use != "chained operand" else None
         extended = []
         for layout in layouts:
             free = [name for name in sorted(strides - layout.decided, key=order.__getitem__) if name in may_be_one]
             if not free or not layout.units.isdisjoint(strides):
                 extended.append(layout._replace(decided=layout.decided | strides))
                 continue
+            is_image = traffic.has_products and pixels in free and len(free) > 1
             if tile.use == "second operand" and layout.weights_transposed is not None and free[1:]:
                 choices = _like_other_weights(free, layout.weights_transposed)
+            elif is_image:
+                choices = _like_other_images(free, pixels, layout.channels_last)
             else:
                 choices = _unit_odds(tile, free, traffic.has_products, layout.transposed)
             for unit, odds in choices:
@@ -77,6 +83,7 @@ def likely_layouts(traffic: Traffic, may_be_one: Collection[str], order: Mapping
                         layout.decided | strides,
                         layout.transposed or transposed,
                         transposed if tile.use == "second operand" and not tile.is_flat else layout.weights_transposed,
+                        unit != {pixels} if is_image else layout.channels_last,
                     )
                 )
         layouts = sorted(extended, key=lambda layout: -layout.odds)[:_MOST_LAYOUTS]
@@ -86,6 +93,13 @@ def likely_layouts(traffic: Traffic, may_be_one: Collection[str], order: Mapping
 def _like_other_weights(free: list[str], transposed: bool) -> list[tuple[set[str], float]]:
     last, earlier = (_UNLIKE_OTHER_WEIGHTS, 1.0) if transposed else (1.0, _UNLIKE_OTHER_WEIGHTS)
     return [({free[-1]}, last), *(({name}, earlier) for name in free[:-1]), (set(), _NO_UNIT_STRIDE)]
+
+
+def _like_other_images(free: list[str], pixels: str | None, channels_last: bool | None) -> list[tuple[set[str], float]]:
+    def odds(stride: str) -> float:
+        return 1.0 if channels_last in (None, stride != pixels) else _UNLIKE_OTHER_IMAGES
+
+    return [*(({name}, odds(name)) for name in reversed(free)), (set(), _NO_UNIT_STRIDE)]
 
 
 def _unit_odds(

@@ -11,6 +11,7 @@ from ...triton_api.probes import runs_along_the_last_axis
 from ...triton_api.versions import descriptors_have_rounding_flag
 from ..layout import slots_of
 from .accesses import WIDEST, Traffic
+from .convolutions import convolution_variants
 from .dataflow import Dataflow
 from .ir_text import parse_entry_function
 from .likely_calls import Call, likely_calls, likely_layouts
@@ -93,8 +94,12 @@ def analyse(
         shallow = (_with_ones(each, flow.loop_bounds & narrow) for each in (first, *others))
         small_gain, rare_products = one_row, [next(column_major, None), round_rows]
         one_trip = next(filter(None, shallow), None)
+        pixel_sizes = (_mask_sizes(flow) | flow.moduli | flow.divides_ranges) & alignable - hinted.keys()
+        rare_products += convolution_variants(traffic, layouts, aligned, odd, pixel_sizes)
     elif traffic.waits_if_widest:
         small_gain = ranking.needed_by({name: min(value, WIDEST // 2) for name, value in rounds[0].items()})[1]
+
+    only_results = None if has_layouts or traffic.has_products else traffic.needs_of_results(rounds[0])
 
     def needed_by(call: Assumptions) -> Assumptions:
         ones = {name: ONE for name, value in call.items() if value == ONE and name in may_be_one}
@@ -108,7 +113,7 @@ def analyse(
         guesses=guesses,
         as_the_jit=tuple(map(ranking.guess, rounds[:2])),
         everything=dict.fromkeys(sorted(alignable & flow.used), 16) | rounds[0],
-        small_gains=tuple(map(ranking.guess, filter(None, [cheap_divisions, small_gain]))),
+        small_gains=tuple(map(ranking.guess, filter(None, [cheap_divisions, small_gain, only_results]))),
         has_strides=any(each.offsets[1:] or each.stride for tile in traffic.tiles for each in tile.directions),
         has_layouts=has_layouts,
         exact_ones=exact_ones,
@@ -144,8 +149,11 @@ def _all_transposed(traffic: Traffic, layouts: Sequence[Call]) -> Iterator[Assum
 
 def _row_counts(flow: Dataflow, free: set[str]) -> set[str]:
     """Sizes whose alignment does not matter, and that are 1 when decoding."""
-    bounds = {name for each in flow.accesses.values() for term in each.mask for name in term.factors}
-    return free & (bounds | flow.loop_bounds | flow.divisors) or free & flow.moduli
+    return free & (_mask_sizes(flow) | flow.loop_bounds | flow.divisors) or free & flow.moduli
+
+
+def _mask_sizes(flow: Dataflow) -> set[str]:
+    return {name for each in flow.accesses.values() for term in each.mask for name in term.factors}
 
 
 def _parameter_names(arguments: Mapping[str, Runtime], count: int) -> list[str | None]:

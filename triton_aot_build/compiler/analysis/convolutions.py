@@ -1,0 +1,41 @@
+"""The variants that a convolution needs beyond those of a matrix product.
+
+Such a kernel divides a flat index into the rows and columns of an image. A thread that moves single elements does that
+for dozens of pixels and runs out of registers, which the widths of its accesses do not show.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from ...spec.hints import Assumptions
+from .accesses import Tile, Traffic, needs_of
+from .likely_calls import Call
+
+
+def convolution_variants(
+    traffic: Traffic, layouts: Sequence[Call], aligned: Assumptions, on_odd_sizes: Assumptions, sizes: Collection[str]
+) -> list[Assumptions]:
+    """`aligned` holds on round sizes. `sizes` are the arguments that mask an access or divide an index."""
+    images = [tile for tile in traffic.tiles if tile.along_pixels]
+    if not images:
+        return []
+    found = []
+    # Channels first: an image's width is seldom round, so nothing is wide, but the counts of channels are.
+    pixel_bounds = {name for tile in images if tile.along_pixels for name in tile.along_pixels.bounds}
+    channels = {name for tile in traffic.tiles for _, name in tile.long_bounds} - pixel_bounds
+    if units := next((each.facts for each in layouts if _all_run(images, each.facts, along_pixels=True)), None):
+        found += [each | _round(channels, aligned) for each in (needs_of(images, units), on_odd_sizes)]
+    # Channels last: a network's first layer reads three channels, and writes a round number of them.
+    if units := next((each.facts for each in layouts if _all_run(images, each.facts, along_pixels=False)), None):
+        depth = {name for tile in traffic.main_tiles if (way := tile.direction(units)) for name in way.bounds}
+        known = {name: value for name, value in aligned.items() if name not in depth} | units
+        needed, pixels = needs_of(traffic.tiles, known), dict.fromkeys(sorted(set(sizes) - channels - depth), 16)
+        found += [needed, needed | pixels]
+    return found
+
+
+def _all_run(images: Iterable[Tile], units: Assumptions, along_pixels: bool) -> bool:
+    return all((way := tile.direction(units)) and (way == tile.along_pixels) == along_pixels for tile in images)
+
+
+def _round(names: Collection[str], aligned: Assumptions) -> Assumptions:
+    return {name: value for name, value in aligned.items() if name in names}
