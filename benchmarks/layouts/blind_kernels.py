@@ -1,4 +1,4 @@
-"""Kernels of the blind cases, with their launchers, which return what they compute."""
+"""Kernels of blind.py, with their launchers, which return what they compute."""
 
 import torch
 import triton
@@ -6,159 +6,183 @@ import triton.language as tl
 
 
 @triton.jit
-def experts_kernel(
-    x, w, scales, tokens, experts, out, num_tokens, N, K, x_m, x_k, w_e, w_k, w_n, scales_e, out_m,
+def bmm_kernel(
+    a, b, c, M, N, K, a_b, a_m, a_k, b_b, b_k, b_n, c_b, c_m, c_n,
     BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr,
 ):  # fmt: skip
-    slots, cols = tl.program_id(0) * BM + tl.arange(0, BM), tl.program_id(1) * BN + tl.arange(0, BN)
-    rows, expert = tl.load(tokens + slots), tl.load(experts + tl.program_id(0))
-    live, depth = rows[:, None] < num_tokens, tl.arange(0, BK)
+    row, col, batch = tl.program_id(0) * BM, tl.program_id(1) * BN, tl.program_id(2).to(tl.int64)
+    left = tl.make_block_ptr(a + batch * a_b, (M, K), (a_m, a_k), (row, 0), (BM, BK), (1, 0))
+    right = tl.make_block_ptr(b + batch * b_b, (K, N), (b_k, b_n), (0, col), (BK, BN), (1, 0))
     total = tl.zeros((BM, BN), tl.float32)
-    for step in range(tl.cdiv(K, BK)):
-        k = step * BK + depth
-        left = tl.load(x + rows[:, None] * x_m + k[None, :] * x_k, live & (k[None, :] < K), 0.0)
-        place = w + expert * w_e + k[:, None] * w_k + cols[None, :] * w_n
-        total = tl.dot(left, tl.load(place, (k[:, None] < K) & (cols[None, :] < N), 0).to(left.dtype), total)
-    if scales is not None:
-        total *= tl.load(scales + expert * scales_e + cols, cols < N)[None, :]
-    tl.store(out + slots[:, None] * out_m + cols[None, :], total, live & (cols[None, :] < N))
+    for _ in range(0, K, BK):
+        x = tl.load(left, boundary_check=(0, 1), padding_option="zero")
+        y = tl.load(right, boundary_check=(0, 1), padding_option="zero")
+        total += tl.dot(x, y)
+        left, right = tl.advance(left, (0, BK)), tl.advance(right, (BK, 0))
+    out = tl.make_block_ptr(c + batch * c_b, (M, N), (c_m, c_n), (row, col), (BM, BN), (1, 0))
+    tl.store(out, total.to(c.dtype.element_ty), boundary_check=(0, 1))
 
 
-def experts(x, w, scales, tokens, block_experts):
-    """Multiplies each row of `tokens`, which is padded with len(x), by the weight of its expert."""
-    (blocks, block), (_, k, n) = tokens.shape, w.shape
-    out = x.new_zeros(blocks, block, n)
-    experts_kernel[blocks, triton.cdiv(n, 128)](
-        x, w, scales, tokens, block_experts, out, len(x), n, k,
-        *x.stride(), *w.stride(), 0 if scales is None else scales.stride(0), out.stride(1), block, 128, 64,
-    )  # fmt: skip
+def bmm(a, b, out=None):
+    (batch, m, k), n = a.shape, b.shape[2]
+    out = a.new_zeros(batch, m, n) if out is None else out
+    bmm_kernel[triton.cdiv(m, 64), triton.cdiv(n, 128), batch](
+        a, b, out, m, n, k, *a.stride(), *b.stride(), *out.stride(), 64, 128, 64
+    )
     return out
 
 
 @triton.jit
-def conv2d_kernel(
-    x, w, y, pixels, C, F, H, W, P, Q, x_n, x_c, x_h, x_w, w_f, w_c, w_r, w_s, y_n, y_f, y_p, y_q,
-    SIDE: tl.constexpr, STEP: tl.constexpr, BM: tl.constexpr, BF: tl.constexpr, BC: tl.constexpr,
+def split_k_kernel(
+    a, b, c, M, N, K, scale, stride_am, stride_ak, stride_bk, stride_bn, stride_cm, stride_cn,
+    BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr, SPLIT: tl.constexpr,
 ):  # fmt: skip
-    m, f = tl.program_id(0) * BM + tl.arange(0, BM), tl.program_id(1) * BF + tl.arange(0, BF)
-    n, p, q = m // (P * Q), m // Q % P, m % Q
-    total = tl.zeros((BM, BF), tl.float32)
-    chunks = tl.cdiv(C, BC)
-    for i in range(SIDE * SIDE * chunks):
-        r, s, c = i // chunks // SIDE, i // chunks % SIDE, i % chunks * BC + tl.arange(0, BC)
-        row, col = p * STEP + r - SIDE // 2, q * STEP + s - SIDE // 2
-        inside = (m < pixels) & (row >= 0) & (row < H) & (col >= 0) & (col < W)
-        patch = tl.load(x + (n * x_n + row * x_h + col * x_w)[:, None] + c * x_c, inside[:, None] & (c < C), 0.0)
-        taps = tl.load(w + r * w_r + s * w_s + c[:, None] * w_c + f * w_f, (c[:, None] < C) & (f < F), 0.0)
-        total = tl.dot(patch, taps, total)
-    tl.store(y + (n * y_n + p * y_p + q * y_q)[:, None] + f * y_f, total, (m[:, None] < pixels) & (f < F))
+    rows, cols = tl.program_id(0) * BM + tl.arange(0, BM), tl.program_id(1) * BN + tl.arange(0, BN)
+    depth = tl.program_id(2) * BK + tl.arange(0, BK)
+    # Wrapping the edge tiles round spares the loop two masks.
+    a += (rows % M)[:, None] * stride_am + depth[None, :] * stride_ak
+    b += depth[:, None] * stride_bk + (cols % N)[None, :] * stride_bn
+    total = tl.zeros((BM, BN), tl.float32)
+    for step in range(tl.cdiv(K, BK * SPLIT)):
+        remaining = K - step * BK * SPLIT
+        x = tl.load(a, mask=depth[None, :] < remaining, other=0.0)
+        y = tl.load(b, mask=depth[:, None] < remaining, other=0.0)
+        total = tl.dot(x, y, total)
+        a += BK * SPLIT * stride_ak
+        b += BK * SPLIT * stride_bk
+    c += rows[:, None] * stride_cm + cols[None, :] * stride_cn
+    tl.atomic_add(c, total * scale, mask=(rows[:, None] < M) & (cols[None, :] < N), sem="relaxed")
 
 
-def conv2d(x, w, y, step):
-    """A padded convolution, as an implicit matrix product."""
-    batch, filters, rows, cols = y.shape
-    pixels, (_, channels, height, width) = batch * rows * cols, x.shape
-    conv2d_kernel[triton.cdiv(pixels, 128), triton.cdiv(filters, 64)](
-        x, w, y, pixels, channels, filters, height, width, rows, cols,
-        *x.stride(), *w.stride(), *y.stride(), w.shape[2], step, 128, 64, 32,
+def split_k(a, b, scale):
+    """For products with a small result and a long sum."""
+    (m, k), n = a.shape, b.shape[1]
+    out = a.new_zeros(m, n, dtype=torch.float32)
+    split_k_kernel[triton.cdiv(m, 32), triton.cdiv(n, 32), 8](
+        a, b, out, m, n, k, scale, *a.stride(), *b.stride(), *out.stride(), 32, 32, 128, 8
+    )
+    return out
+
+
+@triton.jit
+def cache_write_kernel(
+    k, v, k_cache, v_cache, slots, heads, dim, page_size, k_token, k_head, v_token, v_head,
+    cache_page, cache_slot, cache_head, BH: tl.constexpr, BD: tl.constexpr,
+):  # fmt: skip
+    token = tl.program_id(0)
+    slot = tl.load(slots + token)
+    if slot < 0:  # padding of the batch
+        return
+    h, d = tl.arange(0, BH)[:, None], tl.arange(0, BD)[None, :]
+    mask = (h < heads) & (d < dim)
+    place = slot // page_size * cache_page + slot % page_size * cache_slot + h * cache_head + d
+    tl.store(k_cache + place, tl.load(k + token * k_token + h * k_head + d, mask), mask)
+    tl.store(v_cache + place, tl.load(v + token * v_token + h * v_head + d, mask), mask)
+
+
+def cache_write(k, v, k_cache, v_cache, slots):
+    """The caches are indexed by page, slot, head and channel."""
+    tokens, heads, dim = k.shape
+    cache_write_kernel[(tokens,)](
+        k, v, k_cache, v_cache, slots, heads, dim, k_cache.shape[1], *k.stride()[:2], *v.stride()[:2],
+        *k_cache.stride()[:3], triton.next_power_of_2(heads), triton.next_power_of_2(dim),
     )  # fmt: skip
+    return k_cache, v_cache
+
+
+@triton.jit
+def max_pool_kernel(
+    x, y, C, H, W, out_h, out_w, x_n, x_c, x_h, x_w, y_n, y_c, y_h, y_w,
+    WINDOW: tl.constexpr, STEP: tl.constexpr, PAD: tl.constexpr, BC: tl.constexpr, BP: tl.constexpr,
+):  # fmt: skip
+    pixel = tl.program_id(0) * BP + tl.arange(0, BP)[:, None]
+    channel, n = tl.program_id(1) * BC + tl.arange(0, BC)[None, :], tl.program_id(2)
+    i, j = pixel // out_w, pixel % out_w
+    live = (pixel < out_h * out_w) & (channel < C)
+    x += n * x_n + channel * x_c
+    best = tl.full((BP, BC), float("-inf"), tl.float32)
+    for down in range(WINDOW):
+        for across in tl.static_range(WINDOW):
+            row, col = i * STEP + down - PAD, j * STEP + across - PAD
+            inside = live & (row >= 0) & (row < H) & (col >= 0) & (col < W)
+            best = tl.maximum(best, tl.load(x + row * x_h + col * x_w, inside, float("-inf")).to(tl.float32))
+    tl.store(y + n * y_n + channel * y_c + i * y_h + j * y_w, best, live)
+
+
+def max_pool(x, y, window, step, pad):
+    batch, channels, rows, cols = y.shape
+    max_pool_kernel[triton.cdiv(rows * cols, 32), triton.cdiv(channels, 64), batch](
+        x, y, *x.shape[1:], rows, cols, *x.stride(), *y.stride(), window, step, pad, 64, 32
+    )
     return y
 
 
 @triton.jit
-def biased_attention_kernel(
-    q, k, v, bias, out, M, N, D, scale, q_b, q_h, q_m, k_b, k_h, k_n, v_b, v_h, v_n,
-    bias_b, bias_h, bias_m, bias_n, out_b, out_h, out_m, BM: tl.constexpr, BN: tl.constexpr, BD: tl.constexpr,
+def middle_softmax_kernel(x, y, classes, inner, BC: tl.constexpr, BI: tl.constexpr):
+    c, i = tl.arange(0, BC)[:, None], tl.program_id(0) * BI + tl.arange(0, BI)[None, :]
+    offsets = (tl.program_id(1) * classes + c) * inner + i
+    mask = (c < classes) & (i < inner)
+    scores = tl.load(x + offsets, mask, float("-inf")).to(tl.float32)
+    weights = tl.exp(scores - tl.max(scores, 0, keep_dims=True))
+    tl.store(y + offsets, weights / tl.sum(weights, 0, keep_dims=True), mask)
+
+
+def middle_softmax(x):
+    """Over dimension 1 of a contiguous tensor."""
+    y, (outer, classes, inner) = torch.zeros_like(x), x.flatten(2).shape
+    block = triton.next_power_of_2(classes)
+    width = max(16, 4096 // block)
+    middle_softmax_kernel[triton.cdiv(inner, width), outer](x, y, classes, inner, block, width)
+    return y
+
+
+@triton.jit
+def embedding_backward_kernel(
+    dy, ids, table, length, width, padding_id, dy_b, dy_t, dy_d, ids_b, ids_t, table_row,
+    BT: tl.constexpr, BD: tl.constexpr,
 ):  # fmt: skip
-    rows, dims = tl.program_id(0) * BM + tl.arange(0, BM)[:, None], tl.arange(0, BD)[None, :]
-    h, b = tl.program_id(1).to(tl.int64), tl.program_id(2).to(tl.int64)
-    query = tl.load(q + b * q_b + h * q_h + rows * q_m + dims, (rows < M) & (dims < D), 0.0)
-    peak, mass = tl.full((BM,), -1e30, tl.float32), tl.zeros((BM,), tl.float32)
-    total = tl.zeros((BM, BD), tl.float32)
-    for first in range(0, N, BN):
-        cols = first + tl.arange(0, BN)
-        present = (cols[:, None] < N) & (dims < D)
-        key = tl.load(k + b * k_b + h * k_h + cols[:, None] * k_n + dims, present, 0.0)
-        value = tl.load(v + b * v_b + h * v_h + cols[:, None] * v_n + dims, present, 0.0)
-        added = tl.load(bias + b * bias_b + h * bias_h + rows * bias_m + cols * bias_n, (rows < M) & (cols < N), 0.0)
-        scores = tl.where(cols < N, tl.dot(query, key.T) * scale + added, -1e30)
-        higher = tl.maximum(peak, tl.max(scores, 1))
-        weights, kept = tl.exp(scores - higher[:, None]), tl.exp(peak - higher)
-        total = tl.dot(weights.to(value.dtype), value, total * kept[:, None])
-        peak, mass = higher, mass * kept + tl.sum(weights, 1)
-    tl.store(out + b * out_b + h * out_h + rows * out_m + dims, total / mass[:, None], (rows < M) & (dims < D))
+    t, d = tl.program_id(0) * BT + tl.arange(0, BT), tl.program_id(1) * BD + tl.arange(0, BD)
+    batch = tl.program_id(2)
+    rows = tl.load(ids + batch * ids_b + t * ids_t, t < length, padding_id)
+    mask = (rows != padding_id)[:, None] & (d < width)[None, :]
+    grad = tl.load(dy + batch * dy_b + t[:, None] * dy_t + d[None, :] * dy_d, mask, 0.0)
+    tl.atomic_add(table + rows[:, None] * table_row + d[None, :], grad.to(tl.float32), mask, sem="relaxed")
 
 
-def biased_attention(q, k, v, bias):
-    """Takes tensors indexed by batch, head, token and dimension, and a bias that broadcasts to the scores."""
-    (batch, heads, m, dim), n = q.shape, k.shape[2]
-    out, bias = q.new_empty(batch, m, heads, dim).transpose(1, 2), bias.expand(batch, heads, m, n)
-    biased_attention_kernel[triton.cdiv(m, 64), heads, batch](
-        q, k, v, bias, out, m, n, dim, dim**-0.5, *q.stride()[:3], *k.stride()[:3], *v.stride()[:3],
-        *bias.stride(), *out.stride()[:3], 64, 64, triton.next_power_of_2(dim), num_stages=2,
-    )  # fmt: skip
-    return out
-
-
-@triton.jit
-def quantise_kernel(x, y, scales, M, N, x_m, x_n, y_m, y_n, scales_m, scales_n, BM: tl.constexpr, GROUP: tl.constexpr):
-    rows, group = tl.program_id(0) * BM + tl.arange(0, BM), tl.program_id(1)
-    cols = group * GROUP + tl.arange(0, GROUP)
-    inside = (rows[:, None] < M) & (cols < N)
-    values = tl.load(x + rows[:, None] * x_m + cols * x_n, inside, 0.0).to(tl.float32)
-    scale = tl.maximum(tl.max(tl.abs(values), 1), 1e-6) / 448
-    tl.store(y + rows[:, None] * y_m + cols * y_n, values / scale[:, None], inside)
-    tl.store(scales + rows * scales_m + group * scales_n, scale, rows < M)
-
-
-def quantise(x):
-    """Casts to row-major fp8 with a scale for each 128 columns. The scales are column-major, as products want them."""
-    (m, n), groups = x.shape, triton.cdiv(x.shape[1], 128)
-    y, scales = x.new_empty(m, n, dtype=torch.float8_e4m3fn), x.new_empty(groups, m, dtype=torch.float32).T
-    quantise_kernel[triton.cdiv(m, 32), groups](x, y, scales, m, n, *x.stride(), *y.stride(), *scales.stride(), 32, 128)
-    return y, scales
-
-
-@triton.jit
-def adam_kernel(weight, grad, mean, square, rounded, count, rate, BLOCK: tl.constexpr):
-    at = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
-    inside = at < count
-    g = tl.load(grad + at, inside, 0.0).to(tl.float32)
-    m = 0.9 * tl.load(mean + at, inside, 0.0) + 0.1 * g
-    s = 0.99 * tl.load(square + at, inside, 0.0) + 0.01 * g * g
-    w = tl.load(weight + at, inside, 0.0) - rate * m / (tl.sqrt(s) + 1e-8)
-    tl.store(mean + at, m, inside)
-    tl.store(square + at, s, inside)
-    tl.store(weight + at, w, inside)
-    tl.store(rounded + at, w, inside)
-
-
-def adam(weight, grad, mean, square, rounded):
-    """A step on fp32 weights, which also writes the model's rounded copy of them."""
-    adam_kernel[triton.cdiv(len(weight), 2048),](weight, grad, mean, square, rounded, len(weight), 1e-3, 2048)
-    return weight
-
-
-@triton.jit
-def batch_norm_sums_kernel(x, dy, sums, C, S, x_n, x_c, x_s, dy_n, dy_c, dy_s, BC: tl.constexpr, BS: tl.constexpr):
-    c, n = tl.program_id(0) * BC + tl.arange(0, BC), tl.program_id(1)
-    plain, weighted = tl.zeros((BC, BS), tl.float32), tl.zeros((BC, BS), tl.float32)
-    for first in range(0, S, BS):
-        s = first + tl.arange(0, BS)
-        inside = (c[:, None] < C) & (s < S)
-        grad = tl.load(dy + n * dy_n + c[:, None] * dy_c + s * dy_s, inside, 0.0).to(tl.float32)
-        plain += grad
-        weighted += grad * tl.load(x + n * x_n + c[:, None] * x_c + s * x_s, inside, 0.0)
-    tl.store(sums + 2 * n * C + c, tl.sum(plain, 1), c < C)
-    tl.store(sums + (2 * n + 1) * C + c, tl.sum(weighted, 1), c < C)
-
-
-def batch_norm_sums(x, dy):
-    """The sums of dy and of x * dy over each image's pixels, which batch norm's backward pass needs."""
-    x, dy = x.flatten(2), dy.flatten(2)
-    batch, channels, pixels = x.shape
-    sums = x.new_empty(batch, 2, channels, dtype=torch.float32)
-    batch_norm_sums_kernel[triton.cdiv(channels, 32), batch](
-        x, dy, sums, channels, pixels, *x.stride(), *dy.stride(), 32, 64
+def embedding_backward(dy, ids, vocabulary, padding_id=0):
+    batch, length, width = dy.shape
+    table = dy.new_zeros(vocabulary, width, dtype=torch.float32)
+    embedding_backward_kernel[triton.cdiv(length, 16), triton.cdiv(width, 128), batch](
+        dy, ids, table, length, width, padding_id, *dy.stride(), *ids.stride(), table.stride(0), 16, 128
     )
-    return sums
+    return table
+
+
+@triton.jit
+def top_k_gate_kernel(
+    logits, weights, chosen, tokens, experts, logits_row, weights_row, chosen_row,
+    TOP: tl.constexpr, BT: tl.constexpr, BE: tl.constexpr, BK: tl.constexpr,
+):  # fmt: skip
+    t = tl.program_id(0) * BT + tl.arange(0, BT)[:, None]
+    e, rank = tl.arange(0, BE)[None, :], tl.arange(0, BK)[None, :]
+    scores = tl.load(logits + t * logits_row + e, (t < tokens) & (e < experts), float("-inf")).to(tl.float32)
+    best, ids = tl.full((BT, BK), float("-inf"), tl.float32), tl.zeros((BT, BK), tl.int32)
+    for k in tl.static_range(TOP):
+        value, index = tl.max(scores, 1, return_indices=True)
+        best, ids = tl.where(rank == k, value[:, None], best), tl.where(rank == k, index[:, None], ids)
+        scores = tl.where(e == index[:, None], float("-inf"), scores)
+    shares = tl.exp(best - tl.max(best, 1, keep_dims=True))
+    mask = (t < tokens) & (rank < TOP)
+    tl.store(weights + t * weights_row + rank, shares / tl.sum(shares, 1, keep_dims=True), mask)
+    tl.store(chosen + t * chosen_row + rank, ids, mask)
+
+
+def top_k_gate(logits, top):
+    """Each token's best experts, and the softmax of their logits."""
+    tokens, experts = logits.shape
+    weights, chosen = (logits.new_zeros(tokens, top, dtype=dtype) for dtype in (torch.float32, torch.int32))
+    top_k_gate_kernel[(triton.cdiv(tokens, 16),)](
+        logits, weights, chosen, tokens, experts, logits.stride(0), weights.stride(0), chosen.stride(0),
+        top, 16, triton.next_power_of_2(experts), triton.next_power_of_2(top),
+    )  # fmt: skip
+    return weights, chosen
