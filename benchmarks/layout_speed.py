@@ -25,6 +25,7 @@ from support.projects import new_project
 SETS = {
     "main": "cases.cases",
     "held-out": "held_out.cases",
+    "held-out-2": "held_out_2.cases",
     "blind": "blind.cases",
     "multiples-of-8": "cases.multiples_of_8",
 }
