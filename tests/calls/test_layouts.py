@@ -61,6 +61,18 @@ def test_operands_keep_their_wide_loads(ops, gpu, project, sizes, transposed, wi
     assert copy_widths(ptx_that_ran(gpu, project)) == widths
 
 
+@pytest.mark.on_device(LAYOUTS, env={"TRITON_AOT_FALLBACK": "error"})
+@pytest.mark.parametrize(("columns", "is_widest"), [(8, False), (56, False), (16, True), (72, True)])
+def test_a_tile_that_wraps_round_a_small_size_keeps_to_copies_that_l1_holds(ops, gpu, project, columns, is_widest):
+    rng, out = np.random.default_rng(0), gpu.output((64, columns), np.float16)
+    a, b = (rng.integers(-3, 4, shape).astype(np.float16) for shape in ((64, 128), (128, columns)))
+    ops.wrapping(gpu.array(a), gpu.array(b), out, columns)
+    np.testing.assert_array_equal(out.get(), a @ b)
+    if gpu.emulated:
+        ptx = ptx_that_ran(gpu, project)
+        assert (copy_widths(ptx) == {16} and "ld.global" not in ptx) == is_widest
+
+
 @pytest.mark.on_device(LAYOUTS, only="emulator")
 def test_an_odd_scratch_row_leaves_the_loop_wide(ops, gpu, project):
     x, out = np.arange(50 * 64).reshape(50, 64) % 5, gpu.output((2, 65))

@@ -147,6 +147,25 @@ def convolve(p, q, s, u, v, w, x, y, p0, p1, p2, p3, q0, q1, q2, s0, s1, s2, s3)
 
 
 @triton.jit
+def pool(p, s, u, v, p0, p1, p2, s0, s1, s2):
+    """Sums squares of 2 x 2 pixels, in u channels, into rows of v."""
+    pixels, channels = tl.program_id(0) * 32 + tl.arange(0, 32)[:, None], tl.arange(0, 64)[None, :]
+    row, col, total = pixels // v, pixels % v, tl.zeros((32, 64), tl.float32)
+    for corner in tl.static_range(4):
+        place = channels * p0 + (2 * row + corner // 2) * p1 + (2 * col + corner % 2) * p2
+        total += tl.load(p + place, channels < u, 0.0)
+    tl.store(s + channels * s0 + row * s1 + col * s2, total, channels < u)
+
+
+@triton.jit
+def sign_and_size(p, r, s, p0, r0, s0):
+    rows, cols = tl.program_id(0) * 16 + tl.arange(0, 16)[:, None], tl.arange(0, 64)[None, :]
+    values = tl.load(p + rows * p0 + cols)
+    tl.store(r + rows * r0 + cols, tl.where(values < 0, -1.0, 1.0))
+    tl.store(s + rows * s0 + cols, tl.abs(values))
+
+
+@triton.jit
 def descend(p, q, r, s, u):
     """Updates p, r and s by the gradient q."""
     at = tl.program_id(0) * 1024 + tl.arange(0, 1024)
@@ -313,3 +332,16 @@ def test_a_channels_first_convolution_gains_from_round_channels(configs):
 def test_a_misaligned_gradient_leaves_an_optimisers_state_wide(configs):
     code = compiled(descend, picked(descend, configs, 4096, misaligned="q").assumes)
     assert elements_a_thread(code, "tt.store") == {8}
+
+
+@pytest.mark.parametrize("configs", [1, 8])
+def test_a_step_along_rows_keeps_a_poolings_stores_as_narrow_as_its_loads(configs):
+    assumes = picked(pool, configs, 128, 56, 112 * 112, 112, 1, 56 * 56, 56, 1).assumes
+    assert implies(assumes, {"p2": ONE, "s2": ONE, "u": 16})
+    assert elements_a_thread(compiled(pool, assumes), "tt.load") == {1}
+
+
+@pytest.mark.parametrize("configs", [1, 8])
+def test_two_odd_outputs_leave_the_input_wide(configs):
+    code = compiled(sign_and_size, picked(sign_and_size, configs, 64, 65, 65).assumes)
+    assert 8 in elements_a_thread(code, "tt.load")

@@ -238,7 +238,8 @@ class KernelTables:
             self._assumed.add((self._index[name], value == ONE))
         words = [f"0x{mask:x}u" for mask in masks]
         binary = self._binaries.share([self._binary(variant.binary, entries)])[0]
-        return binary, self._masks.share(words)[0], variant.fallback
+        large_sizes = sum(1 << self._index[name] for name in variant.large_sizes) & 0xFFFFFFFF
+        return binary, self._masks.share(words)[0], f"0x{large_sizes:x}u", variant.fallback
 
     def _binary(self, binary: Binary, entries: dict[str, Entry]) -> object:
         arguments = runtime_arguments(entries)

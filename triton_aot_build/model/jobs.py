@@ -72,8 +72,9 @@ class Usage:
     has_strides: bool
     has_layouts: bool  # its tensors may well be transposed, unlike attention's
     exact_ones: tuple[tuple[str, ...], ...] = ()  # sets that give the JIT's result at 1 only as constants
-    rare_products: tuple[Guess, ...] = ()  # all tensors transposed; a narrow operand and a round depth; convolutions
+    rare_calls: tuple[Guess, ...] = ()  # all tensors transposed; a narrow operand and a round depth; convolutions
     one_trip: Guess | None = None  # a matrix product of depth 1
+    wrapping_copies: tuple[Assumptions, ...] = ()  # see Traffic.wrapping_copies
     for_calls: dict[str, Guess] = field(default_factory=dict)  # the least that each of `Job.calls` needs
 
 

@@ -116,6 +116,7 @@ class Variant:
     entries: dict[str, Entry]  # every parameter, in Python order: `*fp32:16`, `i32:1`, `1024`, `fp32(0.5)`
     binary: Binary
     fallback: bool  # it lacks a hint that matters, which another variant has
+    large_sizes: tuple[str, ...] = ()  # where one of these is small and not a multiple of 16, a later variant is faster
 
 
 @dataclass(frozen=True)

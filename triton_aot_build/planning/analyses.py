@@ -39,7 +39,7 @@ def job_options(options: dict[str, str], settings: Settings) -> dict[str, str]:
 
 
 def group_of(build: CheckedBuild, spec: InstanceSpec, entries: dict[str, Entry]) -> str:
-    """Instances that differ only in sizes and options use their arguments alike, and share an analysis."""
+    """A kernel's instances that differ only in sizes and options use their arguments alike, and share an analysis."""
     algo = build.algos[spec.algo]
     switches = {
         name: text
@@ -49,7 +49,7 @@ def group_of(build: CheckedBuild, spec: InstanceSpec, entries: dict[str, Entry])
     }
     arguments = runtime_arguments(entries).values()
     widths = [(each.hint, each.under_2gb, each.dtype and each.dtype.size) for each in arguments]
-    return repr((capsule_digest(build.facts.capsule), algo.family, switches, widths))
+    return repr((capsule_digest(build.facts.capsule), build.specs[0].constants, algo.family, switches, widths))
 
 
 def analyse_all(

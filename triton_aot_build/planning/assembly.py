@@ -15,7 +15,7 @@ from .binding import place_of
 from .checking import CheckedBuild
 from .plan import Plan
 from .runner_protocol import Results
-from .variants import InstancePlan, VariantPlan, excess
+from .variants import InstancePlan, VariantPlan, excess, with_large_sizes
 
 
 @dataclass(frozen=True)
@@ -114,6 +114,7 @@ class Assembly:
                 for refusal in failed[:1]
             ]
         spec, variants = each.spec, _variants(built)
+        variants = variants if part.profile else with_large_sizes(variants, filter(None, each.usages))
         notices += [
             f"'{name}' is not a tl.constexpr, but the kernel compiles only if it is one, so it is built as one. "
             "The JIT refuses such a call: annotate it."

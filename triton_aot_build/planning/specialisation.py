@@ -60,9 +60,9 @@ def guesses_for(
     wanted = [each for each in _distinct([first, odd_sizes, *others]) if each.assumes != promised]
     one_trip = list(filter(None, [usage.one_trip]))
     if num_algos == 1:
-        wanted = _with_room_for([*usage.rare_products, *one_trip], wanted, limit - 1)
+        wanted = _with_room_for([*usage.rare_calls, *one_trip], wanted, limit - 1)
     elif num_algos <= _DOZENS:  # having no loop, `one_trip` compiles in half the time of the others, and comes on top
-        wanted, limit = _with_room_for(usage.rare_products, wanted, limit - 1) + one_trip, limit + len(one_trip)
+        wanted, limit = _with_room_for(usage.rare_calls, wanted, limit - 1) + one_trip, limit + len(one_trip)
     kept = wanted[: max(1, min(limit, room >> len(usage.exact_ones)) - 1)]
     is_fallback = all(each.fallback for each in (first, odd_sizes, *others) if each.assumes == promised)
     guesses = [*sorted(kept, key=lambda each: each.cost), Guess(promised, 1.0, is_fallback)]
@@ -101,7 +101,7 @@ def _of_arguments(usage: Usage, arguments: Collection[str]) -> Usage:
         guesses=tuple(map(trimmed, usage.guesses)),
         as_the_jit=tuple(map(trimmed, usage.as_the_jit)),
         small_gains=tuple(map(trimmed, usage.small_gains)),
-        rare_products=tuple(map(trimmed, usage.rare_products)),
+        rare_calls=tuple(map(trimmed, usage.rare_calls)),
         one_trip=usage.one_trip and trimmed(usage.one_trip),
     )
 

@@ -1,11 +1,13 @@
 """An instance's variants as compile jobs."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ..model.jobs import Job, Usage
-from ..model.manifest import Binary
+from ..model.manifest import Binary, Variant
 from ..spec.archs import Arch
-from ..spec.hints import Assumptions
+from ..spec.hints import ONE, Assumptions, implies
+from ..spec.signature import promises
 from .instances import InstanceSpec
 from .specialisation import with_hints
 
@@ -34,6 +36,24 @@ class InstancePlan:
         """For a recorded call."""
         job = replace(self.variants[0].job, entries=with_hints(self.spec.signatures[signature], hints))
         return VariantPlan(hints, fast=True, promised_only=False, job=job, recorded=True)
+
+
+def with_large_sizes(variants: Sequence[Variant], usages: Iterable[Usage]) -> tuple[Variant, ...]:
+    """Has small sizes pass over the variants that copy 16 bytes at a time from a tile which wraps round them.
+
+    Such a tile reads the same few lines many times, and those copies bypass L1, where narrower ones would find them.
+    """
+    copies = [copy for usage in usages for copy in usage.wrapping_copies]
+    hints = [promises(variant.entries) for variant in variants]
+
+    def large_sizes(position: int) -> Iterable[str]:
+        for widest in copies:
+            layout = {name: ONE for name, value in widest.items() if value == ONE}
+            has_narrower = any(implies(each, layout) and not implies(each, widest) for each in hints[position + 1 :])
+            if implies(hints[position], widest) and has_narrower:
+                yield from (name for name in widest.keys() - layout.keys() if hints[position][name] < 16)
+
+    return tuple(replace(each, large_sizes=tuple(sorted(set(large_sizes(at))))) for at, each in enumerate(variants))
 
 
 def excess(binary: Binary, arch: Arch) -> str:

@@ -108,7 +108,7 @@ __attribute__((noinline)) static int launch_with_extras(const taot_call *call, c
 TAOT_COLD static int check_fallback(const taot_call *call, const taot_pick *pick) {
     if (TAOT_LOAD(fallback_policy) == FALLBACK_MISSPELLED)
         return fail(TRITON_AOT_ERROR_INVALID_ARGUMENT, "TRITON_AOT_FALLBACK must be 'error' or 'allow', or not set.");
-    if (!pick->variant->fallback) return 0;
+    if (!is_a_fallback(call, pick)) return 0;
     int status = fail(TRITON_AOT_ERROR_NO_VARIANT, "TRITON_AOT_FALLBACK=error refuses %s, algo %d (%.200s)",
                       call->build->label, (int)pick->instance->algo, pick->instance->constants);
     append_fallback(&last_error, call, pick);

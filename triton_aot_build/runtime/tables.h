@@ -85,6 +85,7 @@ enum { TAOT_FACT_BITS = 5, TAOT_FACTS_PER_WORD = 64 / TAOT_FACT_BITS, TAOT_IS_ON
 /* `assumes` indexes the kernel's masks. Each argument has five bits: a multiple of 2, 4, 8 and 16, and equal to 1. */
 typedef struct {
     uint32_t binary, assumes;
+    uint32_t large_sizes; /* a bit for each of the first arguments for which, if it is small, a later variant is faster */
     bool fallback;
 } taot_variant;
 

@@ -35,3 +35,14 @@ def shifted(p, s, u):
     """The analysis does not follow a shift, so only compiled code shows that u matters."""
     i = tl.arange(0, 1024)
     tl.store(s + i, tl.load(p + (u << 1) + i))
+
+
+@triton.jit
+def wrapping(p, q, s, v):
+    """Multiplies 64 x 128 by 128 x v. Its last tile wraps round, and so needs no mask in the loop."""
+    rows, cols = tl.arange(0, 64)[:, None], tl.program_id(0) * 64 + tl.arange(0, 64)[None, :]
+    total = tl.zeros((64, 64), tl.float32)
+    for start in range(0, 128, 32):
+        depth = start + tl.arange(0, 32)
+        total = tl.dot(tl.load(p + rows * 128 + depth[None, :]), tl.load(q + depth[:, None] * v + cols % v), total)
+    tl.store(s + rows * v + cols, total, cols < v)

@@ -39,6 +39,7 @@ class Direction:
     longest: int  # elements that fit one instruction
     offsets: tuple[Offset, ...]  # those with the fewest factors first
     bounds: frozenset[str]  # the sizes that end the tile on this axis
+    wraps_at: frozenset[str] = frozenset()  # those that it wraps round, as in `rows % M`
 
 
 @dataclass(frozen=True)
@@ -130,6 +131,7 @@ class Traffic:
                     tile = replace(tile, default_axis=len(access.shape) - 1)
                 tile = replace(tile, waits_if_widest=self.waits_if_widest and tile.in_a_loop)
                 sizes[tile] = sizes.get(tile, 0) + math.prod(access.shape) * access.element_size * access.repeats
+        sizes = _with_narrow_pixels(sizes)
         self.shares = {tile: size / sum(sizes.values()) for tile, size in sizes.items()}
         self.tiles = list(self.shares)
         # Where the time goes: in the loop if there is a large access in one, and never in a small access.
@@ -174,6 +176,13 @@ class Traffic:
         widest = max(tile.element_size for tile in stores)
         return needs_of((tile for tile in stores if tile.element_size == widest), known)
 
+    def wrapping_copies(self) -> Iterator[Assumptions]:
+        """For each size that an operand's tile wraps round, what a variant assumes if it copies 16 bytes along it."""
+        for tile in self.tiles:
+            for direction in tile.directions if tile.use != "other" and tile.in_a_loop else ():
+                unit = {direction.stride: ONE} if direction.stride else {}
+                yield from (unit | {name: WIDEST // tile.element_size} for name in sorted(direction.wraps_at))
+
     def _sizes_only_of(self, tiles: Collection[Tile], known: Assumptions) -> set[str]:
         others = [tile for tile in self.tiles if tile not in tiles]
         return _bounds_of(tiles, known) - _bounds_of(others, known) - needs_of(others, known).keys()
@@ -194,6 +203,26 @@ def needs_of(tiles: Iterable[Tile], known: Assumptions) -> Assumptions:
         for name, value in tile.widest(known)[1].items():
             needed[name] = max(value, needed.get(name, 0))
     return needed
+
+
+def _with_narrow_pixels(sizes: dict[Tile, int]) -> dict[Tile, int]:
+    """Keeps a store along an image's rows narrow, if the loads along them cannot be wide, as with a pooling's step.
+
+    Triton would give each thread a run of pixels in the loads too, and their threads would then read far apart.
+    """
+    largest = max(sizes, key=sizes.__getitem__, default=None)
+    if largest is None or not largest.is_load or largest.use != "other":
+        return sizes
+    wide_axes = {each.axis for each in largest.directions if each.longest > 1}
+
+    def narrowed(tile: Tile) -> Tile:
+        if tile.is_load or tile.along_pixels is None or tile.along_pixels.axis in wide_axes:
+            return tile
+        narrow = replace(tile.along_pixels, longest=1)
+        directions = tuple(narrow if each == tile.along_pixels else each for each in tile.directions)
+        return replace(tile, directions=directions, along_pixels=narrow)
+
+    return {narrowed(tile): size for tile, size in sizes.items()}
 
 
 def _only_accumulates(flow: Dataflow) -> bool:
@@ -242,11 +271,14 @@ def _tile(access: Access, use: Use, order: Mapping[str, int], pointers: Collecti
                     longest=min(WIDEST // access.element_size, access.shape[axis]),
                     offsets=tuple(sorted(in_address | in_mask, key=lambda each: (len(each.factors), each))),
                     bounds=frozenset(wrapping.union(each.factors[-1] for each in in_mask)),
+                    wraps_at=frozenset(wrapping),
                 )
             )
     if directions:
-        directions += _packed_directions(access, {each.axis for each in directions})
+        directions += _narrow_directions(access, {each.axis for each in directions})
     names = {name for term in access.address for name in term.factors}
+    widths = flow.moduli & flow.divides_ranges
+    with_a_width = {name for term in access.address if term.factors & widths for name in term.factors}
     return Tile(
         pointers=_in_order(names.intersection(pointers), order),
         element_size=access.element_size,
@@ -258,13 +290,13 @@ def _tile(access: Access, use: Use, order: Mapping[str, int], pointers: Collecti
         directions=tuple(directions),
         has_outer_strides=bool(names.difference(pointers, flow.moduli, (each.stride for each in directions))),
         long_bounds=frozenset(_long_bounds(access)),
-        along_pixels=next((each for each in directions if each.bounds & flow.moduli & flow.divides_ranges), None),
+        along_pixels=next((each for each in directions if each.bounds & widths or each.stride in with_a_width), None),
     )
 
 
-def _packed_directions(access: Access, taken: Collection[int]) -> list[Direction]:
-    """Memory may be contiguous along a packed axis too, though no access along it is wide."""
-    found = {(min(term.factors), term.axis) for term in access.address if term.packed and len(term.factors) == 1}
+def _narrow_directions(access: Access, taken: Collection[int]) -> list[Direction]:
+    """Memory may be contiguous along an axis that is packed or read with a step, though no access along it is wide."""
+    found = {(min(term.factors), term.axis) for term in access.address if not term.exact and len(term.factors) == 1}
     free = [(stride, axis) for stride, axis in found if axis is not None and axis not in taken]
     return [Direction(axis, stride, longest=1, offsets=(), bounds=frozenset()) for stride, axis in sorted(free)]
 

@@ -1,4 +1,4 @@
-"""The variants that a convolution needs beyond those of a matrix product.
+"""The variants that a convolution or a pooling needs beyond those of other kernels.
 
 Such a kernel divides a flat index into the rows and columns of an image. A thread that moves single elements does that
 for dozens of pixels and runs out of registers, which the widths of its accesses do not show.
@@ -20,12 +20,17 @@ def convolution_variants(
         return []
     found = []
     # Channels first: an image's width is seldom round, so nothing is wide, but the counts of channels are.
-    pixel_bounds = {name for tile in images if tile.along_pixels for name in tile.along_pixels.bounds}
-    channels = {name for tile in traffic.tiles for _, name in tile.long_bounds} - pixel_bounds
+    channels = {
+        name
+        for tile in traffic.tiles
+        for axis, name in tile.long_bounds
+        if tile.along_pixels is None or axis != tile.along_pixels.axis
+    }
     if units := next((each.facts for each in layouts if _all_run(images, each.facts, along_pixels=True)), None):
         found += [each | _round(channels, aligned) for each in (needs_of(images, units), on_odd_sizes)]
     # Channels last: a network's first layer reads three channels, and writes a round number of them.
-    if units := next((each.facts for each in layouts if _all_run(images, each.facts, along_pixels=False)), None):
+    units = next((each.facts for each in layouts if _all_run(images, each.facts, along_pixels=False)), None)
+    if units and traffic.has_products:
         depth = {name for tile in traffic.main_tiles if (way := tile.direction(units)) for name in way.bounds}
         known = {name: value for name, value in aligned.items() if name not in depth} | units
         needed, pixels = needs_of(traffic.tiles, known), dict.fromkeys(sorted(set(sizes) - channels - depth), 16)

@@ -67,7 +67,7 @@ def likely_layouts(traffic: Traffic, may_be_one: Collection[str], order: Mapping
             if not free or not layout.units.isdisjoint(strides):
                 extended.append(layout._replace(decided=layout.decided | strides))
                 continue
-            is_image = traffic.has_products and pixels in free and len(free) > 1
+            is_image = pixels in free and len(free) > 1
             if tile.use == "second operand" and layout.weights_transposed is not None and free[1:]:
                 choices = _like_other_weights(free, layout.weights_transposed)
             elif is_image:

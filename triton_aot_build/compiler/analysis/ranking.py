@@ -34,6 +34,11 @@ class Ranking:
         everything, main, _ = self._candidates(facts)
         return everything, main
 
+    def of_inputs(self, facts: Assumptions) -> Assumptions:
+        """All that the call allows of the main tensors that are read."""
+        inputs = [tile for tile in self._traffic.main_tiles if tile.is_load]
+        return needs_of(inputs, self._traffic.for_any_row_count(facts)) | self._unexplained_in(facts)
+
     def without_each_input(self, facts: Assumptions) -> list[Assumptions]:
         """For each main tensor that is read, all that the call allows of the others."""
         inputs = dict.fromkeys(tile.pointers for tile in self._traffic.main_tiles if tile.is_load)

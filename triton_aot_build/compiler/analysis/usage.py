@@ -72,6 +72,9 @@ def analyse(
     any_sequence = traffic.needs_on_any_sequence(rounds[0])  # an unexplained argument may be its length, too
     # An odd output, bias or scratch buffer must never cost the main accesses their width.
     built = [first, odd, any_sequence, main_only[0], *others, *main_only[1 : _SURE_LAYOUTS - 1]]
+    has_strides = any(each.offsets[1:] or each.stride for tile in traffic.tiles for each in tile.directions)
+    if has_strides and not has_layouts and not traffic.has_products:  # several outputs may be odd at once
+        built.append(ranking.of_inputs(rounds[0]))
     if has_layouts and not is_product:  # an input may be anything: broadcast, sliced with a step, or misaligned
         built += ranking.without_each_input(rounds[0])[:_MOST_ODD_INPUTS]
     calls = likely_calls(traffic, layouts, aligned, fixed, unexplained)
@@ -88,17 +91,18 @@ def analyse(
     # In a product, only the masks along the depth are worked out again on each trip.
     row_sizes = {name for name in aligned if name in flow.loop_bounds or not is_product} - hinted.keys()
     round_rows = with_round_rows(traffic, [*guesses, ranking.guess({})], calls, row_sizes) if has_layouts else None
-    small_gain, rare_products, one_trip = round_rows or one_row, [], None
+    small_gain, rare_calls, one_trip = round_rows or one_row, [], None
     if is_product:
         column_major = (ranking.needed_by(aligned | units | fixed)[0] for units in _all_transposed(traffic, layouts))
         shallow = (_with_ones(each, flow.loop_bounds & narrow) for each in (first, *others))
-        small_gain, rare_products = one_row, [next(column_major, None), round_rows]
+        small_gain, rare_calls = one_row, [next(column_major, None), round_rows]
         one_trip = next(filter(None, shallow), None)
-        pixel_sizes = (_mask_sizes(flow) | flow.moduli | flow.divides_ranges) & alignable - hinted.keys()
-        rare_products += convolution_variants(traffic, layouts, aligned, odd, pixel_sizes)
     elif traffic.waits_if_widest:
         small_gain = ranking.needed_by({name: min(value, WIDEST // 2) for name, value in rounds[0].items()})[1]
 
+    if has_layouts:
+        image_sizes = (_mask_sizes(flow) | flow.moduli | flow.divides_ranges) & alignable - hinted.keys()
+        rare_calls += convolution_variants(traffic, layouts, aligned, odd, image_sizes)
     only_results = None if has_layouts or traffic.has_products else traffic.needs_of_results(rounds[0])
 
     def needed_by(call: Assumptions) -> Assumptions:
@@ -114,11 +118,12 @@ def analyse(
         as_the_jit=tuple(map(ranking.guess, rounds[:2])),
         everything=dict.fromkeys(sorted(alignable & flow.used), 16) | rounds[0],
         small_gains=tuple(map(ranking.guess, filter(None, [cheap_divisions, small_gain, only_results]))),
-        has_strides=any(each.offsets[1:] or each.stride for tile in traffic.tiles for each in tile.directions),
+        has_strides=has_strides,
         has_layouts=has_layouts,
         exact_ones=exact_ones,
-        rare_products=tuple(map(ranking.guess, filter(None, rare_products))),
+        rare_calls=tuple(map(ranking.guess, filter(None, rare_calls))),
         one_trip=ranking.guess(one_trip) if one_trip else None,
+        wrapping_copies=tuple(traffic.wrapping_copies()) if arch.vendor == "cuda" else (),
         for_calls={text: ranking.guess(needed_by(call)) for text, call in recorded.items()},
     )
 
