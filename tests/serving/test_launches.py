@@ -1,5 +1,6 @@
 """A served `kernel[grid](...)` behaves as one of the JIT's does."""
 
+import pickle
 import threading
 from pathlib import Path
 
@@ -142,6 +143,18 @@ def test_the_profile_picks_the_config_through_pruning_heuristics_and_a_subclass(
         shop.sum_into(host.floats(gpu, 1024), out)
         assert out.zeroed == 1
         assert not host.timed and not host.compiled
+
+
+def test_a_subclass_finds_its_parameters_and_gets_its_list_back(project, gpu):
+    host = sample()
+    with host.serving(project) as (fast, shop):
+        before = shop.total.arg_names
+        shop.sum_into(host.floats(gpu), host.Tensor(gpu.array([0], np.float32)))
+        names = shop.total.arg_names
+        assert names is not before and names == before and "out" in names and "grid" not in names
+        assert pickle.loads(pickle.dumps(names)) == before
+        fast.aot_stop_serving()
+        assert shop.total.arg_names is before
 
 
 def test_each_heuristic_sees_those_before_it_in_a_dictionary_of_its_own(project, gpu):

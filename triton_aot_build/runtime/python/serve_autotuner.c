@@ -1,18 +1,24 @@
 /* What stands in for Autotuner.run: the same steps, where its cache has the config already. */
 
-/* A name's position in a list, or -1. As in serve_slot_of, the search starts at `*next`. */
-static inline Py_ssize_t serve_position(PyObject *names, PyObject *name, Py_ssize_t *next) {
-    for (Py_ssize_t size = PyList_Size(names), left = size; left > 0; left--) {
-        if (*next >= size) *next = 0;
-        if (PyList_GetItem(names, (*next)++) == name) return *next - 1;
+/* An autotuner's `arg_names`, read once for all the searches of a launch. */
+typedef struct {
+    PyObject *list, **items;
+    Py_ssize_t count, next;
+} serve_parameters;
+
+/* A name's position, or -1. As in serve_slot_of, the search starts after the last one found. */
+static inline Py_ssize_t serve_position(serve_parameters *names, PyObject *name) {
+    for (Py_ssize_t left = names->count; left > 0; left--) {
+        if (names->next >= names->count) names->next = 0;
+        if (names->items[names->next++] == name) return names->next - 1;
     }
-    Py_ssize_t found = PySequence_Index(names, name);
+    Py_ssize_t found = PySequence_Index(names->list, name);
     if (found < 0) PyErr_Clear();
     return found;
 }
 
 /* Appends str(value.dtype) if there is one. `name` is the keyword that it came with, or NULL. */
-static inline bool serve_append_dtype(PyObject *key, PyObject *value, PyObject *names, PyObject *name, Py_ssize_t *next) {
+static inline bool serve_append_dtype(PyObject *key, PyObject *value, serve_parameters *names, PyObject *name) {
     if (value == Py_None || PyLong_CheckExact(value) || PyBool_Check(value) || PyFloat_CheckExact(value)) return true;
     if (name == serve_names.grid) return true;
     PyObject *dtype = serve_attribute(value, py_names.dtype);
@@ -20,27 +26,30 @@ static inline bool serve_append_dtype(PyObject *key, PyObject *value, PyObject *
     PyObject *text = PyDict_GetItem(serve_known.dtype_texts, dtype);
     Py_XINCREF(text);
     if (!text && (text = PyObject_Str(dtype)) && PyDict_SetItem(serve_known.dtype_texts, dtype, text) != 0) PyErr_Clear();
-    bool done = text && ((name && serve_position(names, name, next) < 0) || PyList_Append(key, text) == 0);
+    bool done = text && ((name && serve_position(names, name) < 0) || PyList_Append(key, text) == 0);
     Py_XDECREF(text);
     Py_DECREF(dtype);
     return done;
 }
 
-static bool serve_fill_tuning_key(PyObject *key, PyObject *keyed, PyObject *names, PyObject *args, PyObject *named) {
-    Py_ssize_t count = PyTuple_Size(args), position = 0, next = 0;
+static bool serve_fill_tuning_key(PyObject *key, PyObject *keyed, PyObject *list, PyObject *args, PyObject *named) {
+    serve_parameters names = {list, NULL, PyList_Size(list), 0};
+    Py_ssize_t count = PyTuple_Size(args), position = 0;
     PyObject *name, *value;
-    if (count > PyList_Size(names)) count = PyList_Size(names);
+    names.items = (PyObject **)__builtin_alloca((size_t)(names.count + 1) * sizeof(PyObject *));
+    for (Py_ssize_t i = 0; i < names.count; i++) names.items[i] = PyList_GetItem(list, i);
+    if (count > names.count) count = names.count;
     for (Py_ssize_t i = 0; i < PyList_Size(keyed); i++) {
-        Py_ssize_t at = serve_position(names, name = PyList_GetItem(keyed, i), &next);
+        Py_ssize_t at = serve_position(&names, name = PyList_GetItem(keyed, i));
         value = at < 0 ? NULL : PyDict_GetItem(named, name);
         if (!value && at >= 0 && at < count) value = PyTuple_GetItem(args, at);
         if (value && PyList_Append(key, value) != 0) return false;
     }
     for (Py_ssize_t i = 0; i < count; i++) {
-        if (!serve_append_dtype(key, PyTuple_GetItem(args, i), names, NULL, &next)) return false;
+        if (!serve_append_dtype(key, PyTuple_GetItem(args, i), &names, NULL)) return false;
     }
     while (PyDict_Next(named, &position, &name, &value)) {
-        if (!serve_append_dtype(key, value, names, name, &next)) return false;
+        if (!serve_append_dtype(key, value, &names, name)) return false;
     }
     return true;
 }
@@ -48,7 +57,7 @@ static bool serve_fill_tuning_key(PyObject *key, PyObject *keyed, PyObject *name
 /* An attribute as a list: a new reference, or NULL. */
 static inline PyObject *serve_list(PyObject *owner, PyObject *name) {
     PyObject *found = PyObject_GetAttr(owner, name);
-    if (!found || PyList_CheckExact(found)) return found;
+    if (!found || PyList_Check(found)) return found;
     PyObject *list = PySequence_List(found);
     Py_DECREF(found);
     return list;

@@ -1,11 +1,5 @@
 /* What stands in for JITFunction.run and JITFunction.__getitem__ while a module serves. */
 
-/* The autotuner's call that this thread is inside of. */
-typedef struct {
-    PyObject *tuner, *args, *named;
-} serve_tuned_call;
-static __thread const serve_tuned_call *serve_enclosing;
-
 /* The call's positional arguments, after `first` if there is one. */
 static PyObject *serve_positional(const serve_call *call, PyObject *first) {
     Py_ssize_t skipped = first != NULL;

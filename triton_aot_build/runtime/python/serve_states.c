@@ -43,6 +43,12 @@ static struct {
     bool on;
 } serve_triton;
 
+/* The autotuner's call that this thread is inside of. */
+typedef struct {
+    PyObject *tuner, *args, *named;
+} serve_tuned_call;
+static __thread const serve_tuned_call *serve_enclosing;
+
 /* A new reference, or NULL with nothing raised. */
 static inline PyObject *serve_attribute(PyObject *object, PyObject *name) {
     PyObject *found = PyObject_GetAttr(object, name);
@@ -160,7 +166,8 @@ static inline serve_state *serve_state_of(PyObject *function) {
         py_release(state->capsule);
     }
     if (PyErr_Occurred()) return NULL;
-    PyObject *capsule = PyObject_CallFunctionObjArgs(serve_triton.make_state, function, NULL);
+    PyObject *tuner = serve_enclosing ? serve_enclosing->tuner : Py_None;
+    PyObject *capsule = PyObject_CallFunctionObjArgs(serve_triton.make_state, function, tuner, NULL);
     if (!capsule) return NULL;
     serve_forget_recent();
     return (serve_state *)PyCapsule_GetPointer(capsule, NULL);

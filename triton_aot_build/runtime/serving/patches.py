@@ -16,7 +16,7 @@ from .catalog import Module
 from .device import defer_compiling
 from .fingerprint import ABSENT
 from .kernels import Kernel
-from .wrappers import call_constexpr_function, heuristics_with_grid, run_heuristics
+from .wrappers import call_constexpr_function, heuristics_with_grid, run_heuristics, with_quick_search
 
 _MOST_KERNELS = 2048
 
@@ -32,6 +32,7 @@ class Patches:
         self._states: dict[int, object] = {}  # capsules, by the id of the jit function that each keeps alive
         self._picking = Picking(native.kernel_of, native.tuning_key)
         self._installed: dict[tuple[type, str], tuple[object, object]] = {}  # ours, and what the class had
+        self._tuners: list[tuple[Any, list[str]]] = []  # with the `arg_names` that each had
         self._jit: Any = None
         self._tune: Any = None
 
@@ -40,7 +41,7 @@ class Patches:
         if any(module not in modules for module in self.modules):
             self._picking.forget()
         self.modules = modules
-        self._states.clear()
+        self._forget_kernels()
         if (JITFunction, "run") not in self._installed:
             self._jit = JITFunction.run
         if (Autotuner, "run") not in self._installed:
@@ -51,9 +52,19 @@ class Patches:
         else:
             self._remove()
 
-    def _state_of(self, function: Any) -> object:
+    def _forget_kernels(self) -> None:
+        self._states.clear()
+        while self._tuners:
+            tuner, names = self._tuners.pop()
+            tuner.arg_names = names
+
+    def _state_of(self, function: Any, tuner: Any) -> object:
+        """`tuner` is the autotuner that is launching it, or None."""
         if len(self._states) >= _MOST_KERNELS:  # a program may define kernels for ever, and a state keeps its own alive
-            self._states.clear()
+            self._forget_kernels()
+        if tuner is not None and type(tuner) is not Autotuner and type(vars(tuner).get("arg_names")) is list:
+            self._tuners.append((tuner, tuner.arg_names))
+            tuner.arg_names = with_quick_search(tuner.arg_names)
         torch: Any = sys.modules.get("torch")
         if hasattr(torch, "nn"):
             self._native.know_torch(torch.Tensor, torch.nn.Parameter)

@@ -1,7 +1,7 @@
 """Quicker equals of the Python that Triton runs around a launch. They are not C, since torch.compile traces them."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from triton.runtime.jit import ConstexprFunction
 
@@ -30,6 +30,15 @@ def _run_with_values(heuristics: Any, args: tuple[Any, ...], kwargs: dict[str, A
     for name, heuristic in heuristics.values.items():
         kwargs[name] = named[name] = heuristic(named.copy())
     return heuristics.fn.run(*args, **kwargs)
+
+
+def with_quick_search(names: list[str]) -> list[str]:
+    """An equal list, in which `in` takes one step.
+
+    A subclass of the autotuner that makes a key as Triton does searches `arg_names` for each argument of each launch.
+    """
+    methods = {"__contains__": frozenset(names).__contains__, "__reduce__": lambda self: (list, (list(self),))}
+    return cast(list[str], type("ParameterNames", (list,), methods)(names))
 
 
 def call_constexpr_function(self: Any, *args: Any, _semantic: Any = None, **kwargs: Any) -> Any:
