@@ -120,12 +120,22 @@ def kernels_values(manifest: Manifest, exported: bool, images_path: str, images_
 
 
 def runtime_source(
-    prefix: str, vendor: str, functions: bool = False, python_module: bool = False, inlined: str = ""
+    prefix: str,
+    vendor: str,
+    kernels: Sequence[Interface],
+    functions: bool = False,
+    python_module: bool = False,
+    inlined: str = "",
 ) -> str:
     """The text of runtime.c. `inlined` is the runtime's text, for a file that must stand alone."""
-    return render(
-        "runtime.c.j2", prefix=prefix, vendor=vendor, functions=functions, python_module=python_module, inlined=inlined
-    )
+    uses = {
+        "DESCRIPTORS": any(argument.rank for kernel in kernels for argument in c_arguments(kernel)[0]),
+        "ESTIMATES": any(kernel.select == "estimate" for kernel in kernels),
+    }
+    has_other_kernels = functions or python_module
+    unused = [feature for feature, used in uses.items() if not used and not has_other_kernels]
+    values = {"functions": functions, "python_module": python_module, "inlined": inlined, "unused": unused}
+    return render("runtime.c.j2", prefix=prefix, vendor=vendor, **values)
 
 
 def runtime_files() -> dict[str, bytes]:

@@ -3,7 +3,9 @@
 enum { RESERVED_SHARED = 1024, ESTIMATE_BITS = 24 };
 #define ESTIMATE_MASK (((uint64_t)1 << ESTIMATE_BITS) - 1)
 
-static inline bool has_estimate(const taot_call *call) { return call->kernel->estimate && call->kernel->estimate->memo; }
+static inline bool has_estimate(const taot_call *call) {
+    return TAOT_USES_ESTIMATES && call->kernel->estimate && call->kernel->estimate->memo;
+}
 
 static inline const taot_instance_model *model_of_instance(const taot_kernel *kernel, const taot_instance *instance) {
     return &kernel->estimate->instances[instance - kernel->instances];

@@ -94,7 +94,7 @@ __attribute__((noinline)) static int launch_with_extras(const taot_call *call, c
     int64_t *doubled_shapes = (int64_t *)__builtin_alloca(sizeof(int64_t) * layout->num_descriptors);
     const taot_extras extras = {maps, doubled_shapes, NULL};
     taot_scope scope;
-    for (uint32_t i = 0; i < layout->num_descriptors; i++) {
+    for (uint32_t i = 0; TAOT_USES_DESCRIPTORS && i < layout->num_descriptors; i++) {
         const triton_aot_tensor *tensor = taot_tensor(call->env.args, layout->descriptors[i].argument);
         TAOT_TRY(prepare_descriptor(call, &layout->descriptors[i], maps + 16 * i));
         doubled_shapes[i] = 2 * tensor->shape[tensor->rank - 1];
@@ -146,7 +146,7 @@ static int check_pick(taot_call *call, const taot_pick *pick) {
     uint32_t grid[3] = {0, 0, 0};
     TAOT_TRY(prepare_pick(call, pick, grid, &resident));
     if (grid[0] == 0) return 0;
-    for (uint32_t i = 0; i < layout->num_descriptors; i++) {
+    for (uint32_t i = 0; TAOT_USES_DESCRIPTORS && i < layout->num_descriptors; i++) {
         const taot_descriptor *descriptor = &layout->descriptors[i];
         TAOT_TRY(check_descriptor(call, descriptor, taot_tensor(call->env.args, descriptor->argument)));
     }

@@ -4,6 +4,23 @@
 #include "host_program.h"
 #include "call.h"
 
+/* A library whose kernels have none of these compiles sooner without their code. */
+#ifndef TAOT_USES_DESCRIPTORS
+#define TAOT_USES_DESCRIPTORS 1
+#endif
+#ifndef TAOT_USES_ESTIMATES
+#define TAOT_USES_ESTIMATES 1
+#endif
+
+/* For code that no ordinary call runs, since optimising it fully would slow every small build. */
+#ifdef __clang__
+#define TAOT_BEGIN_RARELY_RUN
+#define TAOT_END_RARELY_RUN
+#else
+#define TAOT_BEGIN_RARELY_RUN _Pragma("GCC push_options") _Pragma("GCC optimize(\"Og\")")
+#define TAOT_END_RARELY_RUN _Pragma("GCC pop_options")
+#endif
+
 /* Each file may use those above it. */
 #include "errors.c"
 
@@ -23,27 +40,24 @@ typedef char tables_cover_every_device[TAOT_COUNT(devices) == TAOT_MAX_DEVICES ?
 #include "dispatch.c"
 #include "scratch.c"
 
+TAOT_BEGIN_RARELY_RUN
 #include "explain.c"
+#include "constants.c"
+TAOT_END_RARELY_RUN
+
 #include "launch.c"
 #include "estimate.c"
-#include "constants.c"
 #include "tuned.c"
 #include "preference.c"
 #include "files.c"
 
-/* No ordinary call runs these, and optimising them fully would slow every small build. */
-#ifndef __clang__
-#pragma GCC push_options
-#pragma GCC optimize("O1")
-#endif
+TAOT_BEGIN_RARELY_RUN
 #include "recording.c"
 #include "tuning_memory.c"
 #include "tuning.c"
 #include "tuning_format.c"
 #include "saved_tuning.c"
-#ifndef __clang__
-#pragma GCC pop_options
-#endif
+TAOT_END_RARELY_RUN
 
 TAOT_COLD static int blame(const char *name, int status) {
     const taot_text cause = last_error;
@@ -94,7 +108,7 @@ TAOT_COLD static int run_another(taot_call *call, taot_pick failed, int status, 
 static inline bool is_tuning(int64_t algo) { return algo == TAOT_TUNE || algo == TAOT_RETUNE; }
 
 static inline int pick_in_build(taot_call *call, int64_t algo, taot_pick *pick) {
-    if (TAOT_RARELY(call->kernel->has_descriptors)) TAOT_TRY(check_ranks(call));
+    if (TAOT_USES_DESCRIPTORS && TAOT_RARELY(call->kernel->has_descriptors)) TAOT_TRY(check_ranks(call));
     if (!(call->selected = find_case(call))) return explain_no_case(call);
     int64_t first_try = algo == TAOT_ANY_ALGO ? preferred_algo(call) : algo;
     return TAOT_RARELY(!pick_among(call, instances_of(call, first_try), pick)) ? pick_another(call, algo, pick) : 0;

@@ -34,7 +34,7 @@ def configure(
         functions.append(function.interface)
         for warning in function.warnings:
             warn(f"triton_add_function({function.interface.call.name}): {warning}")
-    runtime = sources.runtime_source(library.prefix, library.vendor, bool(functions), library.python_module)
+    runtime = sources.runtime_source(library.prefix, library.vendor, interfaces, bool(functions), library.python_module)
     if library.python_module:
         write_if_changed(folder.path / f"{library.target}.pyi", python_module.type_stub(interfaces, functions))
     write_if_changed(folder.spec, library.to_json())

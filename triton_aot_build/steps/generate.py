@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 
-from ..codegen import python_module, sources
 from ..model import manifest
 from ..model.jobs import capsule_digest
 from ..model.manifest import Extent, FunctionManifest, KernelManifest, Manifest
@@ -12,6 +11,7 @@ from ..planning.config_notices import selection_notices
 from ..planning.functions import CheckedFunction, assemble_function
 from ..planning.plan import Plan
 from ..planning.serving import servables
+from ..spec.library import Library
 from ..support import records
 from ..support.files import digest, write_if_changed
 from . import recorded
@@ -44,22 +44,7 @@ def generate(folder: Folder, say: Callable[[str], None], may_compile: bool = Tru
         served,
         servables(every_plan, [*kernels, *served], loaded.backend_options) if library.python_module else (),
     )
-    images = folder.path / manifest.IMAGES_FILE
-    interfaces = [kernel.interface for kernel in kernels]
-    headers = sources.headers_of(built)
-    if library.python_module:
-        source = python_module.kernels_source(built, str(images), digest(blob))
-        stub = python_module.type_stub(interfaces, [function.interface for function in functions])
-        write_if_changed(folder.path / f"{library.target}.pyi", stub)
-    else:
-        source = sources.kernels_source(built, library.exported, str(images), digest(blob))
-
-    _write_capsules(folder, every_plan)
-    write_if_changed(images, blob)
-    write_if_changed(folder.path / manifest.MANIFEST_FILE, records.dumps(built))
-    for name, text in headers.items():
-        write_if_changed(folder.include / name, text)
-    write_if_changed(folder.kernels_source, source)
+    _write_outputs(folder, library, built, blob, every_plan)
     shutil.rmtree(folder.scratch, ignore_errors=True)  # what killed builds left
     for notice in loaded.notices:
         say(f"{library.target}: {notice}")
@@ -75,6 +60,26 @@ def generate(folder: Folder, say: Callable[[str], None], may_compile: bool = Tru
         for line in _function_lines(*pair):
             say(f"{library.prefix}_{line}")
     return built
+
+
+def _write_outputs(folder: Folder, library: Library, built: Manifest, blob: bytes, plans: list[Plan]) -> None:
+    from ..codegen import python_module, sources  # slow, and a load step that finds a compile missing stops before this
+
+    images = folder.path / manifest.IMAGES_FILE
+    headers = sources.headers_of(built)
+    if library.python_module:
+        source = python_module.kernels_source(built, str(images), digest(blob))
+        interfaces = [each.interface for each in built.kernels], [each.interface for each in built.functions]
+        write_if_changed(folder.path / f"{library.target}.pyi", python_module.type_stub(*interfaces))
+    else:
+        source = sources.kernels_source(built, library.exported, str(images), digest(blob))
+
+    _write_capsules(folder, plans)
+    write_if_changed(images, blob)
+    write_if_changed(folder.path / manifest.MANIFEST_FILE, records.dumps(built))
+    for name, text in headers.items():
+        write_if_changed(folder.include / name, text)
+    write_if_changed(folder.kernels_source, source)
 
 
 def _function_lines(checked: CheckedFunction, function: FunctionManifest) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """What CMake runs. Each step imports only what it needs: a build starts one process for every core."""
 
+import gc
 import json
 import os
 import sys
@@ -101,4 +102,7 @@ def main(step: str, *arguments: str) -> int:
     return 0
 
 
-sys.exit(main(*sys.argv[1:]))
+gc.set_threshold(100_000)  # a step makes many objects that last, and hardly any garbage
+status = main(*sys.argv[1:])
+gc.freeze()  # which spares the collections at exit
+sys.exit(status)

@@ -17,6 +17,7 @@ def contents_of(folder: Folder) -> dict[str, bytes]:
     # The assembler searches every include folder for it, and may meet another library's there.
     images_name = f"{prefix}.{IMAGES_FILE}"
     cmake_lists = Template(Path(__file__).with_name("CMakeLists.txt.in").read_text())
+    interfaces = [kernel.interface for kernel in manifest.kernels]
     texts = {
         "CMakeLists.txt": cmake_lists.safe_substitute(
             prefix=prefix,
@@ -26,7 +27,7 @@ def contents_of(folder: Folder) -> dict[str, bytes]:
         ),
         **{f"include/{name}": text for name, text in sources.headers_of(manifest).items()},
         "kernels.c": sources.kernels_source(manifest, exported, images_name, digest(images)),
-        "runtime.c": sources.runtime_source(prefix, manifest.vendor, bool(manifest.functions)),
+        "runtime.c": sources.runtime_source(prefix, manifest.vendor, interfaces, bool(manifest.functions)),
     }
     runtime = {
         f"runtime/{name}": content

@@ -23,13 +23,14 @@ def amalgamate(manifest: Manifest, images: bytes) -> str:
             guarded.add(path)
         return _LOCAL_INCLUDE.sub(lambda include: inlined((path.parent / include[1]).resolve()), text)
 
+    interfaces = [kernel.interface for kernel in manifest.kernels]
     kernels = sources.render(
         "triton_tools/kernels.c.j2",
         **sources.kernels_values(manifest, exported=False, images_path="", images_digest=""),
-        header=sources.header(manifest.prefix, [kernel.interface for kernel in manifest.kernels]),
+        header=sources.header(manifest.prefix, interfaces),
         arithmetic=inlined(RUNTIME_DIR.resolve() / "estimate.h"),
         images=images,
     )
     return kernels + sources.runtime_source(
-        manifest.prefix, manifest.vendor, inlined=inlined(RUNTIME_DIR.resolve() / "runtime.c")
+        manifest.prefix, manifest.vendor, interfaces, inlined=inlined(RUNTIME_DIR.resolve() / "runtime.c")
     )
