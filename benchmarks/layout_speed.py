@@ -3,7 +3,7 @@
     PYTHONPATH=tests python benchmarks/layout_speed.py [set...]
 
 The sets are in layouts/. blind.py was written by a model that had not seen how variants are chosen, and the analysis
-has not been changed for it. held_out.py began the same way, but three of its calls have since led to changes.
+has not been changed for it. The held-out sets began the same way, but some of their calls have led to changes.
 """
 
 import argparse
@@ -26,6 +26,7 @@ SETS = {
     "main": "cases.cases",
     "held-out": "held_out.cases",
     "held-out-2": "held_out_2.cases",
+    "held-out-3": "held_out_3.cases",
     "blind": "blind.cases",
     "multiples-of-8": "cases.multiples_of_8",
 }

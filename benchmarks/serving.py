@@ -18,7 +18,7 @@ WORK = REPOSITORY / "build/serving-benchmark"
 PROGRAM = [sys.executable, SOURCES / "launchers.py"]
 MOST_FIRST_CALL_SECONDS, MOST_MISS_MICROSECONDS = 0.1, 2
 MOST_OF_JIT = {"4 arguments": 0.4, "40 arguments": 0.3, "chunk_gated_delta_rule": 0.5}
-ROUNDS = 21
+ROUNDS = 61
 
 
 def prepare():

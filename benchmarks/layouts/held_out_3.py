@@ -1,13 +1,10 @@
-"""Calls that were written without sight of how variants are chosen, or of which ones they get.
-
-They stay a blind test only while the analysis is not changed for their sake.
-"""
+"""More calls that were written without sight of how variants are chosen, and that have since led to changes."""
 
 from functools import partial
 
 import torch
 
-from . import blind_kernels as kernels
+from . import held_out_3_kernels as kernels
 from .held_out import randn
 from .held_out_2 import randint
 

@@ -1,4 +1,4 @@
-"""Kernels of blind.py, with their launchers, which return what they compute."""
+"""Kernels of held_out_3.py, with their launchers, which return what they compute."""
 
 import torch
 import triton
