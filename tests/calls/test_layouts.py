@@ -73,6 +73,13 @@ def test_a_tile_that_wraps_round_a_small_size_keeps_to_copies_that_l1_holds(ops,
         assert (copy_widths(ptx) == {16} and "ld.global" not in ptx) == is_widest
 
 
+@pytest.mark.on_device(LAYOUTS)
+def test_a_small_size_keeps_the_only_variant_that_can_run_it(ops, gpu):
+    a, b, out = np.ones((64, 128), np.float16), np.ones((128, 8), np.float16), gpu.output(1 + 64 * 8, np.float16)
+    ops.two_promises(gpu.array(a), gpu.array(b), out.address + 2, 8)
+    assert (out.get()[1:] == 128).all()
+
+
 @pytest.mark.on_device(LAYOUTS, only="emulator")
 def test_an_odd_scratch_row_leaves_the_loop_wide(ops, gpu, project):
     x, out = np.arange(50 * 64).reshape(50, 64) % 5, gpu.output((2, 65))

@@ -183,6 +183,9 @@ def test_heuristics_keep_a_run_of_their_own_and_refuse_a_second_grid(project, gp
         kernel.run = lambda *args, **kwargs: grids.append(kwargs["grid"]) or run(*args, **kwargs)
         launch(*arguments)
         assert grids == [(4,)] and (out.get() == scaled(64)).all()
+        kernel.run = triton.heuristics({"BLOCK": lambda named: grids.append("another's") or 16})(shop.scale).run
+        launch(*arguments)
+        assert grids[1:] == ["another's"]
 
 
 def test_a_config_is_read_at_each_launch_and_may_not_repeat_a_keyword(project, gpu):

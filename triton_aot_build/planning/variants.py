@@ -47,9 +47,10 @@ def with_large_sizes(variants: Sequence[Variant], usages: Iterable[Usage]) -> tu
     hints = [promises(variant.entries) for variant in variants]
 
     def large_sizes(position: int) -> Iterable[str]:
+        stand_ins = [each for each in hints[position + 1 :] if implies(hints[position], each)]  # for all its calls
         for widest in copies:
             layout = {name: ONE for name, value in widest.items() if value == ONE}
-            has_narrower = any(implies(each, layout) and not implies(each, widest) for each in hints[position + 1 :])
+            has_narrower = any(implies(each, layout) and not implies(each, widest) for each in stand_ins)
             if implies(hints[position], widest) and has_narrower:
                 yield from (name for name in widest.keys() - layout.keys() if hints[position][name] < 16)
 

@@ -1,6 +1,7 @@
 """What a kernel's tile loads and stores need of its arguments to be wide, and what they cost when they are not."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeAlias
@@ -222,7 +223,10 @@ def _with_narrow_pixels(sizes: dict[Tile, int]) -> dict[Tile, int]:
         directions = tuple(narrow if each == tile.along_pixels else each for each in tile.directions)
         return replace(tile, directions=directions, along_pixels=narrow)
 
-    return {narrowed(tile): size for tile, size in sizes.items()}
+    merged: Counter[Tile] = Counter()
+    for tile, size in sizes.items():
+        merged[narrowed(tile)] += size
+    return merged
 
 
 def _only_accumulates(flow: Dataflow) -> bool:

@@ -32,7 +32,7 @@ class Patches:
         self._states: dict[int, object] = {}  # capsules, by the id of the jit function that each keeps alive
         self._picking = Picking(native.kernel_of, native.tuning_key)
         self._installed: dict[tuple[type, str], tuple[object, object]] = {}  # ours, and what the class had
-        self._tuners: list[tuple[Any, list[str]]] = []  # with the `arg_names` that each had
+        self._tuners: list[tuple[Any, list[str], list[str]]] = []  # each with its own `arg_names`, and ours
         self._jit: Any = None
         self._tune: Any = None
 
@@ -55,16 +55,17 @@ class Patches:
     def _forget_kernels(self) -> None:
         self._states.clear()
         while self._tuners:
-            tuner, names = self._tuners.pop()
-            tuner.arg_names = names
+            tuner, theirs, ours = self._tuners.pop()
+            if tuner.arg_names is ours:
+                tuner.arg_names = theirs
 
     def _state_of(self, function: Any, tuner: Any) -> object:
         """`tuner` is the autotuner that is launching it, or None."""
         if len(self._states) >= _MOST_KERNELS:  # a program may define kernels for ever, and a state keeps its own alive
             self._forget_kernels()
         if tuner is not None and type(tuner) is not Autotuner and type(vars(tuner).get("arg_names")) is list:
-            self._tuners.append((tuner, tuner.arg_names))
-            tuner.arg_names = with_quick_search(tuner.arg_names)
+            theirs, tuner.arg_names = tuner.arg_names, with_quick_search(tuner.arg_names)
+            self._tuners.append((tuner, theirs, tuner.arg_names))
         torch: Any = sys.modules.get("torch")
         if hasattr(torch, "nn"):
             self._native.know_torch(torch.Tensor, torch.nn.Parameter)

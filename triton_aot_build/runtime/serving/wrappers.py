@@ -17,7 +17,8 @@ def heuristics_with_grid(self: Any, grid: Any) -> Callable[..., Any]:
     """Stands in for `Heuristics.__getitem__`. It skips the call of `run`, which copies all the keywords twice."""
 
     def launch(*args: Any, **kwargs: Any) -> Any:
-        if getattr(self.run, "__func__", None) is not run_heuristics or "grid" in kwargs or "warmup" in kwargs:
+        is_our_run = type(self).run is run_heuristics and "run" not in self.__dict__
+        if not is_our_run or "grid" in kwargs or "warmup" in kwargs:
             return self.run(*args, grid=grid, warmup=False, **kwargs)
         kwargs["grid"], kwargs["warmup"] = grid, False
         return _run_with_values(self, args, kwargs)
