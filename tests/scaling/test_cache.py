@@ -144,7 +144,6 @@ def test_the_key_covers_every_file_of_ours_that_a_compile_imports():
     imported = set(run(sys.executable, "-c", probe).stdout.splitlines())
     names = {name for name, path in package_files() if path in imported and not name.endswith("__init__.py")}
     assert "compiler/backend.py" in names
-    # The package's own __init__.py brings these in, and no compile calls them.
-    unused = {"spec/function.py", "spec/kernel.py", "spec/recorded.py", "support/version.py"}
+    unused = {"support/version.py"}  # which only a bug report names
     unused |= {"model/functions.py", "model/program.py", "model/serving.py"}  # parts of the manifest that no job holds
     assert {name for name in names if not SHAPES_A_RESULT.fullmatch(name)} == unused
