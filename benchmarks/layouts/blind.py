@@ -9,22 +9,12 @@ from itertools import accumulate
 import torch
 
 from . import blind_kernels as kernels
+from .case_list import CaseList
 from .held_out import randn
 from .held_out_2 import randint
 
-CASES = []
-
-
-def called_with(*rows):
-    """Adds a case for each row of arguments. The other sets' decorators fill their own lists."""
-
-    def register(function):
-        for row in rows:
-            label = ", ".join(map("{} {}".format, function.__code__.co_varnames, row))
-            CASES.append((f"{function.__name__}: {label}", partial(function, *row)))
-        return function
-
-    return register
+CASES = CaseList()
+called_with = CASES.called_with
 
 
 def sequences(count, longest):

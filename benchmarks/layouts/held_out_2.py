@@ -1,25 +1,13 @@
 """More calls that were written without sight of how variants are chosen, and that have since led to changes."""
 
-from functools import partial
-
 import torch
 
 from . import held_out_2_kernels as kernels
+from .case_list import CaseList
 from .held_out import randn
 
-CASES = []
-
-
-def called_with(*rows):
-    """Makes a case of each row of arguments, labelled with their names."""
-
-    def register(function):
-        for row in rows:
-            named = (f"{name} {value}" for name, value in zip(function.__code__.co_varnames, row, strict=False))
-            CASES.append((f"{function.__name__}: {', '.join(named)}", partial(function, *row)))
-        return function
-
-    return register
+CASES = CaseList()
+called_with = CASES.called_with
 
 
 def randint(low, high, *shape, dtype=torch.int64):

@@ -1,26 +1,14 @@
 """More calls that were written without sight of how variants are chosen, and that have since led to changes."""
 
-from functools import partial
-
 import torch
 
 from . import held_out_3_kernels as kernels
+from .case_list import CaseList
 from .held_out import randn
 from .held_out_2 import randint
 
-CASES = []
-
-
-def called_with(*rows):
-    """Adds a case to this set for each row of arguments."""
-
-    def register(function):
-        for row in rows:
-            label = ", ".join(f"{function.__code__.co_varnames[i]} {value}" for i, value in enumerate(row))
-            CASES.append((f"{function.__name__}: {label}", partial(function, *row)))
-        return function
-
-    return register
+CASES = CaseList()
+called_with = CASES.called_with
 
 
 @called_with((192, "queries"), (1843, "values"))

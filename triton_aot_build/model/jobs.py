@@ -74,7 +74,7 @@ class Usage:
     exact_ones: tuple[tuple[str, ...], ...] = ()  # sets that give the JIT's result at 1 only as constants
     rare_calls: tuple[Guess, ...] = ()  # all tensors transposed; a narrow operand and a round depth; convolutions
     one_trip: Guess | None = None  # a matrix product of depth 1
-    wrapping_copies: tuple[Assumptions, ...] = ()  # see Traffic.wrapping_copies
+    wrapping: tuple[tuple[str, ...], ...] = ()  # each size that an operand wraps round, with the stride along it
     for_calls: dict[str, Guess] = field(default_factory=dict)  # the least that each of `Job.calls` needs
 
 

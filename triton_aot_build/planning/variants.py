@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ..model.jobs import Job, Usage
 from ..model.manifest import Binary, Variant
 from ..spec.archs import Arch
-from ..spec.hints import ONE, Assumptions, implies
+from ..spec.hints import MULTIPLES, ONE, Assumptions, implies
 from ..spec.signature import promises
 from .instances import InstanceSpec
 from .specialisation import with_hints
@@ -39,22 +39,27 @@ class InstancePlan:
 
 
 def with_large_sizes(variants: Sequence[Variant], usages: Iterable[Usage]) -> tuple[Variant, ...]:
-    """Has small sizes pass over the variants that copy 16 bytes at a time from a tile which wraps round them.
+    """Has an operand's tile that wraps round a small size run as under the JIT, which calls 8 or 24 odd.
 
-    Such a tile reads the same few lines many times, and those copies bypass L1, where narrower ones would find them.
+    Such a tile reads the same few lines many times. The JIT's narrow loads find them in L1, which wide copies bypass.
     """
-    copies = [copy for usage in usages for copy in usage.wrapping_copies]
+    wrapping = [each for usage in usages for each in usage.wrapping]
     hints = [promises(variant.entries) for variant in variants]
 
-    def large_sizes(position: int) -> Iterable[str]:
-        stand_ins = [each for each in hints[position + 1 :] if implies(hints[position], each)]  # for all its calls
-        for widest in copies:
-            layout = {name: ONE for name, value in widest.items() if value == ONE}
-            has_narrower = any(implies(each, layout) and not implies(each, widest) for each in stand_ins)
-            if implies(hints[position], widest) and has_narrower:
-                yield from (name for name in widest.keys() - layout.keys() if hints[position][name] < 16)
+    def may_skip(position: int, size: str, stride: str) -> bool:
+        assumes, layout = hints[position], {stride: ONE} if stride else {}
+        on_odd_sizes = [each for each in hints[position + 1 :] if size not in each]
+        return (
+            assumes.get(size) in MULTIPLES[1:]
+            and implies(assumes, layout)
+            and any(implies(each, layout) for each in on_odd_sizes)
+            and any(implies(assumes, each) for each in on_odd_sizes)  # so every call that skips it finds another
+        )
 
-    return tuple(replace(each, large_sizes=tuple(sorted(set(large_sizes(at))))) for at, each in enumerate(variants))
+    return tuple(
+        replace(variant, large_sizes=tuple(sorted({size for size, stride in wrapping if may_skip(at, size, stride)})))
+        for at, variant in enumerate(variants)
+    )
 
 
 def excess(binary: Binary, arch: Arch) -> str:

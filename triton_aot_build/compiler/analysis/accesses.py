@@ -177,12 +177,11 @@ class Traffic:
         widest = max(tile.element_size for tile in stores)
         return needs_of((tile for tile in stores if tile.element_size == widest), known)
 
-    def wrapping_copies(self) -> Iterator[Assumptions]:
-        """For each size that an operand's tile wraps round, what a variant assumes if it copies 16 bytes along it."""
+    def wrapping(self) -> Iterator[tuple[str, str]]:
+        """Each size that a loop's operand wraps round, with the stride along it, if it has one."""
         for tile in self.tiles:
             for direction in tile.directions if tile.use != "other" and tile.in_a_loop else ():
-                unit = {direction.stride: ONE} if direction.stride else {}
-                yield from (unit | {name: WIDEST // tile.element_size} for name in sorted(direction.wraps_at))
+                yield from ((size, direction.stride) for size in sorted(direction.wraps_at))
 
     def _sizes_only_of(self, tiles: Collection[Tile], known: Assumptions) -> set[str]:
         others = [tile for tile in self.tiles if tile not in tiles]

@@ -123,7 +123,7 @@ def analyse(
         exact_ones=exact_ones,
         rare_calls=tuple(map(ranking.guess, filter(None, rare_calls))),
         one_trip=ranking.guess(one_trip) if one_trip else None,
-        wrapping_copies=tuple(traffic.wrapping_copies()) if arch.vendor == "cuda" else (),
+        wrapping=tuple(traffic.wrapping()) if arch.vendor == "cuda" else (),
         for_calls={text: ranking.guess(needed_by(call)) for text, call in recorded.items()},
     )
 
