@@ -20,7 +20,7 @@ import triton
 from layouts.launches import Launch, catching
 from measuring import Report, gpu_microseconds, on_current_stream
 from support.library import Library
-from support.projects import new_project
+from support.projects import REPOSITORY, new_project
 
 SETS = {
     "main": "cases.cases",
@@ -49,7 +49,7 @@ def build(calls, root):
     for (module, kernel, keywords), name in names.items():
         source.append(f"from {module} import {kernel}\n{name} = innermost({kernel})")
         body.append(
-            f'triton_add_kernel({name} SOURCE shim.py PYTHON_PATH "{Path(__file__).resolve().parent}" {keywords})'
+            f'triton_add_kernel({name} SOURCE shim.py PYTHON_PATH "{REPOSITORY}/benchmarks" "{REPOSITORY}" {keywords})'
         )
     body.append(f"triton_link_kernels(ops KERNELS {' '.join(names.values())} ARCHS 90)")
     project = new_project(root, "\n".join(body), {"shim.py": "\n".join(source)})
@@ -100,6 +100,7 @@ def measure(report, title, cases, ops, names):
 
 
 def main():
+    sys.path.append(str(REPOSITORY))  # for the example's matmul
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=list(SETS))
     parser.add_argument("--warm", type=int, help="only fill the JIT's cache, for this share of the cases")

@@ -3,6 +3,7 @@
 from functools import partial
 
 import torch
+import triton
 
 from . import kernels
 
@@ -43,6 +44,15 @@ def products():
     yield "batched q @ k.T", lambda: kernels.matmul(randn(32, 1000, 128), randn(32, 1000, 128).mT)
 
 
+def example_product(m, n, k, layout):
+    from example_project.kernels import matmul
+
+    a, b, out = (matrix(*shape, flag == "T") for shape, flag in zip(((m, k), (k, n), (m, n)), layout, strict=True))
+    matmul[lambda c: (triton.cdiv(m, c["BM"]) * triton.cdiv(n, c["BN"]),)](
+        a, b, out, m, n, k, *a.stride(), *b.stride(), *out.stride()
+    )
+
+
 def multiples_of_8():
     for *sizes, layout in (
         (4096, 4096, 4088, "NNN"),
@@ -51,6 +61,7 @@ def multiples_of_8():
         (1000, 1000, 4096, "TNN"),
         (2056, 2056, 2056, "NNN"),
     ):
+        yield "{} x {} x {}, {}, the example's".format(*sizes, layout), partial(example_product, *sizes, layout)
         for width in (256, 128):
             label = "{} x {} x {}, {}, tiles of 128 x {}".format(*sizes, layout, width)
             yield label, partial(product, *sizes, layout, tile_width=width)
