@@ -16,8 +16,12 @@ def matrix(rows, cols, transposed):
     return randn(cols, rows).T if transposed else randn(rows, cols)
 
 
+def matrices(m, n, k, layout):
+    return [matrix(*shape, flag == "T") for shape, flag in zip(((m, k), (k, n), (m, n)), layout, strict=True)]
+
+
 def product(m, n, k, layout, bias=False, tile_width=128):
-    a, b, out = (matrix(*shape, flag == "T") for shape, flag in zip(((m, k), (k, n), (m, n)), layout, strict=True))
+    a, b, out = matrices(m, n, k, layout)
     kernels.matmul(a, b, randn(n) if bias else None, out, tile_width)
 
 
@@ -47,7 +51,7 @@ def products():
 def example_product(m, n, k, layout):
     from example_project.kernels import matmul
 
-    a, b, out = (matrix(*shape, flag == "T") for shape, flag in zip(((m, k), (k, n), (m, n)), layout, strict=True))
+    a, b, out = matrices(m, n, k, layout)
     matmul[lambda c: (triton.cdiv(m, c["BM"]) * triton.cdiv(n, c["BN"]),)](
         a, b, out, m, n, k, *a.stride(), *b.stride(), *out.stride()
     )

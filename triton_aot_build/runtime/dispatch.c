@@ -40,6 +40,12 @@ static inline uint64_t broken(const taot_call *call, const taot_variant *variant
     return call->kernel->masks[variant->assumes + word] & ~call->facts[word].u;
 }
 
+static inline bool meets(const taot_call *call, const taot_variant *variant) {
+    uint64_t any = 0;
+    for (uint32_t word = 0; word < call->kernel->mask_words; word++) any |= broken(call, variant, word);
+    return !any;
+}
+
 /* A multiple of 16 does not count, since the JIT would run such a variant on it too. */
 static inline bool has_a_small_size(const taot_call *call, const taot_variant *variant) {
     for (uint32_t left = variant->large_sizes; TAOT_RARELY(left); left &= left - 1) {
@@ -51,9 +57,7 @@ static inline bool has_a_small_size(const taot_call *call, const taot_variant *v
 
 static inline const taot_variant *matching_variant(const taot_call *call, const taot_instance *instance) {
     for (EACH(taot_variant, variant, call->kernel->variants, instance->variants)) {
-        uint64_t any = 0;
-        for (uint32_t word = 0; word < call->kernel->mask_words; word++) any |= broken(call, variant, word);
-        if (!any && !has_a_small_size(call, variant)) return variant;
+        if (meets(call, variant) && !has_a_small_size(call, variant)) return variant;
     }
     return NULL;
 }

@@ -148,11 +148,9 @@ TAOT_COLD static int explain_no_pick(taot_call *call, int64_t algo) {
 
 /* It is none if the call could have run a fast variant, and passed it over. */
 static bool is_a_fallback(const taot_call *call, const taot_pick *pick) {
-    const taot_variant *faster = pick->variant->fallback ? nearest_variant(call, pick->instance, true) : NULL;
-    for (uint32_t word = 0; faster && word < call->kernel->mask_words; word++) {
-        if (broken(call, faster, word)) return true;
-    }
-    return pick->variant->fallback && !faster;
+    if (!pick->variant->fallback) return false;
+    const taot_variant *faster = nearest_variant(call, pick->instance, true);
+    return !faster || !meets(call, faster);
 }
 
 /* Adds nothing unless the pick is a fallback. */

@@ -185,14 +185,14 @@ class Traffic:
 
     def _sizes_only_of(self, tiles: Collection[Tile], known: Assumptions) -> set[str]:
         others = [tile for tile in self.tiles if tile not in tiles]
-        return _bounds_of(tiles, known) - _bounds_of(others, known) - needs_of(others, known).keys()
+        return bounds_of(tiles, known) - bounds_of(others, known) - needs_of(others, known).keys()
 
 
 def _without_multiples(known: Assumptions, names: Collection[str]) -> Assumptions:
     return {name: value for name, value in known.items() if name not in names or value == ONE}
 
 
-def _bounds_of(tiles: Iterable[Tile], known: Assumptions) -> set[str]:
+def bounds_of(tiles: Iterable[Tile], known: Assumptions) -> set[str]:
     return {name for tile in tiles if (direction := tile.direction(known)) for name in direction.bounds}
 
 

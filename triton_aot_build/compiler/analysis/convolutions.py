@@ -4,10 +4,10 @@ Such a kernel divides a flat index into the rows and columns of an image. A thre
 for dozens of pixels and runs out of registers, which the widths of its accesses do not show.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from ...spec.hints import Assumptions
-from .accesses import Tile, Traffic, needs_of
+from .accesses import Tile, Traffic, bounds_of, needs_of
 from .likely_calls import Call
 
 
@@ -26,20 +26,24 @@ def convolution_variants(
         for axis, name in tile.long_bounds
         if tile.along_pixels is None or axis != tile.along_pixels.axis
     }
-    if units := next((each.facts for each in layouts if _all_run(images, each.facts, along_pixels=True)), None):
+    if units := _likeliest(layouts, images, along_pixels=True):
         found += [each | _round(channels, aligned) for each in (needs_of(images, units), on_odd_sizes)]
     # Channels last: a network's first layer reads three channels, and writes a round number of them.
-    units = next((each.facts for each in layouts if _all_run(images, each.facts, along_pixels=False)), None)
+    units = _likeliest(layouts, images, along_pixels=False)
     if units and traffic.has_products:
-        depth = {name for tile in traffic.main_tiles if (way := tile.direction(units)) for name in way.bounds}
+        depth = bounds_of(traffic.main_tiles, units)
         known = {name: value for name, value in aligned.items() if name not in depth} | units
         needed, pixels = needs_of(traffic.tiles, known), dict.fromkeys(sorted(set(sizes) - channels - depth), 16)
         found += [needed, needed | pixels]
     return found
 
 
-def _all_run(images: Iterable[Tile], units: Assumptions, along_pixels: bool) -> bool:
-    return all((way := tile.direction(units)) and (way == tile.along_pixels) == along_pixels for tile in images)
+def _likeliest(layouts: Sequence[Call], images: Sequence[Tile], along_pixels: bool) -> Assumptions | None:
+    """The first layout in which every image is contiguous along its pixels, or else along its channels."""
+    for _, units in layouts:
+        if all((way := tile.direction(units)) and (way == tile.along_pixels) == along_pixels for tile in images):
+            return units
+    return None
 
 
 def _round(names: Collection[str], aligned: Assumptions) -> Assumptions:

@@ -2,11 +2,11 @@
 
 import heapq
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from ...model.jobs import Guess
 from ...spec.hints import ONE, Assumptions, as_bits
-from .accesses import Traffic, needs_of
+from .accesses import Tile, Traffic, needs_of
 from .likely_calls import Call
 
 _SHORTLIST = 56
@@ -36,15 +36,13 @@ class Ranking:
 
     def of_inputs(self, facts: Assumptions) -> Assumptions:
         """All that the call allows of the main tensors that are read."""
-        inputs = [tile for tile in self._traffic.main_tiles if tile.is_load]
-        return needs_of(inputs, self._traffic.for_any_row_count(facts)) | self._unexplained_in(facts)
+        return self._needs_of((tile for tile in self._traffic.main_tiles if tile.is_load), facts)
 
     def without_each_input(self, facts: Assumptions) -> list[Assumptions]:
         """For each main tensor that is read, all that the call allows of the others."""
         inputs = dict.fromkeys(tile.pointers for tile in self._traffic.main_tiles if tile.is_load)
-        unexplained, facts = self._unexplained_in(facts), self._traffic.for_any_row_count(facts)
         others = ([tile for tile in self._traffic.tiles if tile.pointers != pointers] for pointers in inputs)
-        return [needs_of(tiles, facts) | unexplained for tiles in others]
+        return [self._needs_of(tiles, facts) for tiles in others]
 
     def rank(self, calls: Sequence[Call], built: Sequence[Assumptions]) -> list[Guess]:
         """What adds most to the variants that are `built` anyway, the most valuable first."""
@@ -80,6 +78,9 @@ class Ranking:
         return round(
             self._traffic.cost(assumes | self._fixed, facts) * (_WITHOUT_AN_UNEXPLAINED if lacks_one else 1), 6
         )
+
+    def _needs_of(self, tiles: Iterable[Tile], facts: Assumptions) -> Assumptions:
+        return needs_of(tiles, self._traffic.for_any_row_count(facts)) | self._unexplained_in(facts)
 
     def _unexplained_in(self, facts: Assumptions) -> Assumptions:
         return {name: facts[name] for name in self._unexplained if name in facts}
