@@ -148,7 +148,7 @@ def convolve(p, q, s, u, v, w, x, y, p0, p1, p2, p3, q0, q1, q2, s0, s1, s2, s3)
 
 @triton.jit
 def pool(p, s, u, v, p0, p1, p2, s0, s1, s2):
-    """Sums squares of 2 x 2 pixels, in u channels, into rows of v."""
+    """Sums each block of 2 x 2 pixels, in u channels, into rows of v."""
     pixels, channels = tl.program_id(0) * 32 + tl.arange(0, 32)[:, None], tl.arange(0, 64)[None, :]
     row, col, total = pixels // v, pixels % v, tl.zeros((32, 64), tl.float32)
     for corner in tl.static_range(4):
