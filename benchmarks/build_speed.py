@@ -56,6 +56,30 @@ def build(project, cores, cache):
     return Build(seconds, usage.ru_maxrss / 1024, variants, f"configure {configured - start:.2f}, {stages(project)}")
 
 
+def warm_build(project, cores, cache, prepare=lambda: None):
+    """The median of three, each in a folder that has never been built in."""
+    builds = []
+    for _ in range(3):
+        prepare()
+        project.build_dir = Path(tempfile.mkdtemp(dir=cache.parent))
+        builds.append(build(project, cores, cache))
+    return sorted(builds, key=lambda each: each.seconds)[1]
+
+
+def less_warm_builds(project, cores, cache, cold):
+    """With every compile in the cache, but not the whole library."""
+
+    def move_the_sources():
+        project.source = project.source.rename(tempfile.mkdtemp(dir=cache.parent))
+
+    moved = warm_build(project, cores, cache, move_the_sources)
+    row(f"Warm / cold, with the sources at a new path ({moved.stages})", moved.seconds / cold.seconds, " x")
+    project.write("kernels.py", "import time\n" + (project.source / "kernels.py").read_text())
+    build(project, cores, cache)
+    imported = warm_build(project, cores, cache)
+    row(f"Warm / cold, if the file is not self-contained ({imported.stages})", imported.seconds / cold.seconds, " x")
+
+
 def stages(project):
     """From Ninja's log. Stages may overlap."""
     rules = [line.split("\t") for line in (project.build_dir / ".ninja_log").read_text().splitlines()[1:]]
@@ -107,7 +131,7 @@ def compare(root, options):
     cold = build(project, cores, root / "cache")
     compiles = workload.compiles_of(project)
     warm_limit, whole_limit = limit(source, compiles, cores, root / "triton-cache")
-    warm = sorted((build(project, cores, root / "cache") for _ in range(3)), key=lambda each: each.seconds)[1]
+    warm = warm_build(project, cores, root / "cache")
     start = time.monotonic()
     idle = "no work to do" in project.build().stdout
     idle_seconds = time.monotonic() - start
@@ -122,6 +146,7 @@ def compare(root, options):
     row(f"New folder, warm cache ({warm.stages})", warm.seconds, " s")
     row("Warm / cold", warm.seconds / cold.seconds, " x", 0.15)
     print(f"| Nothing to do | {idle_seconds:.2f} s | no rule runs | {'yes' if idle else 'NO'} |")
+    less_warm_builds(project, cores, root / "cache", cold)
 
 
 def scale_up(root, options):

@@ -39,9 +39,13 @@ function(triton_link_kernels target)
   _triton_aot_add_rules("${rules}" "${folder}" "${header}" ${jobs} "${depends}")
   _triton_aot_note_kernel_files("${rules}" "${folder}" "${kernel_files}")
 
+  set(is_new ON)
+  if(TARGET "${target}")
+    set(is_new OFF)
+  endif()
   if(kind STREQUAL "PYTHON_MODULE")
     _triton_aot_add_python_module("${target}" ${language} "${folder}")
-  elseif(NOT TARGET "${target}")
+  elseif(is_new)
     add_library("${target}" ${kind})
     set_target_properties("${target}" PROPERTIES PUBLIC_HEADER "${header};${header}pp")
     if(kind STREQUAL "SHARED")
@@ -58,6 +62,9 @@ function(triton_link_kernels target)
     _triton_aot_link("${target}" m)
   endif()
   _triton_aot_add_runtime("${target}" ${language} "${folder}/runtime.c" "${rules}_runtime")
+  if(is_new)
+    _triton_aot_cache_objects_later("${target}" ${language})
+  endif()
   # Under old policies, another directory would not know.
   set_source_files_properties("${folder}/kernels.c" TARGET_DIRECTORY "${target}" PROPERTIES GENERATED ON)
 endfunction()
@@ -120,6 +127,7 @@ function(
   depends
 )
   _triton_aot_command(step integrations.cmake_bridge)
+  set(unless_done /bin/sh "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/unless_done.sh")
   set(generator make)
   if(CMAKE_GENERATOR MATCHES "Ninja")
     set(generator ninja)
@@ -146,7 +154,7 @@ function(
   foreach(number RANGE 1 ${jobs})
     add_custom_command(
       OUTPUT "${folder}/compiled.${number}"
-      COMMAND ${step} compile "${folder}" ${number}
+      COMMAND ${unless_done} ${step} compile "${folder}" ${number}
       DEPENDS "${folder}/loaded.json"
       COMMENT "Compiling Triton kernels (${number} of ${jobs})"
       VERBATIM
@@ -158,7 +166,7 @@ function(
   add_custom_command(
     OUTPUT "${folder}/kernels.c" "${header}"
     BYPRODUCTS "${header}pp" "${folder}/images.bin" "${folder}/manifest.json"
-    COMMAND ${step} generate "${folder}" ${generator}
+    COMMAND ${unless_done} ${step} generate "${folder}" ${generator}
     DEPENDS ${stamps}
     COMMENT "Generating C for Triton kernels"
     VERBATIM

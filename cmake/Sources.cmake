@@ -46,16 +46,24 @@ function(_triton_aot_add_runtime target language source helper)
     set_property(TARGET "${helper}" PROPERTY ${property} "$<TARGET_PROPERTY:${target},${property}>")
   endforeach()
   target_sources("${target}" PRIVATE "$<TARGET_OBJECTS:${helper}>")
-  # At the end, when the project's launchers are known. EVAL fixes the arguments now.
-  set(call "_triton_aot_cache_objects [[${helper}]] ${language}")
+  _triton_aot_cache_objects_later("${helper}" ${language})
+endfunction()
+
+# At the end, when the project's launchers and sources are known. EVAL fixes the arguments now.
+function(_triton_aot_cache_objects_later target language)
+  set(call "_triton_aot_cache_objects [[${target}]] ${language}")
   cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY \"\${CMAKE_SOURCE_DIR}\" CALL ${call})")
 endfunction()
 
 function(_triton_aot_cache_objects target language)
   # Such a launcher would come before ours, and take Python for the compiler.
   get_property(outer_launcher TARGET "${target}" PROPERTY RULE_LAUNCH_COMPILE)
-  if(NOT outer_launcher)
-    _triton_aot_command(ours integrations.cmake_bridge.runtime_object)
+  # A launcher is for all of a target's sources, and the project's own should not wait for Python.
+  get_property(others TARGET "${target}" PROPERTY SOURCES)
+  list(FILTER others EXCLUDE REGEX "\\.triton-aot/[^/]+/(kernels|runtime)\\.c$|^\\$<TARGET_OBJECTS:")
+  if(NOT outer_launcher AND NOT others)
+    _triton_aot_command(ours integrations.cmake_bridge.object_cache)
+    list(INSERT ours 1 -S) # it needs no installed package, and a large environment is slow to set up
     get_property(theirs TARGET "${target}" PROPERTY ${language}_COMPILER_LAUNCHER)
     set_property(TARGET "${target}" PROPERTY ${language}_COMPILER_LAUNCHER ${ours} ${theirs})
   endif()

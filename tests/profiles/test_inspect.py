@@ -6,6 +6,7 @@ import pytest
 from support.projects import TRITON_AOT, built, run
 
 from triton_aot_build.model import manifest
+from triton_aot_build.steps.folder import Folder
 
 PROFILED = "tests/projects/profiled"
 
@@ -84,9 +85,9 @@ def test_mistakes(inspect, flags, saying):
 
 
 def test_a_target_from_before_an_upgrade_does_not_hide_the_others(tmp_path):
-    old = manifest.library_folder(tmp_path, "old", "old")
+    old = Folder.of(tmp_path, "old", "old").path
     old.mkdir(parents=True)
     (old / manifest.MANIFEST_FILE).write_text('{"format_version": 1}')
     assert "Build that target again" in run(*TRITON_AOT, "inspect", tmp_path, check=False).stdout
-    shutil.copytree(built(PROFILED).folder(), manifest.library_folder(tmp_path, "ops", "ops"), symlinks=True)
+    shutil.copytree(built(PROFILED).folder(), Folder.of(tmp_path, "ops", "ops").path, symlinks=True)
     assert "ops_fill" in run(*TRITON_AOT, "inspect", tmp_path).stdout

@@ -3,8 +3,6 @@
 import math
 import re
 
-from ..spec.expressions import INT64
-
 
 def string(text: str | None) -> str:
     if text is None:
@@ -12,6 +10,11 @@ def string(text: str | None) -> str:
     # Octal escapes end after three digits, and '?' could start a trigraph.
     data = text.encode(errors="surrogateescape")
     return '"' + "".join(chr(b) if 32 <= b < 127 and b not in b'"\\?' else f"\\{b:03o}" for b in data) + '"'
+
+
+def incbin(path: str) -> str:
+    """The assembler's directive that embeds a file."""
+    return f".incbin {string(path)}\n"
 
 
 def data(value: bytes, meaning: str) -> str:
@@ -29,7 +32,7 @@ def comment(text: str) -> str:
 
 
 def integer(value: int) -> str:
-    if value == INT64.start:
+    if value == -(1 << 63):
         return "INT64_MIN"
     return str(value) if abs(value) < 1 << 31 else f"INT64_C({value})"
 

@@ -113,7 +113,7 @@ def kernels_values(manifest: Manifest, exported: bool, images_path: str, images_
         "private_kernels": recorded
         + [each for function in functions for each in (*function.kernels, function.dispatch)],
         "visibility": "default" if exported else "hidden",
-        "include_images": f".incbin {c_text.string(images_path)}\n",
+        "include_images": c_text.incbin(images_path),
         "images_digest": images_digest,
         "parameters": _parameters,
     }

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..support.errors import BuildError, shorten
-from ..support.files import write_whole
+from ..support.files import digest, write_whole
 from ..support.locations import cache_dir
 
 DEFAULT_SIZE = "5G"
@@ -72,6 +72,15 @@ class Cache:
                     tally.write(bytes(_blocks(len(data))))  # first, so that a killed writer's file is counted
                     write_whole(self._entries / key[:2] / key, data)
 
+    def read_checked(self, key: str, slot: str = "") -> bytes | None:
+        """What `write_checked` was given for that key, unless it is damaged or the slot has had another key since."""
+        entry = self.read(slot or key) or b""
+        return entry[64:] if entry[:64] == _checksum(key, entry[64:]) else None
+
+    def write_checked(self, key: str, data: bytes, slot: str = "") -> None:
+        """Keys that share a `slot` replace each other, so that what every edit makes anew does not fill the cache."""
+        self.write(slot or key, _checksum(key, data) + data)
+
     def _trim(self, entries: Path, tally: int, room: int) -> None:
         """Removes the least recently used files if `room` more blocks would not fit, and corrects the tally."""
         try:
@@ -91,6 +100,10 @@ class Cache:
                 os.unlink(path)
             total -= blocks  # even if it is not ours to remove, or every write would try again
         os.ftruncate(tally, total + max(0, os.fstat(tally).st_size - counted))
+
+
+def _checksum(key: str, data: bytes) -> bytes:
+    return digest(key.encode() + data).encode()
 
 
 def _blocks(size: int) -> int:

@@ -11,15 +11,17 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..model.facts import LoadRequest
-from ..model.jobs import Failure, Job, Option, Outcome, Result
 from ..spec.archs import Arch
 from ..spec.settings import Settings
 from ..support.errors import BuildError
 from ..support.locations import LAUNCHER
 from .environment import clean_environment
+
+if TYPE_CHECKING:  # slow to import, and a worker should start before that
+    from ..model.facts import LoadRequest
+    from ..model.jobs import Job, Option, Result
 
 # What a worker runs. They are named, not imported, since they import Triton.
 _COMPILER = "triton_aot_build.compiler.backend"
@@ -51,14 +53,14 @@ class Worker:
     def __exit__(self, *exception: object) -> None:
         self.stop()
 
-    def backend_options(self, arch: Arch) -> dict[str, Option]:
+    def backend_options(self, arch: Arch) -> "dict[str, Option]":
         options: dict[str, Option] = self.call(_COMPILER, "backend_options", arch)
         return options
 
     def can_build(self, arch: Arch) -> bool:
         return bool(self.call(_COMPILER, "can_build", arch, timeout=self._settings.timeout))
 
-    def load_kernels(self, requests: Sequence[LoadRequest]) -> Any:
+    def load_kernels(self, requests: "Sequence[LoadRequest]") -> Any:
         return self.call(_LOADER, "load_kernels", requests)
 
     def assign_variables(self, values: Mapping[str, str | None]) -> None:
@@ -87,7 +89,9 @@ class Worker:
             raise reply
         return reply
 
-    def run(self, job: Job) -> Result:
+    def run(self, job: "Job") -> "Result":
+        from ..model.jobs import Failure, Outcome, Result
+
         try:
             result: Result = self.call(_COMPILER, "run_job", job, timeout=self._settings.timeout)
         except BuildError as error:  # the worker died, or met a bug of ours

@@ -53,7 +53,7 @@ def check(compiler: Compiler, dask_worker: Any) -> None:
         if settings.ptxas and not os.path.isfile(settings.ptxas):
             raise BuildError(f"it has no '{settings.ptxas}'.", "Start it with TRITON_AOT_PTXAS naming its copy.")
         with _hashing:
-            toolchain = find_toolchain(settings, Path(dask_worker.local_directory))
+            toolchain = find_toolchain(settings.ptxas, Path(dask_worker.local_directory))
         if toolchain.triton_version != compiler.triton_version:
             raise BuildError(
                 f"it has Triton {toolchain.triton_version}, and this machine has {compiler.triton_version}.",

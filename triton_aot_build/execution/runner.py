@@ -53,6 +53,7 @@ class Runner:
         self._keep_going = keep_going
         self._keys_used: set[str] = set()
         self._transient_failures: dict[str, Result] = {}
+        self.met_transient_failure = False  # in a result that it gave, whichever process ran the job
 
     def expect(self, jobs: Sequence[Job]) -> None:
         """Works through the jobs, and returns once each is done or in another process's hands."""
@@ -66,6 +67,11 @@ class Runner:
                 next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
 
     def result(self, job: Job) -> Result:
+        result = self._result(job)
+        self.met_transient_failure |= is_transient_failure(result)
+        return result
+
+    def _result(self, job: Job) -> Result:
         key = self._key(job)
         self._keys_used.add(key)
         if result := self._transient_failures.get(key) or self._store.get(key):

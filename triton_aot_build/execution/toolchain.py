@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from ..spec.settings import Settings
 from ..support.errors import BuildError
 from ..support.files import digest, file_digest
 from ..support.locations import PACKAGE_DIR
@@ -38,7 +37,8 @@ class Toolchain:
     files: tuple[str, ...]
 
 
-def find_toolchain(settings: Settings, fallback_memo_dir: Path | None = None) -> Toolchain:
+def find_toolchain(ptxas: str, fallback_memo_dir: Path | None = None) -> Toolchain:
+    """`ptxas` is the user's own, or empty."""
     spec = importlib.util.find_spec("triton")
     if spec is None or spec.origin is None:
         raise BuildError("Triton is not installed beside triton-aot-build.", "Run: pip install 'triton>=3.6'")
@@ -46,8 +46,8 @@ def find_toolchain(settings: Settings, fallback_memo_dir: Path | None = None) ->
     version = re.search(r"""__version__ = ['"](.+?)['"]""", Path(spec.origin).read_text())
     named = {f"triton/{name}": path for name, path in _files_under(root, _TRITON_FILE.fullmatch)}
     named |= {name: path for name, path in package_files() if SHAPES_A_RESULT.match(name)}
-    if settings.ptxas:
-        named["ptxas"] = settings.ptxas
+    if ptxas:
+        named["ptxas"] = ptxas
     # Installers that keep files' old times would hide a change of version; this name cannot.
     records = map(str, root.parent.glob("*triton*.dist-info/RECORD"))
     memos = shared_cache() or Cache(fallback_memo_dir, _ROOM_FOR_MEMOS)
@@ -74,7 +74,7 @@ def package_digests() -> dict[str, str]:
 
 
 def package_files() -> list[tuple[str, str]]:
-    return list(_files_under(PACKAGE_DIR, lambda name: name.endswith((".py", ".j2", ".c", ".h"))))
+    return list(_files_under(PACKAGE_DIR, lambda name: name.endswith((".py", ".j2", ".c", ".h", ".hpp"))))
 
 
 def _files_under(root: Path, wanted: Callable[[str], object]) -> Iterator[tuple[str, str]]:
@@ -97,11 +97,10 @@ def _group_digest(named: dict[str, str], memos: Cache) -> str:
     """Hashes the files' content. That is slow, so the answer is kept for as long as no file is touched."""
     stats = [(name, path, os.stat(path)) for name, path in named.items()]
     stamp = digest(repr([(*place, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for *place, stat in stats]))
-    known = (memos.read(stamp) or b"").decode(errors="replace")
-    if known[64:] == digest(stamp + known[:64]):
-        return known[:64]
+    if known := memos.read_checked(stamp):
+        return known.decode()
     content = digest(repr([(name, _digest_of(path)) for name, path in named.items()]))
-    memos.write(stamp, (content + digest(stamp + content)).encode())
+    memos.write_checked(stamp, content.encode())
     return content
 
 

@@ -8,7 +8,6 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from ..model.manifest import library_folder
 from ..spec.archs import parse_arch
 from ..spec.library import Library
 from ..spec.profile import read_profile
@@ -57,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
         exported=False,
         python_module=True,
     )
-    folder = Folder(library_folder((arguments.build_dir or arguments.output).absolute(), name, library.prefix))
+    folder = Folder.of((arguments.build_dir or arguments.output).absolute(), name, library.prefix)
     compiler = shlex.split(os.environ.get("CC") or "cc")
     objects = build_objects(library, folder, compiler, cores_for(settings, arguments.jobs), False, _warn)
 

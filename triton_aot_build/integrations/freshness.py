@@ -5,7 +5,7 @@ import shlex
 from contextlib import suppress
 
 from ..steps.folder import Folder
-from ..steps.load import Loaded, read_loaded
+from ..steps.inputs import read_inputs
 from ..support.files import file_digest, write_whole
 
 _STAMP = "generated"
@@ -24,14 +24,14 @@ def is_generated(folder: Folder) -> bool:
 
 def is_current(folder: Folder) -> bool:
     with suppress(OSError, ValueError):
-        return is_generated(folder) and not _changed(read_loaded(folder))
+        return is_generated(folder) and not _changed(folder)
     return False
 
 
 def how_to_refresh(folder: Folder) -> str:
     """Advice for a build that is not current."""
     with suppress(OSError, ValueError):
-        if present := [path for path in _changed(read_loaded(folder)) if os.path.exists(path)]:
+        if present := [path for path in _changed(folder) if os.path.exists(path)]:
             return (
                 "Build it again first. Build tools miss a file that was replaced by an older one, so begin with:\n"
                 + shlex.join(["touch", present[0]])
@@ -39,5 +39,5 @@ def how_to_refresh(folder: Folder) -> str:
     return "Build it again first."
 
 
-def _changed(loaded: Loaded) -> list[str]:
-    return [path for path, known in loaded.inputs.items() if (file_digest(path) or "") != known]
+def _changed(folder: Folder) -> list[str]:
+    return [path for path, known in read_inputs(folder).items() if (file_digest(path) or "") != known]

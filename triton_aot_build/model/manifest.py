@@ -307,10 +307,6 @@ def instance_label(constants: dict[str, str], options: dict[str, str]) -> str:
     return ", ".join(f"{name}={text}" for name, text in (constants | options).items() if name != "extern_libs")[:1000]
 
 
-def library_folder(build_dir: Path, target: str, prefix: str) -> Path:
-    return build_dir / f"{target}.triton-aot" / prefix
-
-
 def find_library_folders(build_dir: Path) -> list[Path]:
     """The folder of every library that has been built under `build_dir`."""
     folders = sorted(path.parent for path in build_dir.glob(f"**/*.triton-aot/*/{MANIFEST_FILE}"))

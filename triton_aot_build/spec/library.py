@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -57,9 +58,15 @@ class Library:
     def recorded_declarations(self) -> list[RecordedDeclaration]:
         return [each for written, folder in self.recorded for each in declare_recorded(written, folder, self.archs)]
 
+    @cached_property
+    def every_declaration(self) -> tuple[Declaration, ...]:
+        return (*self.declarations(), *self.function_declarations(), *self.recorded_declarations())
+
     def depends(self) -> list[str]:
-        every = (*self.declarations(), *self.function_declarations(), *self.recorded_declarations())
-        return list(dict.fromkeys(path for each in every for path in each.depends))
+        return list(dict.fromkeys(path for each in self.every_declaration for path in each.depends))
+
+    def python_path(self) -> list[str]:
+        return [folder for each in self.every_declaration for folder in each.python_path]
 
     def archs_of(self, declaration: Declaration) -> tuple[Arch, ...]:
         wanted = {arch.name for arch in declaration.archs}
@@ -67,8 +74,7 @@ class Library:
 
     def archs_in_use(self) -> tuple[Arch, ...]:
         """Without those that every declaration's own ARCHS leaves out."""
-        declarations = [*self.declarations(), *self.function_declarations(), *self.recorded_declarations()]
-        return tuple(arch for arch in self.archs if any(arch in self.archs_of(each) for each in declarations))
+        return tuple(arch for arch in self.archs if any(arch in self.archs_of(each) for each in self.every_declaration))
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), default=os.fspath, indent=1)

@@ -95,7 +95,7 @@ def _can_build(word: str, settings: Settings, worker: Worker) -> bool:
         raise
     if arch.name in _EVERY_TRITON_BUILDS:
         return True
-    cache, key = shared_cache(), digest(f"builds {arch} {find_toolchain(settings).identity}")
+    cache, key = shared_cache(), digest(f"builds {arch} {find_toolchain(settings.ptxas).identity}")
     if (known := cache.read(key)) not in (b"yes", b"no"):
         try:
             known = b"yes" if worker.can_build(arch) else b"no"

@@ -44,7 +44,9 @@ def compiled(
 
             compiler = Compiler(loaded.toolchain, loaded.triton_version, settings.ptxas, settings.timeout)
             cluster = stack.enter_context(closing(Cluster(address, compiler)))
-        baseline = Baseline(loaded.toolchain, loaded.inputs, lambda: find_toolchain(settings, folder.path).identity)
+        baseline = Baseline(
+            loaded.toolchain, loaded.inputs, lambda: find_toolchain(settings.ptxas, folder.path).identity
+        )
         runner = Runner(Store(folder.results, shared_cache()), worker, baseline, report, cluster, keep_going)
         private = [kernel for function in checked_functions(library, loaded) for kernel in function.kernels]
         private += recorded.check(library, loaded.recorded_kernels, loaded.backend_options)[0]

@@ -1,8 +1,11 @@
 """The files in a library's folder."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from ..support.files import write_if_changed
 
 if TYPE_CHECKING:
     from ..spec.library import Library
@@ -11,6 +14,10 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Folder:
     path: Path
+
+    @staticmethod
+    def of(build_dir: Path, target: str, prefix: str) -> "Folder":
+        return Folder(build_dir / f"{target}.triton-aot" / prefix)
 
     @property
     def spec(self) -> Path:
@@ -78,9 +85,18 @@ class Folder:
     def runtime_source(self) -> Path:
         return self.path / "runtime.c"
 
-    def generated_files(self) -> list[Path]:
-        others = ("images.bin", "manifest.json")  # model/manifest.py has these names, but is slow to import
-        return [self.kernels_source, self.header, self.header.with_suffix(".hpp"), *map(self.path.joinpath, others)]
+    @property
+    def images(self) -> Path:
+        return self.path / "images.bin"  # model/manifest.py has the name, but is slow to import
+
+    def forget_early_work(self) -> None:
+        self.all_claimed.unlink(missing_ok=True)
+        self.generated_early.unlink(missing_ok=True)
+
+    def write(self, files: Mapping[str, bytes | str]) -> None:
+        """In their order, by their paths from this folder."""
+        for name, content in files.items():
+            write_if_changed(self.path / name, content)
 
     def read_library(self) -> "Library":
         from ..spec.library import Library  # a rule that finds nothing left to do never needs it

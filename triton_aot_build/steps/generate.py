@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 
 from ..model import manifest
 from ..model.jobs import capsule_digest
@@ -13,22 +14,29 @@ from ..planning.plan import Plan
 from ..planning.serving import servables
 from ..spec.library import Library
 from ..support import records
-from ..support.files import digest, write_if_changed
-from . import recorded
+from ..support.files import digest
+from . import cached_outputs, recorded
 from .compile import compiled
 from .folder import Folder
+from .inputs import last_load_holds
 from .load import checked_functions, read_loaded
 
 
 def generate(folder: Folder, say: Callable[[str], None], may_compile: bool = True) -> Manifest:
     library, loaded = folder.read_library(), read_loaded(folder)
+    lines: list[str] = []
+
+    def report(line: str) -> None:
+        lines.append(line)
+        say(line)
+
     with compiled(library, loaded, folder, say, may_compile=may_compile) as (every_plan, runner):
         plans = [plan for plan in every_plan if not recorded.is_recorded(plan)]
         assembly = Assembly(runner, loaded.inputs)
         kernels = tuple(assembly.kernel(plan) for plan in plans[: len(library.kernels)])
         checked = checked_functions(library, loaded)
         functions = tuple(assemble_function(function, plans, assembly, loaded.inputs) for function in checked)
-        served = recorded.assemble(library, every_plan, assembly, say)
+        served = recorded.assemble(library, every_plan, assembly, report)
         runner.discard_unused()
     private = [kernel for function in functions for kernel in function.kernels]
     extents, blob = _pack([*kernels, *private, *served], assembly.packed_images)
@@ -44,10 +52,11 @@ def generate(folder: Folder, say: Callable[[str], None], may_compile: bool = Tru
         served,
         servables(every_plan, [*kernels, *served], loaded.backend_options) if library.python_module else (),
     )
-    _write_outputs(folder, library, built, blob, every_plan)
+    files = _outputs(folder, library, built, blob, every_plan)
+    cached_outputs.write_outputs(folder, files)
     shutil.rmtree(folder.scratch, ignore_errors=True)  # what killed builds left
     for notice in loaded.notices:
-        say(f"{library.target}: {notice}")
+        report(f"{library.target}: {notice}")
     for plan, kernel in zip(plans[: len(kernels)], kernels, strict=True):
         for line in (
             _summary(kernel),
@@ -55,31 +64,38 @@ def generate(folder: Folder, say: Callable[[str], None], may_compile: bool = Tru
             *selection_notices(plan.checked.declaration, kernel),
             *(text for b in kernel.builds for text in b.notices),
         ):
-            say(f"{library.prefix}_{kernel.interface.name}: {line}")
+            report(f"{library.prefix}_{kernel.interface.name}: {line}")
     for pair in zip(checked, functions, strict=True):
         for line in _function_lines(*pair):
-            say(f"{library.prefix}_{line}")
+            report(f"{library.prefix}_{line}")
+    # A recorded kernel whose compile crashed is only left out, and a file may have been saved since it was loaded.
+    if not runner.met_transient_failure and last_load_holds(folder):
+        cached_outputs.keep(folder, files, lines)
     return built
 
 
-def _write_outputs(folder: Folder, library: Library, built: Manifest, blob: bytes, plans: list[Plan]) -> None:
+def _outputs(
+    folder: Folder, library: Library, built: Manifest, blob: bytes, plans: list[Plan]
+) -> dict[str, bytes | str]:
+    """By their paths in the folder, in the order to write them."""
     from ..codegen import python_module, sources  # slow, and a load step that finds a compile missing stops before this
 
-    images = folder.path / manifest.IMAGES_FILE
-    headers = sources.headers_of(built)
+    files: dict[str, bytes | str] = {}
     if library.python_module:
-        source = python_module.kernels_source(built, str(images), digest(blob))
+        source = python_module.kernels_source(built, str(folder.images), digest(blob))
         interfaces = [each.interface for each in built.kernels], [each.interface for each in built.functions]
-        write_if_changed(folder.path / f"{library.target}.pyi", python_module.type_stub(*interfaces))
+        files[f"{library.target}.pyi"] = python_module.type_stub(*interfaces)
     else:
-        source = sources.kernels_source(built, library.exported, str(images), digest(blob))
-
-    _write_capsules(folder, plans)
-    write_if_changed(images, blob)
-    write_if_changed(folder.path / manifest.MANIFEST_FILE, records.dumps(built))
-    for name, text in headers.items():
-        write_if_changed(folder.include / name, text)
-    write_if_changed(folder.kernels_source, source)
+        source = sources.kernels_source(built, library.exported, str(folder.images), digest(blob))
+    for capsule in (part.facts.capsule for plan in plans for part in plan.checked.archs):
+        files[str(manifest.capsule_path(Path(), capsule_digest(capsule)))] = records.dumps(capsule)
+    return {
+        **files,
+        manifest.IMAGES_FILE: blob,
+        manifest.MANIFEST_FILE: records.dumps(built),
+        **{f"include/{name}": text for name, text in sources.headers_of(built).items()},
+        folder.kernels_source.name: source,
+    }
 
 
 def _function_lines(checked: CheckedFunction, function: FunctionManifest) -> Iterator[str]:
@@ -99,18 +115,6 @@ def _pack(kernels: Iterable[KernelManifest], packed: dict[str, bytes]) -> tuple[
                 extents[image.sha256] = Extent(len(blob), len(packed[image.sha256]))
                 blob += packed[image.sha256]
     return extents, bytes(blob)
-
-
-def _write_capsules(folder: Folder, plans: list[Plan]) -> None:
-    capsules = {
-        manifest.capsule_path(folder.path, capsule_digest(part.facts.capsule)): part.facts.capsule
-        for plan in plans
-        for part in plan.checked.archs
-    }
-    for path, capsule in capsules.items():
-        write_if_changed(path, records.dumps(capsule))
-    for stale in set(manifest.capsule_path(folder.path, "").parent.glob("*.json")) - capsules.keys():
-        stale.unlink()
 
 
 def _summary(kernel: KernelManifest) -> str:

@@ -1,7 +1,7 @@
 """Imports a library's kernel files, and records all that the later steps depend on."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -25,8 +25,9 @@ from ..support.files import digest, file_digest, write_if_changed
 from . import file_clock, recorded
 from .folder import Folder
 from .functions import files_read, trace
+from .inputs import last_load_holds
 from .shared_imports import SharingWorker
-from .variables import Variables, build_tool_is_configuring, environment_digest
+from .variables import Variables, build_tool_is_configuring
 
 _LOADS_WHILE_FILES_CHANGE = 3
 _Read = TypeVar("_Read", Facts, Program)
@@ -64,10 +65,10 @@ def load(
     declarations = library.declarations()
     variables = Variables.read(folder)
     if variables and in_this_environment and not build_tool_is_configuring():
-        may_keep, variables = variables.environment == environment_digest(variables.kept), None
+        may_keep, variables = variables.are_of_this_environment(), None
     else:
         may_keep = variables is not None
-    find_compiler = cache(lambda: find_toolchain(library.settings, folder.path))
+    find_compiler = cache(lambda: find_toolchain(library.settings.ptxas, folder.path))
     setup = library.settings, folder.scratch, may_import
     with SharingWorker(*setup, shared, find_compiler) if shared else Worker(*setup) as worker:
         if not folder.loaded.exists():
@@ -75,7 +76,11 @@ def load(
         toolchain = find_compiler()
         check_triton_version(toolchain.triton_version, warn=lambda message: None)
         loaded = _still_valid(library, folder, toolchain) if may_keep else None
-        if loaded and in_this_environment and loaded.neighbours != _neighbours(library, loaded.inputs):
+        if (
+            loaded
+            and in_this_environment
+            and loaded.neighbours != file_clock.neighbours(loaded.inputs, library.python_path())
+        ):
             loaded = None
         if loaded is None:
             worker.assign_variables(variables.kept if variables else {})
@@ -86,8 +91,7 @@ def load(
             if folder.loaded.exists() and file_digest(folder.loaded) != digest(records.dumps(loaded)):
                 folder.loaded.unlink()  # a kill must not leave it beside another load's variables
             variables.write(folder)
-    folder.all_claimed.unlink(missing_ok=True)
-    folder.generated_early.unlink(missing_ok=True)
+    folder.forget_early_work()
     write_if_changed(folder.loaded, records.dumps(loaded))
     return loaded
 
@@ -116,16 +120,9 @@ def checked_functions(library: Library, loaded: Loaded) -> list[CheckedFunction]
 
 def _still_valid(library: Library, folder: Folder, toolchain: Toolchain) -> Loaded | None:
     with suppress(OSError, ValueError):
-        old = read_loaded(folder)
-        same_request = (old.spec_digest, old.toolchain) == (digest(library.to_json()), toolchain.identity)
-        if same_request and file_clock.digests(old.inputs) == old.inputs:
-            return old
+        if last_load_holds(folder, digest(library.to_json()), toolchain):
+            return read_loaded(folder)
     return None
-
-
-def _neighbours(library: Library, paths: Iterable[str]) -> str:
-    declared = (*library.declarations(), *library.function_declarations(), *library.recorded_declarations())
-    return file_clock.neighbours(paths, [folder for each in declared for folder in each.python_path])
 
 
 def _load_steadily(load_once: Callable[[], Loaded], folder: Folder) -> Loaded:
@@ -181,7 +178,7 @@ def _load_afresh(library: Library, declarations: list[Declaration], worker: Work
         inputs=file_clock.digests(paths),
         recorded_kernels=from_profiles,
         functions=tuple(traced),
-        neighbours=_neighbours(library, paths),
+        neighbours=file_clock.neighbours(paths, library.python_path()),
     )
 
 

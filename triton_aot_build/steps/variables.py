@@ -37,6 +37,7 @@ class Variables:
     kept: dict[str, str | None] = field(default_factory=dict)  # None for one that was unset
     others: tuple[str, ...] = ()  # the names alone of the rest that were set
     environment: str = ""  # a hash of all that the last load ran with, if configuring ran it
+    secrets: tuple[str, ...] = ()  # the names alone of those that configuring read, and that are not kept
 
     @staticmethod
     def read(folder: Folder) -> "Variables | None":
@@ -50,7 +51,11 @@ class Variables:
     @staticmethod
     def at_configure(read: dict[str, str | None]) -> "Variables":
         kept = _worth_keeping(read)
-        return Variables(kept, tuple(sorted(os.environ.keys() - kept.keys())), environment_digest(kept))
+        secrets = tuple(name for name in read if name not in kept and not is_set_by_us(name))
+        return Variables(kept, tuple(sorted(os.environ.keys() - kept.keys())), environment_digest(kept), secrets)
+
+    def are_of_this_environment(self) -> bool:
+        return self.environment == environment_digest(self.kept)
 
     def after_a_build(self, read: dict[str, str | None]) -> tuple["Variables", list[str]]:
         """With what an edit made the files read, and the names whose values may not be what configuring saw."""

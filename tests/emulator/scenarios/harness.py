@@ -16,6 +16,7 @@ from pathlib import Path
 
 from triton_aot_build.model import manifest
 from triton_aot_build.spec import dtypes
+from triton_aot_build.steps.folder import Folder
 
 
 class Grid(ctypes.Structure):
@@ -94,7 +95,7 @@ def kernel(name, *arguments, **keywords):
 
 def image_of(name, library="ops", image_format="cubin"):
     """The bytes of a kernel's first variant, and its Binary."""
-    folder = manifest.library_folder(build_dir(), library, library)
+    folder = Folder.of(build_dir(), library, library).path
     built = manifest.read_manifest(folder)
     (found,) = (kernel for kernel in built.kernels if kernel.interface.name == name)
     binary = found.builds[0].cases[0].instances[0].variants[0].binary

@@ -38,43 +38,41 @@ def _refresh(shared_folder: str) -> None:
 
 def _load(folder_path: str, generator: str) -> None:
     from ...steps.folder import Folder
-    from ...steps.load import load
+    from ...steps.inputs import last_load_holds, toolchain_of
     from .depfile import write_depfile
     from .early import generate_from_cache
 
     folder = Folder(Path(folder_path))
-    library = folder.read_library()
-    load(library, folder)
-    write_depfile(library, folder)
+    toolchain = toolchain_of(folder)
+    if folder.variables.exists() and last_load_holds(folder, toolchain=toolchain):
+        folder.forget_early_work()
+    else:
+        from ...steps.load import load
+
+        load(folder.read_library(), folder)
+    write_depfile(folder, toolchain)
     _refresh_for_make(generator, folder.loaded)
     generate_from_cache(folder)
 
 
 def _compile(folder_path: str, number: str) -> None:
+    from ...steps.compile import compile_share
     from ...steps.folder import Folder
 
     folder = Folder(Path(folder_path))
-    if not folder.all_claimed.exists():
-        from ...steps.compile import compile_share
-
-        compile_share(folder, _say if number == "1" else None)
+    compile_share(folder, _say if number == "1" else None)
     (folder.path / f"compiled.{number}").touch()
 
 
 def _generate(folder_path: str, generator: str) -> None:
     from ...steps.folder import Folder
+    from ...steps.generate import generate
+    from ..freshness import mark_generated
 
     folder = Folder(Path(folder_path))
-    # The build tool deletes the outputs of a rule that was interrupted.
-    if folder.generated_early.exists() and all(path.exists() for path in folder.generated_files()):
-        sys.stdout.buffer.write(folder.generated_early.read_bytes())
-    else:
-        from ...steps.generate import generate
-        from ..freshness import mark_generated
-
-        generate(folder, _say)
-        mark_generated(folder)
     folder.generated_early.unlink(missing_ok=True)
+    generate(folder, _say)
+    mark_generated(folder)
     _refresh_for_make(generator, folder.kernels_source, folder.header)
 
 

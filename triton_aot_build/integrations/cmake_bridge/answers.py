@@ -11,7 +11,7 @@ from typing import Any
 
 from ...execution.process import NeedsTriton
 from ...steps.folder import Folder
-from ...steps.load import read_loaded
+from ...steps.inputs import read_inputs
 from ...support.errors import BuildError
 from ...support.files import digest, file_digest, write_if_changed
 from ...support.locations import is_ours
@@ -55,5 +55,5 @@ def _answer_again(path: Path, shared_folder: str) -> dict[str, dict[str, Any]]:
 
 def _project_files(request: Request, folder: Folder) -> list[tuple[str, str]]:
     """The digest of each file that an answer rests on, and that the project might write before it uses the answer."""
-    inputs = read_loaded(folder).inputs | {request["pyproject"]: file_digest(request["pyproject"]) or ""}
+    inputs = read_inputs(folder) | {request["pyproject"]: file_digest(request["pyproject"]) or ""}
     return [(path, known) for path, known in inputs.items() if not is_ours(path) and "-packages/" not in path]

@@ -12,20 +12,19 @@ from collections.abc import Set
 from contextlib import suppress
 from pathlib import Path
 
-from ...execution.toolchain import find_toolchain
-from ...spec.library import Library
+from ...execution.toolchain import Toolchain
 from ...steps.folder import Folder
-from ...steps.load import read_loaded
+from ...steps.inputs import read_inputs, toolchain_of
 from ...support.files import digest, write_whole
 from ...support.locations import is_ours
 
 _UNUSUAL = re.compile(r"[^\w ./+@-]")
 
 
-def write_depfile(library: Library, folder: Folder) -> None:
-    tools = set(find_toolchain(library.settings, folder.path).files)
+def write_depfile(folder: Folder, toolchain: Toolchain | None = None) -> None:
+    tools = set((toolchain or toolchain_of(folder)).files)
     watched = json.loads(folder.watched_for_it.read_bytes()) if folder.watched_for_it.exists() else []
-    inputs = read_loaded(folder).inputs.keys() - watched
+    inputs = read_inputs(folder).keys() - watched
     write_entries(folder.depfile, folder.loaded, tools | inputs, folder.spec, lasting=tools)
 
 

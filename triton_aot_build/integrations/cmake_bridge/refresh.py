@@ -14,7 +14,8 @@ from ...execution.process import NeedsTriton
 from ...steps import file_clock
 from ...steps.folder import Folder
 from ...steps.generate import generate
-from ...steps.load import load, read_loaded
+from ...steps.inputs import read_inputs
+from ...steps.load import load
 from ...support.errors import BuildError
 from ...support.files import digest, file_digest, write_whole
 from ...support.locations import is_ours
@@ -38,14 +39,14 @@ def refresh(shared: Path, folders: Sequence[Folder]) -> None:
 def _watch(folder: Folder) -> dict[str, str]:
     """Takes the library's files out of its own depfile, and returns their digests."""
     try:
-        inputs = {path: known for path, known in read_loaded(folder).inputs.items() if not is_ours(path)}
+        inputs = {path: known for path, known in read_inputs(folder).items() if not is_ours(path)}
     except (OSError, ValueError):  # nothing has loaded since cleaning
         folder.watched_for_it.unlink(missing_ok=True)
         return {}
     names = json.dumps(list(inputs))
     if file_digest(folder.watched_for_it) != digest(names):
         write_whole(folder.watched_for_it, names)
-        write_depfile(folder.read_library(), folder)
+        write_depfile(folder)
     return inputs
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...model.manifest import library_folder
 from ...spec.c_names import check_library_names, symbols_of
 from ...spec.kinds import KINDS, Declared
 from ...spec.library import Library
@@ -44,13 +43,13 @@ def configure_library(request: dict[str, Any], warn: Callable[[str], None], may_
         exported=kind == "SHARED",
         python_module=kind == "PYTHON_MODULE",
     )
-    folder = Folder(library_folder(Path(request["binary_dir"]), target, prefix))
+    folder = Folder.of(Path(request["binary_dir"]), target, prefix)
     # DEPENDS names files that an import reads unseen, so another library's import cannot be known to hold.
     shared = None if library.depends() else Path(request["shared_folder"])
     configure(library, folder, warn, shared, may_import)
     write_if_changed(folder.outdated, "")
     listed = file_digest(folder.depfile)
-    write_depfile(library, folder)
+    write_depfile(folder)
     if file_digest(folder.depfile) != listed:
         folder.spec.touch()  # with some CMake releases, Ninja reads a depfile only after its rule has run
     own = ([each.name for each, _ in declared] for declared in (library.kernels, library.functions))
@@ -73,7 +72,7 @@ def _shareable_files(library: Library) -> list[str]:
     """A hash for each kernel file, unless the library has to wait for a generated file or does more than import."""
     if library.depends() or library.functions or library.recorded:
         return []
-    return sorted({digest(each.source or each.module)[:16] for each in library.declarations()})
+    return sorted({digest(each.source or each.module)[:16] for each in library.every_declaration})
 
 
 def check_unlinked(kernels: list[dict[str, Any]]) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ...spec.library import Library
 from ...spec.settings import Settings
+from ...steps import cached_outputs
 from ...steps.compile import compile_share
 from ...steps.configure import configure
 from ...steps.folder import Folder
@@ -43,12 +44,20 @@ def build_objects(
     runtime = [folder.runtime_source, *sorted(folder.path.glob("runtime/**/*.[ch]"))]
     with _compiling(command, runtime, force, beside=cores > 1) as runtime_object:
         if force or not (is_current(folder) and folder.kernels_source.exists()):
-            with _helpers(folder, cores - 1):
-                compile_share(folder, _say)
-                generate(folder, _say)
+            _generate(folder, cores, force)
             mark_generated(folder)
     with _compiling(command, [folder.kernels_source, *runtime], force, beside=False) as kernels_object:
         return [kernels_object, runtime_object]
+
+
+def _generate(folder: Folder, cores: int, force: bool) -> None:
+    if not force and (lines := cached_outputs.restore(folder)) is not None:
+        for line in lines:
+            _say(line)
+        return
+    with _helpers(folder, cores - 1):
+        compile_share(folder, _say)
+        generate(folder, _say)
 
 
 def _python_headers() -> list[str]:

@@ -11,7 +11,6 @@ from typing import Any
 
 from setuptools.errors import SetupError
 
-from ...model.manifest import library_folder
 from ...spec.links import links_of
 from ...steps.folder import Folder
 from ...support.errors import BuildError, reporting_bugs
@@ -63,7 +62,7 @@ class _BuildsKernels:
 
         extension = copy.copy(original)
         for library in libraries_of(original, _warn):
-            folder = Folder(library_folder(Path(self.build_temp).absolute(), original.name, library.prefix))
+            folder = Folder.of(Path(self.build_temp).absolute(), original.name, library.prefix)
             cores = cores_for(library.settings, self.parallel)
             # Compiled here and not as sources, which would get the extension's flags or go to nvcc.
             objects = build_objects(library, folder, self.compiler.compiler_so, cores, bool(self.force), _warn)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...codegen.arguments import c_arguments
 from ...model.facts import Facts
-from ...model.manifest import IMAGES_FILE, KernelManifest, Manifest, library_folder
+from ...model.manifest import IMAGES_FILE, KernelManifest, Manifest
 from ...spec.archs import Arch, parse_archs
 from ...spec.cards import installed_cards
 from ...spec.kernel import Kernel
@@ -72,7 +72,7 @@ def _compile(arguments: argparse.Namespace, build_dir: Path) -> dict[Path, str]:
     options = naming.options_name(arguments.num_warps, arguments.num_stages, arguments.option)
     signature_hash = naming.signature_hash(arguments.signature, options)
     prefix = f"tt_{name}_{signature_hash}"
-    folder = Folder(library_folder(build_dir, f"{name}.{signature_hash}", prefix))
+    folder = Folder.of(build_dir, f"{name}.{signature_hash}", prefix)
     manifest = _build(arguments, prefix, folder)
 
     (kernel,) = manifest.kernels
