@@ -5,12 +5,16 @@ import itertools
 import json
 import random
 import shutil
+import site
+import sys
 
 import pytest
 from scaling.harness import FILL, GENERATORS, HEAD, copy_package, replace_in
-from support.projects import TRITON_AOT, UNOPTIMISED, new_project, run
+from support.projects import REPOSITORY, TRITON_AOT, UNOPTIMISED, new_project, run
 
-from triton_aot_build.steps.self_contained import stays_inside
+from triton_aot_build.steps import file_clock
+from triton_aot_build.steps.neighbours import Neighbours
+from triton_aot_build.steps.self_contained import STANDARD_MODULES, looks_outside
 
 BODY = """
     triton_add_kernel(fill SOURCE kernels.py PYTHON_PATH common SIGNATURE "*i32:16" GRID 1 ${MORE})
@@ -76,6 +80,8 @@ def test_a_new_folder_is_as_good_as_the_first(folders, generator):
     assert "ops_fill: 1 variant for sm_90" in folders.printed
     assert "kernels.py" in run(*TRITON_AOT, "inspect", folders.project.build_dir).stdout
     assert "Triton kernels" not in folders.build("ops").printed
+    (folders.project.source / "CMakeLists.txt").touch()
+    assert "Compiling Triton" not in folders.build("ops").printed and folders.work() == set()
 
     replace_in(folders.project.source / "common/settings.py", "100", "101")
     assert folders.build("ops").value() == 101 and files()["libops.so"] != first["libops.so"]
@@ -100,7 +106,10 @@ def test_what_makes_a_new_folder_import_again(folders, tmp_path):
     assert value_after(everything) == 100
     replace_in(folders.project.source / "common/settings.py", "100", "200")
     assert value_after(everything) == 200
-    folders.project.write("settings.py", "VALUE = 300")  # it hides the other
+    for name in ("notes.txt", ".kernels.py.swp", "build/log", "settings/h100.json"):
+        folders.project.write(name, "")
+    assert value_after(set()) == 200
+    folders.project.write("settings/__init__.py", "VALUE = 300")  # it hides the other
     assert value_after(everything) == 300
 
     # The import gives the same again, so the rest is still taken from the cache.
@@ -117,12 +126,49 @@ def test_what_makes_a_new_folder_import_again(folders, tmp_path):
     assert "Changes will" in (folders.project.folder() / "kernels.c").read_text()
 
 
+def test_going_back_to_an_earlier_version_of_a_source(folders):
+    for added, work in (("1", {"import", "plan"}), ("2", {"import", "plan"}), ("1", {"plan"})):
+        folders.project.write("kernels.py", ADDS_UP.replace("'ADDED', 0", f"'ADDED', {added}"))
+        assert folders.configure().build().value() == 100 + int(added) and folders.work() == work
+
+
+def test_a_cleaned_folder_keeps_its_variables(folders):
+    cleaned = folders.configure(ADDED="7").build().project.build_dir
+    folders.configure().project.build_dir = cleaned
+    folders.build("clean")
+    (folders.project.source / "CMakeLists.txt").touch()
+    assert folders.build().value() == 107
+
+
+def test_an_editable_install_that_is_pointed_at_another_checkout(tmp_path, tools):
+    files = {f"checkout{value}/kernels.py": f"{HEAD}VALUE = {value}\n{STORES_VALUE}" for value in (1, 2)}
+    folders = Folders(tmp_path, tools, files, BODY.replace("SOURCE kernels.py PYTHON_PATH common", "MODULE kernels"))
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
+    (installed,) = tmp_path.glob("venv/lib/*/site-packages")
+    (installed / "others.pth").write_text("\n".join(site.getsitepackages()))
+    for value in (1, 2):
+        (installed / "kernels.pth").write_text(str(folders.project.source / f"checkout{value}"))
+        assert folders.configure(f"-DTRITON_AOT_PYTHON={tmp_path}/venv/bin/python").build().value() == value
+
+
+@pytest.mark.quick
+def test_a_module_that_appears_while_the_import_runs(tmp_path):
+    def digest_after(*names):
+        began = file_clock.now(tmp_path / "started")
+        for name in names:
+            (tmp_path / name).touch()
+        return Neighbours([str(tmp_path / "kernels.py"), "/common/settings.py"], []).digest(loading_began=began)
+
+    assert digest_after("notes.txt", "unrelated.py") and not digest_after("settings.py")
+
+
 def test_a_file_that_looks_at_the_machine_is_imported_in_every_folder(tmp_path, tools):
     marker = tmp_path / "elsewhere/marker"
     source = f"{HEAD}import os\nVALUE = int(os.path.exists({str(marker)!r}))\n{STORES_VALUE}"
     folders = Folders(tmp_path, tools, {"kernels.py": source, "common/unused.py": ""})
     assert folders.configure().build().value() == 0
-    assert folders.configure().build().work() == {"import"}
+    assert folders.configure("--log-level=VERBOSE").build().work() == {"import"}
+    assert "kernels.py:4 may look at the machine: os" in folders.said
     marker.mkdir(parents=True)
     assert folders.configure().build().value() == 1
 
@@ -136,6 +182,11 @@ def test_no_value_of_a_variable_reaches_the_cache(folders):
         for _ in range(2):
             folders.configure(PLACE="somewhere private", **secret).build()
         assert folders.work() == work
+    # A capsule holds the variables that its code names.
+    helper = "@triton.constexpr_function\ndef given():\n    return int('HF_TOKEN' in os.environ)\n@triton.jit"
+    replace_in(folders.project.source / "kernels.py", "@triton.jit", helper)
+    replace_in(folders.project.source / "kernels.py", "out, STORED)", "out, given())")
+    assert "hf_abcdef" in (folders.configure(**secret).build().project.folder() / "loaded.json").read_text()
     stored = b"".join(path.read_bytes() for path in folders.cache.glob("entries/*/*"))
     assert b"PLACE" in stored and b"somewhere private" not in stored and b"hf_abcdef" not in stored
 
@@ -207,11 +258,14 @@ def test_a_build_without_cmake(tmp_path):
     assert [path.parts[-4] for path in tmp_path.glob("*/*/*/results")] == ["first"]
 
 
+OWN_IMPORTS = "import ours.helpers\nfrom . import sibling\nfrom ours import *"
 INSIDE = [
     "import triton.language as tl, torch, math",
     "from triton.language.extra import libdevice",
     "from typing import Optional",
-    "import ours.helpers\nfrom . import sibling\nfrom ours import *",
+    "from os import getenv\nimport sys\nx = sys.version_info >= (3, 11), torch.__version__, model.eval()",
+    "if TYPE_CHECKING:\n    from pathlib import Path",
+    "from packaging import version",
     "import os\nA, B, C = os.getenv('A'), os.environ.get('B', 1), os.environ['C'] if 'C' in os.environ else 0",
     "if __name__ == '__main__':\n    import argparse\n    open('results')",
     "try:\n    from triton.tools import tensor_descriptor\nexcept ImportError:\n    pass",
@@ -238,6 +292,11 @@ OUTSIDE = [
     "x = np.fromfile('table')",
     "from torch.utils.cpp_extension import CUDA_HOME",
     "from torch import load",
+    "from torch.utils import collect_env",
+    "import torch._inductor.codecache",
+    "from packaging import tags",
+    "sys.path.append('elsewhere')",
+    "def later():\n    import ours.optional",
     "try:\n    import ours.optional\nexcept ImportError:\n    pass",
     "with suppress(ImportError):\n    from . import optional",
     "if __name__ == '__main__':\n    pass\nelse:\n    import time",
@@ -255,8 +314,17 @@ def test_one_statement_that_may_look_outside_is_enough():
             statement = line + "\n    " + statement.replace("\n", "\n    ")
         return statement
 
+    def is_inside(statements):
+        return not any(looks_outside(ast.parse("\n".join(statements)), {"ours"}))
+
     for outside in OUTSIDE * 5:
-        statements = list(map(nested, generator.sample(INSIDE, k=generator.randrange(len(INSIDE) + 1))))
-        assert stays_inside(ast.parse("\n".join(statements)), {"ours"}), statements
+        statements = [OWN_IMPORTS, *map(nested, generator.sample(INSIDE, k=generator.randrange(len(INSIDE) + 1)))]
+        assert is_inside(statements), statements
         statements.insert(generator.randrange(len(statements) + 1), nested(outside))
-        assert not stays_inside(ast.parse("\n".join(statements)), {"ours"}), statements
+        assert not is_inside(statements), statements
+
+
+@pytest.mark.quick
+def test_the_manual_lists_the_standard_modules():
+    manual = (REPOSITORY / "docs/concepts/builds.md").read_text()
+    assert [name for name in STANDARD_MODULES.split() if f"`{name}`" not in manual] == []

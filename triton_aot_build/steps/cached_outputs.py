@@ -8,12 +8,12 @@ from ..codegen import c_text
 from ..execution.cache import shared_cache
 from ..support.files import digest
 from .folder import Folder
-from .inputs import loaded_fields
+from .inputs import holds_the_environment, loaded_fields
 
 
 def keep(folder: Folder, files: dict[str, bytes | str], lines: list[str]) -> None:
     """`lines` is what the step printed. The caller vouches that the last load holds."""
-    if cache := shared_cache():
+    if (cache := shared_cache()) and not holds_the_environment(loaded_fields(folder)):
         key, slot = _key_and_slot(folder)
         cache.write_checked(key, marshal.dumps((str(folder.images), files, lines)), slot)
 

@@ -1,6 +1,7 @@
 """What a library's last load rested on. Reading all of `Loaded` takes imports that a quick step cannot afford."""
 
 import json
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -8,6 +9,8 @@ from ..execution.toolchain import Toolchain, find_toolchain, package_digests
 from ..support.files import file_digest
 from . import file_clock
 from .folder import Folder
+
+_ENVIRONMENT_ENTRY = re.compile(r'kind\\": ?\\"environment\\"')  # of capsule/schema.py, as JSON inside JSON
 
 
 def loaded_fields(folder: Folder) -> dict[str, Any]:
@@ -22,6 +25,11 @@ def read_inputs(folder: Folder) -> dict[str, str]:
     """The SHA-256 of each file that was read."""
     inputs: dict[str, str] = loaded_fields(folder)["inputs"]
     return inputs
+
+
+def holds_the_environment(fields: dict[str, Any]) -> bool:
+    """Whether a capsule has a copy of some environment variables, which no shared cache should get."""
+    return _ENVIRONMENT_ENTRY.search(json.dumps(fields)) is not None
 
 
 def toolchain_of(folder: Folder) -> Toolchain:

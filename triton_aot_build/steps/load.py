@@ -26,6 +26,7 @@ from . import file_clock, recorded
 from .folder import Folder
 from .functions import files_read, trace
 from .inputs import last_load_holds
+from .neighbours import Neighbours
 from .shared_imports import SharingWorker
 from .variables import Variables, build_tool_is_configuring
 
@@ -44,7 +45,7 @@ class Loaded:
     functions: tuple[dict[str, Program], ...] = ()  # for each function, by architecture
     recorded_kernels: dict[str, recorded.LoadedKernel] = field(default_factory=dict)
     notices: tuple[str, ...] = ()  # about the whole library
-    neighbours: str = ""  # of the inputs; see `file_clock.neighbours`
+    neighbours: str = ""  # of the inputs; see `Neighbours.digest`
 
 
 def read_loaded(folder: Folder) -> Loaded:
@@ -79,12 +80,12 @@ def load(
         if (
             loaded
             and in_this_environment
-            and loaded.neighbours != file_clock.neighbours(loaded.inputs, library.python_path())
+            and loaded.neighbours != Neighbours(loaded.inputs, library.python_path()).digest()
         ):
             loaded = None
         if loaded is None:
             worker.assign_variables(variables.kept if variables else {})
-            loaded = _load_steadily(lambda: _load_afresh(library, declarations, worker, toolchain), folder)
+            loaded = _load_steadily(lambda: _load_afresh(library, declarations, worker, toolchain), library, folder)
             read = worker.variables_read()
             variables, unverified = variables.after_a_build(read) if variables else (Variables.at_configure(read), [])
             loaded = _noting_variables(loaded, unverified) if unverified else loaded
@@ -125,7 +126,7 @@ def _still_valid(library: Library, folder: Folder, toolchain: Toolchain) -> Load
     return None
 
 
-def _load_steadily(load_once: Callable[[], Loaded], folder: Folder) -> Loaded:
+def _load_steadily(load_once: Callable[[], Loaded], library: Library, folder: Folder) -> Loaded:
     """An edit that is saved during a load is older than its output, so the build tool would never see it."""
     ours = package_digests()
     before: dict[str, str] = {}
@@ -139,7 +140,8 @@ def _load_steadily(load_once: Callable[[], Loaded], folder: Folder) -> Loaded:
             if before.get(path) != content and file_clock.changed_since(path, started)
         ]
         if not changed:
-            return replace(loaded, inputs=loaded.inputs | ours)
+            neighbours = Neighbours(loaded.inputs, library.python_path()).digest(loading_began=started)
+            return replace(loaded, inputs=loaded.inputs | ours, neighbours=neighbours)
         before = loaded.inputs
     raise BuildError(
         f"'{changed[0]}' keeps changing while the kernels are loaded.",
@@ -178,7 +180,6 @@ def _load_afresh(library: Library, declarations: list[Declaration], worker: Work
         inputs=file_clock.digests(paths),
         recorded_kernels=from_profiles,
         functions=tuple(traced),
-        neighbours=file_clock.neighbours(paths, library.python_path()),
     )
 
 

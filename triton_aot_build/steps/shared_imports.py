@@ -22,6 +22,7 @@ from ..spec.settings import Settings
 from ..support import records
 from ..support.files import digest, write_whole
 from . import file_clock
+from .neighbours import Neighbours
 from .variables import environment_digest
 
 _LOADER = "triton_aot_build.loading"  # named, not imported, since it imports Triton
@@ -121,7 +122,7 @@ class SharingWorker(Worker):
             kernels = tuple(_Kernel(request, found[request]) for request in requests if request in found)
             inputs = file_clock.digests({file for k in kernels for facts in k.facts.values() for file in facts.imports})
             if not any(self.owns(file) or file_clock.changed_since(file, started) for file in inputs):
-                neighbours = file_clock.neighbours(inputs, requests[0].python_path)
+                neighbours = Neighbours(inputs, requests[0].python_path).digest(loading_began=started)
                 kept = _Import(self._conditions(variables), inputs, variables, kernels, neighbours)
                 write_whole(path, records.dumps(kept))
         return found
@@ -138,7 +139,7 @@ class SharingWorker(Worker):
         return (
             earlier.conditions == self._conditions(earlier.variables)
             and file_clock.digests(earlier.inputs) == earlier.inputs
-            and file_clock.neighbours(earlier.inputs, python_path) == earlier.neighbours
+            and Neighbours(earlier.inputs, python_path).digest() == earlier.neighbours
         )
 
 

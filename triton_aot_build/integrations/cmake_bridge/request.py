@@ -46,7 +46,7 @@ def configure_library(request: dict[str, Any], warn: Callable[[str], None], may_
     folder = Folder.of(Path(request["binary_dir"]), target, prefix)
     # DEPENDS names files that an import reads unseen, so another library's import cannot be known to hold.
     shared = None if library.depends() else Path(request["shared_folder"])
-    configure(library, folder, warn, shared, may_import)
+    cache_note = configure(library, folder, warn, shared, may_import)
     write_if_changed(folder.outdated, "")
     listed = file_digest(folder.depfile)
     write_depfile(folder)
@@ -55,6 +55,7 @@ def configure_library(request: dict[str, Any], warn: Callable[[str], None], may_
     own = ([each.name for each, _ in declared] for declared in (library.kernels, library.functions))
     return {
         "kind": kind,
+        "cache_note": cache_note,
         "prefix": prefix,
         "vendor": library.vendor,
         "archs": " ".join(map(str, library.archs_in_use() or archs)),
