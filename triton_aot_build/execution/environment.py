@@ -21,6 +21,11 @@ def is_set_by_us(name: str) -> bool:
     return bool(_COMPILER_VARIABLE.match(name) or _OWN_VARIABLE.match(name))
 
 
+def shell_python_path() -> list[str]:
+    """PYTHONPATH as a worker gets it: absolute, since a worker runs in another folder."""
+    return [os.path.abspath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
+
+
 def clean_environment(settings: Settings) -> dict[str, str]:
     environment = {name: value for name, value in os.environ.items() if not _COMPILER_VARIABLE.match(name)}
     environment |= {

@@ -17,9 +17,9 @@ from ..spec.archs import Arch
 from ..spec.settings import Settings
 from ..support.errors import BuildError
 from ..support.locations import LAUNCHER
-from .environment import clean_environment
+from .environment import clean_environment, shell_python_path
 
-if TYPE_CHECKING:  # slow to import, and a worker should start before that
+if TYPE_CHECKING:  # slow to import, and configuring from the cache never needs them
     from ..model.facts import LoadRequest
     from ..model.jobs import Job, Option, Result
 
@@ -147,9 +147,7 @@ class Worker:
         self._connection, theirs = Pipe()
         their_lifeline, self._lifeline = os.pipe()
         inherited = (theirs.fileno(), their_lifeline)
-        search_path = os.pathsep.join(
-            map(os.path.abspath, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)))
-        )
+        search_path = os.pathsep.join(shell_python_path())
         private = {"TMPDIR": str(scratch), "TRITON_HOME": str(scratch), "PYTHONPATH": search_path}
         with theirs, open(their_lifeline, "rb"), open(self._log, "ab") as log:
             self._process = subprocess.Popen(

@@ -91,7 +91,7 @@ def _outputs(
         files[str(manifest.capsule_path(Path(), capsule_digest(capsule)))] = records.dumps(capsule)
     return {
         **files,
-        manifest.IMAGES_FILE: blob,
+        folder.images.name: blob,
         manifest.MANIFEST_FILE: records.dumps(built),
         **{f"include/{name}": text for name, text in sources.headers_of(built).items()},
         folder.kernels_source.name: source,

@@ -10,7 +10,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from ..support.files import digest, file_digest
+from ..execution.environment import shell_python_path
+from ..support.files import digest
 from ..support.locations import is_installed, is_ours
 from . import file_clock
 
@@ -29,16 +30,15 @@ class Neighbours:
         self._imported = {"__init__", *(part for file in files for part in (*file.parent.parts[1:], _stem(file.name)))}
         own = {str(file.parent) for file in files if not is_installed(str(file))}
         installed = [entry for entry in sys.path if is_installed(entry + os.sep)]
-        from_the_shell = map(os.path.abspath, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)))
         self._names: dict[str, list[str]] = {}
-        for folder in sorted({*own, *map(_above_packages, own), *python_path, *from_the_shell, *installed}):
+        for folder in sorted({*own, *map(_above_packages, own), *python_path, *shell_python_path(), *installed}):
             self._list(folder)
-        self._redirections = {
-            path: file_digest(path)
+        self._redirections = file_clock.digests(
+            f"{folder}/{name}"
             for folder in installed
             for name in self._names.get(folder, ())
-            if _LEADS_ELSEWHERE.fullmatch(name) and (path := f"{folder}/{name}")
-        }
+            if _LEADS_ELSEWHERE.fullmatch(name)
+        )
 
     def digest(self, loading_began: int | None = None) -> str:
         """Of all the names. It is empty, and so matches no other, if the import may have missed one of them."""
